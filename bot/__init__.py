@@ -1,0 +1,1 @@
+"""Ask Databricks agents about company data, from Slack."""

@@ -1,0 +1,53 @@
+"""What every kind of agent offers."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import Protocol
+
+from bot.databricks.client import Caller
+from bot.model import Failure, Handle, Outcome, Question, Step, Table
+
+Update = Handle | Step | Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """How Databricks describes an agent."""
+
+    title: str
+    description: str = ""
+
+
+class Agent(Protocol):
+    """One protocol for asking.
+
+    `start` and `attach` yield handles and steps, and end with exactly one outcome: they ride out outages
+    and raise nothing for a server's fault. The caller stores each handle before it takes the next update.
+    So `start` yields one before it sends anything, and a run with a stored handle is only ever attached.
+    """
+
+    resend_is_safe: bool
+    keeps_history: bool
+
+    def start(self, question: Question, caller: Caller) -> AsyncGenerator[Update]: ...
+
+    def attach(self, question: Question, handle: Handle, caller: Caller) -> AsyncGenerator[Update]: ...
+
+    async def cancel(self, handle: Handle, caller: Caller) -> bool:
+        """Ask the server to stop, and say whether it agreed."""
+        return False
+
+    async def describe(self, caller: Caller) -> Profile | Failure:
+        """Check that the agent can be reached, without asking it anything."""
+
+    async def rows(self, handle: Handle, query_id: str, caller: Caller) -> Table | None:
+        """Fetch a query's whole result, or None if it cannot be had."""
+        return None
+
+    async def chart(self, handle: Handle, chart_id: str, caller: Caller) -> bytes | None:
+        """Fetch a chart as PNG, or None if it cannot be had."""
+        return None
+
+    async def rate(self, handle: Handle, caller: Caller, *, positive: bool, comment: str) -> None:
+        """Pass on the asker's vote, where the server takes one."""
+        return

@@ -1,0 +1,1 @@
+"""Local stand-ins for Slack and Databricks, and the demo page."""
