@@ -1,0 +1,107 @@
+"""The `geniebot` command. Each subcommand imports what it needs, so that none pays for another."""
+
+import asyncio
+import contextlib
+import sys
+from typing import Annotated
+
+import typer
+
+from bot.errors import StartupError
+
+OPEN_FILES = 10_240  # Each run holds a stream open. This is the most that macOS grants.
+
+app = typer.Typer(
+    help="Ask Databricks agents about company data, from Slack.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="geniebot")
+    except StartupError as error:
+        typer.echo(error, err=True)
+        sys.exit(1)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"geniebot {version('geniebot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run() -> None:
+    """Run the bot, with settings from the environment and ./.env."""
+    import structlog
+
+    from bot import logs
+    from bot.settings import load
+
+    settings = load()
+    logs.configure(settings)
+    _allow_more_open_files()
+
+    from bot.app import serve
+
+    try:
+        asyncio.run(serve(settings))
+    except StartupError:
+        raise
+    except Exception:  # Python's own traceback would print the message, which may quote data.
+        structlog.get_logger().exception("crashed")
+        raise typer.Exit(1) from None
+
+
+def _allow_more_open_files() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        most = OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
+
+
+@app.command()
+def demo(
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="The chat page's port.")] = 8080,
+    live: Annotated[bool, typer.Option("--live", help="Ask the real Databricks in your settings.")] = False,
+) -> None:
+    """Try the bot in the browser, against local stand-ins. No account is needed."""
+    from bot.sandbox.demo import serve
+
+    asyncio.run(serve(port, live))
+
+
+@app.command()
+def manifest(
+    name: Annotated[str | None, typer.Option(help="The app's name.")] = None,
+    command: Annotated[str | None, typer.Option(help="The slash command, such as /data.")] = None,
+    url: Annotated[
+        str | None, typer.Option("--url", "--public-url", help="The bot's public address, for HTTP mode.")
+    ] = None,
+    agent_pane: Annotated[bool, typer.Option(help="Whether the app has Slack's agent pane.")] = True,
+) -> None:
+    """Print the Slack manifest, and a link that creates the app from it."""
+    from bot.manifest import link, text
+
+    printed = text(name=name, command=command, url=url, agent_pane=agent_pane)
+    typer.echo(printed.encode(), nl=False)
+    typer.echo(f"\nCreate the app from this manifest:\n{link(printed)}", err=True)

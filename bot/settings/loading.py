@@ -1,0 +1,138 @@
+"""Read the settings, and report every fault at once."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from dotenv.parser import parse_stream
+from pydantic import ValidationError
+from sqlalchemy import URL
+
+from bot.errors import StartupError
+from bot.model import Allow
+from bot.settings import agents, rules, values
+from bot.settings.schema import VARIABLES, Settings
+
+# Kubernetes describes a service named geniebot to its pods in variables that look like ours.
+_SERVICE_LINK = re.compile(r"GENIEBOT\w*(_SERVICE_(HOST|PORT)|_PORT_\d+_TCP|_PORT=tcp://)")
+
+
+class SettingsError(StartupError):
+    def __init__(self, problems: Iterable[str]) -> None:
+        self.problems = list(dict.fromkeys(problems))
+        super().__init__("\n".join(self.problems))
+
+
+def environment() -> dict[str, str]:
+    """Give the variables of `./.env`, overridden by those of the process."""
+    problems: list[str] = []
+    given = _given(None, problems)
+    if problems:
+        raise SettingsError(problems)
+    return given
+
+
+def load(variables: Mapping[str, str] | None = None) -> Settings:
+    """Load all that the bot needs: from `variables` alone, or else from the environment and `./.env`."""
+    problems: list[str] = []
+    given = _given(variables, problems)
+    roster = _roster(given)
+    settings = _validate(given, [*problems, *rules.for_the_bot(given), *roster.problems])
+    derived: dict[str, Any] = {"agents": roster.agents, "default_agent": roster.default}
+    if settings.personal and "GENIEBOT_ALLOW" not in given:
+        derived["allow"] = Allow(everyone=True)
+    if "GENIEBOT_OAUTH_SCOPES" not in given and any(each.kind != "genie" for each in roster.agents.values()):
+        derived["oauth_scopes"] = "all-apis offline_access"
+    return settings.model_copy(update=derived)
+
+
+def load_storage() -> Settings:
+    """Load only what it takes to open the database. The other settings keep their defaults."""
+    given = environment()
+    is_lakebase = "GENIEBOT_LAKEBASE_ENDPOINT" in given
+    wanted = (*rules.STORAGE_VARIABLES, *(("PG", "DATABRICKS_") if is_lakebase else ()))
+    given = {name: value for name, value in given.items() if name.startswith(wanted)}
+    return _validate(given, list(rules.for_storage(given)))
+
+
+def _given(variables: Mapping[str, str] | None, problems: list[str]) -> dict[str, str]:
+    if variables is not None:
+        return _clean(variables)
+    return _clean(_read_dotenv(Path(".env"), problems)) | _clean(os.environ)
+
+
+def _clean(variables: Mapping[str, str]) -> dict[str, str]:
+    """Drop empty values, and the quotes that `docker --env-file` and word processors leave on."""
+    bare = {
+        name: re.sub(r"""^["'“‘](.*)["'”’]$""", r"\1", value.strip()).strip()
+        for name, value in variables.items()
+    }
+    return {
+        name: value for name, value in bare.items() if value and not _SERVICE_LINK.match(f"{name}={value}")
+    }
+
+
+def _read_dotenv(path: Path, problems: list[str]) -> dict[str, str]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, IsADirectoryError):  # Some people give that name to a virtual environment.
+        return {}
+    except OSError as error:
+        raise SettingsError([f"{path} cannot be read: {error.strerror}."]) from None
+    except UnicodeError:
+        raise SettingsError([f"{path} is not UTF-8 text. Save it as UTF-8."]) from None
+    found = {}
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.key and binding.value is not None:
+            found[binding.key.upper()] = binding.value
+        elif binding.key or binding.error:
+            source = binding.original.string  # It begins with any blank lines above the statement.
+            line = binding.original.line + source.removesuffix(source.lstrip()).count("\n")
+            problems.append(f"{path}, line {line}, cannot be read. Write NAME=value, and close any quote.")
+    return found
+
+
+def _roster(given: rules.Given) -> agents.Roster:
+    if path := given.get("GENIEBOT_CONFIG"):
+        return agents.read(Path(os.path.expanduser(path)))  # noqa: PTH111 (Path's own can raise)
+    return agents.only_genie(given["GENIE_AGENT_ID"]) if "GENIE_AGENT_ID" in given else agents.Roster()
+
+
+def _validate(given: rules.Given, problems: list[str]) -> Settings:
+    ours = {name: value for name, value in given.items() if name in VARIABLES}
+    try:
+        settings = Settings.model_validate(_implied(given) | ours)
+    except ValidationError as failure:
+        malformed = [f"{error['loc'][0]} {values.explain(error)}" for error in failure.errors()]
+        raise SettingsError(problems + malformed) from None
+    if problems:
+        raise SettingsError(problems)
+    return settings.model_copy(update={"database_url": settings.database_url or _database(settings, given)})
+
+
+def _implied(given: rules.Given) -> dict[str, str]:
+    """Give the defaults that follow from where the bot runs and from what was pasted."""
+    implied = {"GENIEBOT_LOG_FORMAT": "console" if sys.stderr.isatty() else "json"}
+    if rules.on_databricks_apps(given):
+        implied |= {"GENIEBOT_HOST": "0.0.0.0", "GENIEBOT_PORT": given["DATABRICKS_APP_PORT"]}
+    for pasted in ("GENIE_AGENT_ID", "DATABRICKS_HOST"):
+        if workspace_id := values.workspace_id(given.get(pasted, "")):
+            implied["DATABRICKS_WORKSPACE_ID"] = workspace_id
+    return implied
+
+
+def _database(settings: Settings, given: rules.Given) -> str:
+    if not settings.lakebase_endpoint:
+        return URL.create("sqlite", database=str(settings.data_dir / "geniebot.db")).render_as_string()
+    return URL.create(
+        values.POSTGRES,
+        username=given["PGUSER"],
+        host=given["PGHOST"],
+        port=int(given.get("PGPORT", "5432")),
+        database=given["PGDATABASE"],
+        query={"sslmode": given.get("PGSSLMODE", "require")},
+    ).render_as_string()

@@ -1,0 +1,108 @@
+"""Which variables must be set, and which go together.
+
+These look only at what is present, so that they can be reported along with any malformed value.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from bot.settings import values
+from bot.settings.schema import VARIABLES
+
+Given = Mapping[str, str]
+
+LAKEBASE_VARIABLES = ("PGHOST", "PGDATABASE", "PGUSER")
+STORAGE_VARIABLES = ("GENIEBOT_DATABASE_URL", "GENIEBOT_DATA_DIR", "GENIEBOT_LAKEBASE_ENDPOINT")
+
+
+def on_databricks_apps(given: Given) -> bool:
+    return "DATABRICKS_APP_PORT" in given
+
+
+def for_the_bot(given: Given) -> Iterator[str]:
+    yield from _misspelt(given)
+    yield from _slack(given)
+    yield from _databricks(given, needs_credential="GENIEBOT_OAUTH_CLIENT_ID" not in given)
+    yield from _agents(given)
+    yield from _identity(given)
+    yield from for_storage(given)
+
+
+def for_storage(given: Given) -> Iterator[str]:
+    url = given.get("GENIEBOT_DATABASE_URL")
+    is_lakebase = "GENIEBOT_LAKEBASE_ENDPOINT" in given
+    is_sqlite = url.startswith("sqlite") if url else not is_lakebase
+    if is_lakebase:
+        yield from _databricks(given, needs_credential=True)
+        if is_sqlite:
+            yield "GENIEBOT_LAKEBASE_ENDPOINT is set, but GENIEBOT_DATABASE_URL names SQLite. Remove one."
+        elif not url:
+            mend = "Lakebase needs it: add the database to the app's resources, or copy it from Connect."
+            yield from _require(given, dict.fromkeys(LAKEBASE_VARIABLES, mend))
+            if not given.get("PGPORT", "0").isdecimal():
+                yield "PGPORT should be a whole number, such as 5432."
+    elif is_sqlite and on_databricks_apps(given):
+        yield (
+            "Databricks Apps loses its disk at each restart, so SQLite would lose every question. "
+            "Set GENIEBOT_LAKEBASE_ENDPOINT, or GENIEBOT_DATABASE_URL to a PostgreSQL database."
+        )
+
+
+def _require(given: Given, mends: dict[str, str]) -> Iterator[str]:
+    return (f"{name} is not set. {mend}" for name, mend in mends.items() if name not in given)
+
+
+def _misspelt(given: Given) -> Iterator[str]:
+    known = {name.removeprefix("GENIEBOT_"): name for name in VARIABLES}
+    for name in sorted(given.keys() - VARIABLES):
+        if ours := re.match(r"GENIE_?BOT_?(.*)", name):
+            likely = values.suggest(ours[1], known)
+            mend = f"Did you mean {known[likely]}?" if likely else "Remove it, or see docs/settings.md."
+            yield f"{name} is not a setting. {mend}"
+
+
+def _slack(given: Given) -> Iterator[str]:
+    mend = "Create the app with `geniebot manifest`, install it, and copy its Bot User OAuth Token."
+    yield from _require(given, {"SLACK_BOT_TOKEN": mend})
+    mend = "Make one with the scope connections:write, under Basic Information > App-Level Tokens."
+    if on_databricks_apps(given):
+        yield from _require(given, {"SLACK_APP_TOKEN": f"Slack cannot call into Databricks Apps. {mend}"})
+    elif "SLACK_SIGNING_SECRET" not in given:
+        yield from _require(given, {"SLACK_APP_TOKEN": f"{mend} For HTTP mode, set SLACK_SIGNING_SECRET."})
+
+
+def _databricks(given: Given, *, needs_credential: bool) -> Iterator[str]:
+    yield from _require(given, {"DATABRICKS_HOST": "Paste the workspace's address from the browser."})
+    pair = ("DATABRICKS_CLIENT_ID", "DATABRICKS_CLIENT_SECRET")
+    has_principal = any(name in given for name in pair)
+    if has_principal and "DATABRICKS_TOKEN" in given:
+        yield "DATABRICKS_TOKEN and a service principal (DATABRICKS_CLIENT_*) are both set. Remove one."
+    elif has_principal:
+        yield from _require(given, dict.fromkeys(pair, "A service principal needs its id and OAuth secret."))
+    elif needs_credential:
+        mend = f"Set it to an access token, or set {' and '.join(pair)} for a service principal."
+        yield from _require(given, {"DATABRICKS_TOKEN": mend})
+
+
+def _agents(given: Given) -> Iterator[str]:
+    if "GENIEBOT_CONFIG" not in given:
+        mend = "Paste the agent's address from the browser, or name a file of agents in GENIEBOT_CONFIG."
+        yield from _require(given, {"GENIE_AGENT_ID": mend})
+    elif "GENIE_AGENT_ID" in given:
+        yield "GENIE_AGENT_ID and GENIEBOT_CONFIG are both set. Put that agent in the file, or remove one."
+
+
+def _identity(given: Given) -> Iterator[str]:
+    if "GENIEBOT_OAUTH_CLIENT_ID" in given:
+        mends = {
+            "GENIEBOT_PUBLIC_URL": "Sign-in needs the address at which people's browsers reach the bot.",
+            "GENIEBOT_SECRET_KEY": f"It encrypts people's tokens. {values.NEW_SECRET_KEY}",
+        }
+    elif "GENIEBOT_OAUTH_CLIENT_SECRET" in given:  # Half a set-up must not fall back to a shared identity.
+        mends = {"GENIEBOT_OAUTH_CLIENT_ID": "Set it too, or remove GENIEBOT_OAUTH_CLIENT_SECRET."}
+    else:
+        mends = {
+            "GENIEBOT_ALLOW": "It says who may ask with the bot's Databricks access. "
+            f"Start with yourself. {values.WHERE_IDS_ARE}."
+        }
+    yield from _require(given, mends)
