@@ -13,6 +13,14 @@ class Timers(BaseModel):
     slack_timeout: float = 30
     progress_interval: float = 3  # Slack advises no more than one edit of a plan every 3 s.
     edit_spacing: float = 1.2  # chat.update allows about 50 calls a minute for the whole workspace.
+    slack_retry: float = 0.5  # The first wait in an outage. It doubles, up to twenty times this.
+    slack_patience: float = 15  # How long a look-up or a private notice may take, all waits included.
+    roster_patience: float = 120  # For a page of users.list, which may have to wait out a minute's limit.
+    directory_refresh: float = 300  # An older look-up is still used, and made again in the background.
+    directory_expiry: float = 3600
+    read_back: float = 1  # Time for a post whose reply was lost to show in its thread.
+    image_retry: float = 0.5  # The first wait for an uploaded image to become usable.
+    refusal_memory: float = 3600  # How long something that the workspace refused is left untried.
 
     # Runs
     tick: float = 1  # How often a replica looks for Stop clicks that reached another.
@@ -21,5 +29,10 @@ class Timers(BaseModel):
     sweep: float = 5
     clean_up: float = 3600
     database_retry: float = 1
+    row_poll: float = 0.05  # The first wait for another task or replica to change a row.
+    stop_grace: float = 3  # How long Stop waits for the ids that cancelling needs.
+    status_renewal: float = 1500  # Slack's "processing" status lapses after an hour.
+    evidence_patience: float = 300  # For one result or chart.
+    shut_down: float = 2
     follow_up_offer: float = 600  # A top-level DM this soon after an answer may be meant as a follow-up.
     sign_in_link: float = 600

@@ -1,0 +1,1 @@
+"""The one Slack client, its rate limits, and cached look-ups."""

@@ -1,0 +1,102 @@
+"""A bounded cache of look-ups that events can correct, even while a look-up is under way."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from cachetools import TTLCache
+
+from bot.timers import Timers
+
+V = TypeVar("V")
+
+MAX_REFRESHES = 4  # Refreshing ahead must leave Slack's rate limit to those who wait for an answer.
+
+
+@dataclass(slots=True)
+class _Load(Generic[V]):
+    task: asyncio.Task[V] = field(init=False)
+    outdated: bool = False
+    patches: list[Callable[[V], object]] = field(default_factory=list)
+
+
+class Cache(Generic[V]):
+    """Loads each key once at a time. An ageing value is still given, and loaded again behind the scenes."""
+
+    def __init__(
+        self,
+        fetch: Callable[[str], Awaitable[V]],
+        timers: Timers,
+        capacity: int,
+        weigh: Callable[[V], int] = lambda _: 1,
+    ) -> None:
+        self._fetch = fetch
+        self._refresh_after = timers.directory_refresh
+        self._entries: TTLCache[str, tuple[V, float]] = TTLCache(
+            capacity, timers.directory_expiry, getsizeof=lambda entry: min(weigh(entry[0]), capacity)
+        )
+        self._loads: dict[str, _Load[V]] = {}
+
+    def peek(self, key: str) -> V | None:
+        entry = self._entries.get(key)
+        return entry[0] if entry else None
+
+    async def get(self, key: str) -> V:
+        if not (entry := self._entries.get(key)):
+            return await self.reload(key)
+        value, loaded_at = entry
+        if time.monotonic() - loaded_at > self._refresh_after and len(self._loads) < MAX_REFRESHES:
+            self._start(key)
+        return value
+
+    async def reload(self, key: str) -> V:
+        # The load outlives a caller who gives up, so that the next one finds the cache warm.
+        return await asyncio.shield(self._start(key).task)
+
+    def patch(self, key: str, change: Callable[[V], object]) -> None:
+        """Change the value in place, and also the one that is on its way."""
+        if entry := self._entries.get(key):
+            change(entry[0])
+        if load := self._loads.get(key):
+            load.patches.append(change)
+
+    def forget(self, key: str, *, unless: Callable[[V], bool] = lambda _: False) -> None:
+        if (entry := self._entries.get(key)) and not unless(entry[0]):
+            self._entries.pop(key, None)
+        if load := self._loads.get(key):
+            load.outdated = True
+
+    def clear(self) -> None:
+        self._entries.clear()
+        for load in self._loads.values():
+            load.outdated = True
+
+    async def close(self) -> None:
+        tasks = [load.task for load in self._loads.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _start(self, key: str) -> _Load[V]:
+        if key not in self._loads:
+            load = self._loads[key] = _Load()
+            load.task = asyncio.create_task(self._load(key, load))
+            # A failed refresh has no caller to tell. The old value stands until it expires.
+            load.task.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._loads[key]
+
+    async def _load(self, key: str, load: _Load[V]) -> V:
+        try:
+            while True:
+                load.outdated = False
+                value = await self._fetch(key)
+                if not load.outdated:
+                    break
+        finally:
+            del self._loads[key]
+        for change in load.patches:
+            change(value)
+        self._entries[key] = (value, time.monotonic())
+        return value

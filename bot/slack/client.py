@@ -1,0 +1,276 @@
+"""The one way to Slack's Web API."""
+
+import asyncio
+import functools
+import io
+import ipaddress
+import json
+import math
+import time
+import urllib.request
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+import aiohttp
+import structlog
+import tenacity
+from slack_sdk.web.async_client import AsyncWebClient
+from yarl import URL
+
+from bot import metrics
+from bot.render.blocks import Message
+from bot.slack import errors
+from bot.slack.errors import NotSent, SlackError, Unreachable
+from bot.slack.lane import Lane
+from bot.timers import Timers
+
+T = TypeVar("T")
+Json = dict[str, Any]
+Compose = Callable[[], Awaitable[Json]]
+
+SLACK_DOMAINS = ("slack.com", "slack-gov.com")
+MAX_REQUESTS = 64  # Below aiohttp's pool of 100, so that nothing queues once it has passed the gate.
+# Every method takes a form. These also take JSON, which keeps blocks compact.
+JSON_METHODS = ("chat.postMessage", "chat.update", "chat.postEphemeral", "agents.", "assistant.", "views.")
+NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}  # Only both together stop Slack's fetch.
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Who the bot is, and where it is installed."""
+
+    user_id: str
+    bot_id: str
+    team_id: str
+    enterprise_id: str | None
+    url: str
+    scopes: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Reply:
+    body: Json
+    scopes: str
+    retry_after: float | None  # Set when the call was rate-limited.
+
+
+def content(message: Message) -> Json:
+    """Give a message's arguments, with Slack's own search for names and addresses turned off."""
+    return {"text": message.text, "blocks": list(message.blocks), "parse": "none", "link_names": False}
+
+
+class Slack:
+    me: Identity
+
+    def __init__(self, token: str, api_url: str | None, timers: Timers) -> None:
+        self.gate: Callable[[], Awaitable[None]] = _open_gate
+        self._timers = timers
+        self._session = aiohttp.ClientSession(
+            timeout=aiohttp.ClientTimeout(total=timers.slack_timeout),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            middlewares=(_choose_proxy,),
+        )
+        # The SDK's retries can post twice.
+        self.web = AsyncWebClient(
+            token, api_url or AsyncWebClient.BASE_URL, session=self._session, retry_handlers=[]
+        )
+        self._headers = {**self.web.headers, "Authorization": f"Bearer {self.web.token}"}
+        self._lanes: WeakValueDictionary[tuple[str, str], Lane] = WeakValueDictionary()
+        self._slots = asyncio.Semaphore(MAX_REQUESTS)
+
+    async def connect(self) -> None:
+        """Check the token, and learn who the bot is."""
+        async with self.within():
+            reply = await self.persist(lambda: self._send("auth.test", _given({})))
+        self.me = Identity(
+            user_id=reply.body["user_id"],
+            bot_id=reply.body.get("bot_id", ""),
+            team_id=reply.body.get("team_id") or "",
+            enterprise_id=reply.body.get("enterprise_id") or None,
+            url=reply.body.get("url", ""),
+            scopes=frozenset(reply.scopes.replace(",", " ").split()),
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    def lane(self, method: str, channel: str = "") -> Lane:
+        """Give the queue for a method. It lasts only while it is held, paused or in use."""
+        return self._lanes.setdefault((method, channel if method == "chat.postMessage" else ""), Lane())
+
+    async def call(self, method: str, /, **arguments: Any) -> Json:
+        """Make one attempt, after waiting out any rate limit. Arguments that are None are left out."""
+        return await self.send(method, _given(arguments), channel=arguments.get("channel", ""))
+
+    async def send(
+        self, method: str, compose: Compose, *, channel: str = "", rank: float = 0, requeue: bool = True
+    ) -> Json:
+        """Call with arguments that are composed after each wait. The lowest rank goes first.
+
+        Without `requeue`, a 429 raises NotSent.
+        """
+        return (await self._send(method, compose, channel, rank, requeue)).body
+
+    async def ask(self, method: str, /, *, patience: float | None = None, **arguments: Any) -> Json:
+        """Make a call that is safe to repeat, through outages, for at most `patience` seconds."""
+        async with self.within(patience):
+            return await self.persist(lambda: self.call(method, **arguments))
+
+    async def pages(
+        self, method: str, key: str, *, patience: float | None = None, **arguments: Any
+    ) -> AsyncIterator[list[Any]]:
+        cursor = None
+        while True:
+            reply = await self.ask(method, patience=patience, cursor=cursor, limit=999, **arguments)
+            yield reply.get(key) or []
+            if not (cursor := (reply.get("response_metadata") or {}).get("next_cursor")):
+                return
+
+    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Repeat an attempt for as long as Slack is unreachable."""
+        first = self._timers.slack_retry
+        async for trial in tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(Unreachable),
+            wait=tenacity.wait_random_exponential(multiplier=first, min=first / 2, max=first * 20),
+        ):
+            with trial:
+                result = await attempt()
+        return result
+
+    @asynccontextmanager
+    async def within(self, patience: float | None = None) -> AsyncIterator[None]:
+        """Raise Unreachable if the block outlasts `patience`, which may be infinite."""
+        seconds = self._timers.slack_patience if patience is None else patience
+        try:
+            async with asyncio.timeout(None if math.isinf(seconds) else seconds):
+                yield
+        except TimeoutError as error:
+            raise Unreachable("timeout") from error
+
+    async def respond(self, response_url: str, message: Message | None, *, replace: bool = False) -> None:
+        """Answer a command or a click privately. With no message, delete the one that was clicked."""
+        if not self._is_slack(response_url):
+            raise SlackError("foreign_response_url")
+        body: Json = {"delete_original": True}
+        if message:
+            body = content(message) | NO_UNFURLS | {"response_type": "ephemeral", "replace_original": replace}
+        _check((await self._request("response_url", response_url, json=body)).body)
+
+    async def upload(self, upload_url: str, data: bytes) -> None:
+        """Send a file's bytes to the address that files.getUploadURLExternal gave."""
+        slow_link = aiohttp.ClientTimeout(total=self._timers.slack_timeout * (1 + len(data) / 5e6))
+        _check((await self._request("upload", upload_url, data=io.BytesIO(data), timeout=slow_link)).body)
+
+    async def _send(
+        self, method: str, compose: Compose, channel: str = "", rank: float = 0, requeue: bool = True
+    ) -> _Reply:
+        lane, arrived = self.lane(method, channel), time.monotonic()
+        while True:
+            if waited := await lane.wait((rank, arrived)):
+                metrics.RATE_LIMIT_WAITS.labels("slack", method).inc(waited)
+            try:
+                arguments = await compose()
+            except Exception:
+                lane.give_back()
+                raise
+            body = _encode(method, arguments)
+            reply = await self._request(method, self.web.base_url + method, data=body, headers=self._headers)
+            if reply.retry_after is None:
+                _check(reply.body)
+                return reply
+            lane.pause(reply.retry_after)
+            if not requeue:
+                raise NotSent("ratelimited")
+
+    async def _request(self, what: str, url: str, **options: Any) -> _Reply:
+        async with self._slots:
+            await self.gate()
+            try:
+                async with self._session.post(url, allow_redirects=False, **options) as response:
+                    body = _decode(response.status, await response.read(), is_api="headers" in options)
+            except (aiohttp.ClientError, OSError) as error:
+                # The cause is dropped because it can hold the address, and a response_url is a credential.
+                log.warning("slack_unreachable", call=what, error=type(error).__name__)
+                unsent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError)
+                raise (NotSent if unsent else Unreachable)(type(error).__name__) from None
+        retry_after = None
+        if response.status == 429 or body.get("error") in ("ratelimited", "rate_limited"):
+            retry_after = self._timers.slack_retry * 2
+            with suppress(KeyError, ValueError):
+                retry_after = min(3600, max(0.01, float(response.headers["Retry-After"])))
+        elif not body.get("ok") and response.status not in (200, 400, 403, 410, 413):
+            log.warning("slack_unreachable", call=what, status=response.status)
+            raise Unreachable(f"http_{response.status}")
+        return _Reply(body, response.headers.get("X-OAuth-Scopes", ""), retry_after)
+
+    def _is_slack(self, address: str) -> bool:
+        try:
+            url = URL(address)
+            if url.origin() == URL(self.web.base_url).origin():
+                return True
+        except ValueError:
+            return False
+        return url.scheme == "https" and any(f".{url.host}".endswith(f".{name}") for name in SLACK_DOMAINS)
+
+
+async def _open_gate() -> None:
+    pass
+
+
+def _given(arguments: Json) -> Compose:
+    async def compose() -> Json:
+        return arguments
+
+    return compose
+
+
+def _encode(method: str, arguments: Json) -> aiohttp.Payload | dict[str, str]:
+    given = {name: value for name, value in arguments.items() if value is not None}
+    if method.startswith(JSON_METHODS):
+        # An agent's text can hold half a surrogate pair, which UTF-8 cannot.
+        body = json.dumps(given, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+        return aiohttp.BytesPayload(body, content_type="application/json; charset=utf-8")
+    return {
+        name: value.encode(errors="replace").decode() if isinstance(value, str) else json.dumps(value)
+        for name, value in given.items()
+    }
+
+
+def _decode(status: int, raw: bytes, *, is_api: bool) -> Json:
+    """Read a reply. Uploads and response_urls answer in plain text, and so may a proxy on the way."""
+    with suppress(ValueError):
+        if isinstance(body := json.loads(raw), dict) and "ok" in body:
+            return body
+    if status == 200 and is_api:
+        raise Unreachable("unreadable_reply")
+    return {"ok": status == 200, "error": f"http_{status}"}
+
+
+def _check(body: Json) -> None:
+    if not body.get("ok"):
+        raise errors.from_reply(body)
+
+
+async def _choose_proxy(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Overrule the SDK, whose clients all take a proxy from the environment and ignore NO_PROXY."""
+    proxy = proxy_for(request.url.host or "")
+    request.update_proxy(URL(proxy) if proxy else None, None, None)
+    return await send(request)
+
+
+@functools.lru_cache(maxsize=32)
+def proxy_for(host: str) -> str | None:
+    """Give the proxy that the environment names for a host. Loopback never has one."""
+    with suppress(ValueError):
+        if host == "localhost" or ipaddress.ip_address(host).is_loopback:
+            return None
+    proxies = urllib.request.getproxies()
+    proxy = None if urllib.request.proxy_bypass(host) else proxies.get("https") or proxies.get("http")
+    return proxy if not proxy or "://" in proxy else f"http://{proxy}"

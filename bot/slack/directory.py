@@ -1,0 +1,255 @@
+"""Who people are and who can read a channel: cached, and kept true from events.
+
+Events may come late or twice, so none is believed if it would widen access. It only casts doubt,
+which the next look-up settles with Slack.
+"""
+
+import asyncio
+import sys
+from collections import deque
+from collections.abc import Set
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+
+from bot.model import Place
+from bot.slack.cache import Cache
+from bot.slack.client import Json, Slack
+from bot.slack.errors import PlaceGone, SlackError
+from bot.slack.profiles import Channel, Person, Standing, read_channel, read_person, read_standing
+from bot.timers import Timers
+
+__all__ = ["EVENTS", "Channel", "Directory", "Person", "Standing"]
+
+V = TypeVar("V")
+
+MEMBER_EVENTS = ("member_joined_channel", "member_left_channel")
+PERSON_EVENTS = ("user_change", "team_join")
+GROUP_EVENT = "subteam_members_changed"
+CHANNEL_EVENTS = (
+    "channel_shared",
+    "channel_unshared",
+    *(f"{kind}_{change}" for kind in ("channel", "group") for change in ("archive", "unarchive", "left")),
+)
+EVENTS = (*MEMBER_EVENTS, *PERSON_EVENTS, GROUP_EVENT, *CHANNEL_EVENTS)
+
+OUTSIDERS = (Standing.GUEST, Standing.EXTERNAL)
+FEW = 20  # Up to this many people are looked up one by one. users.info allows 100 calls a minute.
+MAX_THREAD_REPLIES = 100
+WORKSPACE = ""  # The roster's one key.
+
+
+@dataclass(slots=True)
+class _Members:
+    listed: frozenset[str]
+    joined: set[str] = field(default_factory=set)  # By events since the listing began.
+    left: set[str] = field(default_factory=set)
+
+    def note(self, user: str, *, joined: bool) -> None:
+        if joined:
+            self.joined.add(user)
+        else:
+            self.joined.discard(user)
+            self.left.add(user)
+
+
+@dataclass(slots=True)
+class _Roster:
+    """The whole workspace, as two sets that a large channel can be compared with quickly."""
+
+    insiders: set[str] = field(default_factory=set)
+    outsiders: set[str] = field(default_factory=set)
+
+    def doubt(self, user: str, claimed: Standing) -> None:
+        (self.insiders if claimed in OUTSIDERS else self.outsiders).discard(user)
+
+
+class Directory:
+    """Each look-up raises SlackError if it cannot be made in good time."""
+
+    EVENTS = EVENTS
+
+    def __init__(self, slack: Slack, timers: Timers) -> None:
+        self._slack = slack
+        self._timers = timers
+        self._people = Cache(self._fetch_person, timers, 20_000)
+        self._channels = Cache(self._fetch_channel, timers, 10_000)
+        self._members = Cache(self._fetch_members, timers, 300_000, lambda found: 20 + len(found.listed))
+        self._groups = Cache(self._fetch_group, timers, 200_000, lambda found: 20 + len(found))
+        self._roster = Cache(self._fetch_roster, timers, 1)
+        self._dms = Cache(self._fetch_dm, timers, 20_000)
+        self._caches: tuple[Cache[Any], ...] = (
+            *(self._people, self._channels, self._members),
+            *(self._groups, self._roster, self._dms),
+        )
+        self._announced: LRUCache[str, str] = LRUCache(20_000)  # The last mark digested for each person.
+
+    async def person(self, id: str) -> Person:
+        return await self._get(self._people, id)
+
+    async def channel(self, id: str) -> Channel:
+        """Describe a channel. One that the bot cannot see is private, with the bot outside it."""
+        return await self._get(self._channels, id)
+
+    async def group(self, id: str) -> Set[str]:
+        return await self._get(self._groups, id)
+
+    async def dm(self, user: str) -> str:
+        return await self._get(self._dms, user)
+
+    async def members(self, channel: str) -> Set[str]:
+        """List those who are certainly in a channel."""
+        async with self._slack.within():
+            members = await self._members.get(channel)
+            if members.joined or members.left:
+                members = await self._members.reload(channel)
+        return members.listed - members.left if members.left else members.listed
+
+    async def has_outsider(self, channel: str) -> bool:
+        """Tell whether a guest, or someone from another organisation, may be in a channel."""
+        async with self._slack.within():
+            members = await self._members.get(channel)
+            if members.left and await self._any_outsider(set(members.left)):
+                members = await self._members.reload(channel)
+            if await self._any_outsider(members.listed):
+                return True
+            checked: set[str] = set()
+            while newcomers := members.joined - checked:  # More may join while we look.
+                if await self._any_outsider(newcomers):
+                    return True
+                checked |= newcomers
+            return False
+
+    async def thread(self, place: Place, *, oldest: str | None = None) -> list[Json]:
+        """Read a thread's parent and its latest replies, oldest first."""
+        parent: list[Json] = []
+        replies: deque[Json] = deque(maxlen=MAX_THREAD_REPLIES)
+        async with self._slack.within():
+            async for page in self._slack.pages(
+                "conversations.replies", "messages", channel=place.channel, ts=place.thread_ts, oldest=oldest
+            ):
+                for message in page:
+                    if message.get("ts") == place.thread_ts:  # It heads every page.
+                        parent = [message]
+                    else:
+                        replies.append(message)
+        return [*parent, *replies]
+
+    async def permalink(self, channel: str, ts: str) -> str:
+        return str((await self._slack.ask("chat.getPermalink", channel=channel, message_ts=ts))["permalink"])
+
+    def apply(self, event: Json) -> None:
+        """Take in one of EVENTS, or its digest."""
+        match self._trim(event):
+            case {"type": kind, "channel": channel, "user": user} if user != self._slack.me.user_id:
+                self._members.patch(channel, lambda found: found.note(user, joined=kind == MEMBER_EVENTS[0]))
+            case {"channel": channel}:
+                self.forget_channel(channel)
+            case {"subteam_id": group}:
+                self._groups.forget(group)
+            case {"user": user, "mark": mark, "standing": standing}:
+                self._people.forget(user, unless=lambda person: bool(person.mark == mark))
+                self._roster.patch(WORKSPACE, lambda roster: roster.doubt(user, Standing(standing)))
+                if self._announced.get(user) != mark:
+                    self._announced.pop(user, None)
+
+    def digest(self, event: Json) -> Json | None:
+        """Trim an event to what another replica must apply, if anything."""
+        digest = self._trim(event)
+        # Most user_change events are new statuses. Our cache cannot show that: it may be newer than theirs.
+        if digest and digest.get("standing") == Standing.MEMBER:
+            if self._announced.get(digest["user"]) == digest["mark"]:
+                return None
+            self._announced[digest["user"]] = digest["mark"]
+        return digest
+
+    def forget_channel(self, id: str) -> None:
+        self._channels.forget(id)
+        self._members.forget(id)
+
+    def clear(self) -> None:
+        self._announced.clear()
+        for cache in self._caches:
+            cache.clear()
+
+    async def close(self) -> None:
+        for cache in self._caches:
+            await cache.close()
+
+    def _trim(self, event: Json) -> Json | None:
+        kind = event.get("type")
+        if kind in PERSON_EVENTS and isinstance(event.get("user"), dict):
+            person = read_person(event["user"], self._slack.me)
+            return {"type": kind, "user": person.id, "standing": person.standing.value, "mark": person.mark}
+        fields = {
+            **dict.fromkeys(MEMBER_EVENTS, ("channel", "user")),
+            **dict.fromkeys(PERSON_EVENTS, ("user", "standing", "mark")),
+            **dict.fromkeys(CHANNEL_EVENTS, ("channel",)),
+            GROUP_EVENT: ("subteam_id",),
+        }.get(str(kind))
+        if not fields or not all(isinstance(event.get(name), str) for name in fields):
+            return None
+        return {"type": kind} | {name: event[name] for name in fields}
+
+    async def _get(self, cache: Cache[V], key: str) -> V:
+        async with self._slack.within():
+            return await cache.get(key)
+
+    async def _any_outsider(self, people: Set[str]) -> bool:
+        unknown = people - {self._slack.me.user_id}
+        if len(unknown) > FEW or self._roster.peek(WORKSPACE):
+            roster = await self._roster.get(WORKSPACE)
+            if not roster.outsiders.isdisjoint(unknown):
+                return True
+            unknown -= roster.insiders
+        # The roster lacks newcomers, other organisations, and colleagues from other Grid workspaces.
+        rest = list(unknown)
+        for start in range(0, len(rest), FEW):
+            batch = rest[start : start + FEW]
+            await asyncio.gather(*(self._people.get(id) for id in batch if not self._people.peek(id)))
+            for id in batch:
+                if (await self._people.get(id)).standing in OUTSIDERS:
+                    return True
+        return False
+
+    async def _fetch_person(self, id: str) -> Person:
+        try:
+            return read_person((await self._slack.ask("users.info", user=id))["user"], self._slack.me)
+        except SlackError as error:
+            if error.code not in ("user_not_found", "user_not_visible"):
+                raise
+            return Person(id, id, None, None, is_admin=False, standing=Standing.EXTERNAL)
+
+    async def _fetch_channel(self, id: str) -> Channel:
+        try:
+            return read_channel((await self._slack.ask("conversations.info", channel=id))["channel"])
+        except PlaceGone:
+            return Channel(id)
+
+    async def _fetch_members(self, channel: str) -> _Members:
+        pages = self._slack.pages("conversations.members", "members", channel=channel)
+        return _Members(frozenset([sys.intern(id) async for page in pages for id in page]))
+
+    async def _fetch_group(self, id: str) -> frozenset[str]:
+        try:
+            return frozenset((await self._slack.ask("usergroups.users.list", usergroup=id))["users"])
+        except SlackError as error:
+            if error.code != "no_such_subteam":
+                raise
+            return frozenset()
+
+    async def _fetch_roster(self, _: str) -> _Roster:
+        roster, me = _Roster(), self._slack.me
+        if me.team_id in ("", me.enterprise_id):  # An org-wide install has no one workspace to list.
+            return roster
+        async for page in self._slack.pages(
+            "users.list", "members", patience=self._timers.roster_patience, team_id=me.team_id
+        ):
+            for user in page:
+                side = roster.outsiders if read_standing(user, me) in OUTSIDERS else roster.insiders
+                side.add(sys.intern(user["id"]))
+        return roster
+
+    async def _fetch_dm(self, user: str) -> str:
+        return str((await self._slack.ask("conversations.open", users=user))["channel"]["id"])
