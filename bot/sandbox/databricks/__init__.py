@@ -1,0 +1,70 @@
+"""A strict, scripted stand-in for a Databricks workspace, on loopback.
+
+    databricks = FakeDatabricks()
+    await databricks.start()
+    settings = databricks.env()  # DATABRICKS_HOST, DATABRICKS_TOKEN, GENIE_AGENT_ID
+
+    query = Query("Orders by region", {"region": "STRING", "orders": "BIGINT"}, [["West", 7]])
+    chart, pause = Chart("Orders", query), Pause()
+    databricks.script(
+        "marker",  # plays for every question that contains this text
+        Thought("Counting."), query, pause, chart, Answer(f"West had 7. {cite(query)}", query, chart),
+    )
+    ...
+    await pause.reached()
+    pause.release()
+    [asked] = await databricks.until(lambda: databricks.asked("marker"))
+    await databricks.stop()
+
+`script.py` describes every step, `records.py` what is recorded, and `faults.py` what can go wrong.
+A question with no script is answered from `samples.py`.
+"""
+
+from .accounts import Account
+from .records import Asked
+from .samples import FOLLOW_UPS, SAMPLE_QUESTIONS
+from .script import (
+    Answer,
+    Approval,
+    Chart,
+    Drop,
+    Event,
+    Fail,
+    Item,
+    Parallel,
+    Pause,
+    Query,
+    Refuse,
+    Rows,
+    Silence,
+    Sleep,
+    Thought,
+    Tool,
+    cite,
+)
+from .server import FakeDatabricks
+
+__all__ = [
+    "FOLLOW_UPS",
+    "SAMPLE_QUESTIONS",
+    "Account",
+    "Answer",
+    "Approval",
+    "Asked",
+    "Chart",
+    "Drop",
+    "Event",
+    "Fail",
+    "FakeDatabricks",
+    "Item",
+    "Parallel",
+    "Pause",
+    "Query",
+    "Refuse",
+    "Rows",
+    "Silence",
+    "Sleep",
+    "Thought",
+    "Tool",
+    "cite",
+]

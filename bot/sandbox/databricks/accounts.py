@@ -1,0 +1,79 @@
+"""People, service principals, their grants and their tokens."""
+
+import itertools
+import math
+import secrets
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from .wire import Refusal
+
+_numbers = itertools.count(7_000_000_000_000_001)
+
+
+@dataclass(eq=False)
+class Account:
+    """An identity. Its grants may be changed at any time."""
+
+    user_name: str
+    display_name: str
+    agents: Collection[str] | None = None  # The Genie ids, apps and endpoints it may use; None for all.
+    can_select: bool = True  # Without it, Genie fails with only "An internal error occurred".
+    can_edit: bool = False  # Needed to read an agent's sample questions.
+    secret: str | None = field(default=None, repr=False)  # A service principal's.
+    id: str = field(default_factory=lambda: str(next(_numbers)))
+
+    def may_use(self, agent: str) -> bool:
+        return self.agents is None or agent in self.agents
+
+
+@dataclass
+class Token:
+    account: Account
+    scopes: Collection[str]
+    oauth: bool
+    expires_at: float
+
+    def require(self, scope: str) -> None:
+        if scope not in self.scopes and "all-apis" not in self.scopes:
+            message = f"Provided OAuth token does not have required scopes: {scope}"
+            raise Refusal(403, message, shape="numeric")
+
+
+TOKEN = web.RequestKey("token", Token)
+
+
+class Accounts:
+    def __init__(self) -> None:
+        self.by_name: dict[str, Account] = {}
+        self.tokens: dict[str, Token] = {}
+
+    def add(self, account: Account) -> Account:
+        self.by_name[account.user_name] = account
+        return account
+
+    def issue(self, account: Account, scopes: Collection[str], lifetime: float | None = None) -> str:
+        """Return an OAuth access token, or with no lifetime a personal access token."""
+        oauth = lifetime is not None
+        value = ("eyJ" if oauth else "dapi") + secrets.token_hex(16)
+        expires_at = math.inf if lifetime is None else time.monotonic() + lifetime
+        self.tokens[value] = Token(account, scopes, oauth, expires_at)
+        return value
+
+    def expire(self, account: Account | None = None) -> None:
+        for token in self.tokens.values():
+            if token.oauth and account in (None, token.account):
+                token.expires_at = 0
+
+    def authenticate(self, request: web.Request) -> Token:
+        scheme, _, value = request.headers.get("Authorization", "").partition(" ")
+        token = self.tokens.get(value) if scheme == "Bearer" else None
+        if token is None:
+            message = "Credential was not sent or was of an unsupported type for this API."
+            raise Refusal(401, message, shape="numeric")
+        if token.expires_at <= time.monotonic():
+            raise Refusal(401, "Token is expired", shape="numeric")
+        return token
