@@ -76,7 +76,7 @@ def _databricks(given: Given, *, needs_credential: bool) -> Iterator[str]:
     pair = ("DATABRICKS_CLIENT_ID", "DATABRICKS_CLIENT_SECRET")
     has_principal = any(name in given for name in pair)
     if has_principal and "DATABRICKS_TOKEN" in given:
-        yield "DATABRICKS_TOKEN and a service principal (DATABRICKS_CLIENT_*) are both set. Remove one."
+        yield f"DATABRICKS_TOKEN and a service principal ({', '.join(pair)}) are both set. Remove one."
     elif has_principal:
         yield from _require(given, dict.fromkeys(pair, "A service principal needs its id and OAuth secret."))
     elif needs_credential:
