@@ -94,9 +94,10 @@ def _agents(given: Given) -> Iterator[str]:
 
 def _identity(given: Given) -> Iterator[str]:
     if "GENIEBOT_OAUTH_CLIENT_ID" in given:
+        why = "With GENIEBOT_OAUTH_CLIENT_ID, the bot needs"
         mends = {
-            "GENIEBOT_PUBLIC_URL": "Sign-in needs the address at which people's browsers reach the bot.",
-            "GENIEBOT_SECRET_KEY": f"It encrypts people's tokens. {values.NEW_SECRET_KEY}",
+            "GENIEBOT_PUBLIC_URL": f"{why} the address at which people's browsers reach it.",
+            "GENIEBOT_SECRET_KEY": f"{why} a key to encrypt people's tokens. {values.NEW_SECRET_KEY}",
         }
     elif "GENIEBOT_OAUTH_CLIENT_SECRET" in given:  # Half a set-up must not fall back to a shared identity.
         mends = {"GENIEBOT_OAUTH_CLIENT_ID": "Set it too, or remove GENIEBOT_OAUTH_CLIENT_SECRET."}
