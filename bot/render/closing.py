@@ -1,0 +1,61 @@
+"""What ends a report: suggested questions, where it came from, and its buttons."""
+
+from datetime import UTC, datetime
+
+from bot.model import Frame
+from bot.render.blocks import Action, Block, actions, button, context, escape, mrkdwn, plain, section
+from bot.render.document import Ending
+from bot.render.limits import BUTTON_CHARS, clip
+
+EDITED = "The question was edited afterwards. This report answers the earlier wording."
+
+
+def closing(ending: Ending, frame: Frame, refused: frozenset[str]) -> list[Block]:
+    run = frame.run_id
+    blocks = _suggestions(ending.suggestions, run, as_text=bool(refused & {"*", "actions"}))
+    if frame.question_edited:
+        blocks.append(section(plain(EDITED), button("Ask again", Action.ASK_AGAIN, run)))
+    blocks.append(context(mrkdwn(_provenance(frame, has_buttons=not refused & {"*", "actions"}))))
+    offered = {
+        Action.SOURCES: frame.has_sources,
+        Action.EXPORT: frame.has_sources and ending.has_rows,
+        Action.SHARE: frame.can_share,
+        Action.SCHEDULE: frame.can_schedule,
+    }
+    buttons = [button(action.capitalize(), action, run) for action, shown in offered.items() if shown]
+    if "context_actions" in refused:
+        thumbs = {"up": "👍", "down": "👎"}
+        buttons += [button(label, f"{Action.VOTE}:{vote}", f"{run}:{vote}") for vote, label in thumbs.items()]
+        return [*blocks, actions(*buttons)]
+    return [*blocks, *([actions(*buttons)] if buttons else []), votes(run)]
+
+
+def votes(run_id: int) -> Block:
+    thumbs = {
+        "type": "feedback_buttons",
+        "action_id": Action.VOTE,
+        "positive_button": {"text": plain("Good answer"), "value": f"{run_id}:up"},
+        "negative_button": {"text": plain("Bad answer"), "value": f"{run_id}:down"},
+    }
+    return {"type": "context_actions", "elements": [thumbs]}
+
+
+def _suggestions(questions: tuple[str, ...], run_id: int, *, as_text: bool) -> list[Block]:
+    def ask(label: str, index: int) -> Block:
+        return button(label, f"{Action.SUGGESTION}:{index}", f"{run_id}:{index}")
+
+    if as_text:
+        return [section(plain(f"You could ask: {question}")) for question in questions]
+    if any(
+        len(question) > BUTTON_CHARS for question in questions
+    ):  # Nobody should ask what they cannot read.
+        return [section(plain(question), ask("Ask", index)) for index, question in enumerate(questions)]
+    return [actions(*(ask(question, index) for index, question in enumerate(questions)))] if questions else []
+
+
+def _provenance(frame: Frame, *, has_buttons: bool) -> str:
+    in_utc = datetime.fromtimestamp(frame.answered_at, UTC).strftime("%Y-%m-%d %H:%M UTC")
+    when = f"<!date^{int(frame.answered_at)}^{{date_short}} at {{time}}|{in_utc}>"  # In the reader's zone.
+    caution = "AI-generated: check it under Sources" if frame.has_sources and has_buttons else "AI-generated"
+    names = [escape(clip(name, 200)) for name in (frame.agent, frame.access) if name]
+    return " · ".join([*names, when, caution])

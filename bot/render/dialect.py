@@ -1,0 +1,99 @@
+"""The Markdown that agents write: markdown-it, set up so that no word is dropped."""
+
+import re
+import unicodedata
+from urllib.parse import quote
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, paragraph
+from markdown_it.rules_block.table import escapedSplit, getLine, table
+from markdown_it.rules_inline import StateInline, emphasis
+from mdit_py_plugins.footnote.index import footnote_def
+from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
+
+MAX_NESTING = 40
+MAX_MARK_CHARS = 200
+MARKS = {"[^": "^", ":citation[": ":"}  # How a mark opens, and the prefix of its `Span.cite`.
+SYNTAX = re.compile(r"[\n!&*:<\[\\\]_`~]")  # The characters at which one of our inline rules can start.
+
+
+def safe_url(url: str) -> str:
+    """Encode only what would end a link early or hide its host. A sound address stays as it is."""
+    return quote(url, safe="%/:?#[]@!$&'()*+,;=~", errors="replace")
+
+
+class Dialect(MarkdownIt):
+    def __init__(self) -> None:
+        options = {"html": False, "maxNesting": MAX_NESTING, "inline_definitions": True, "store_labels": True}
+        super().__init__("commonmark", options)
+        self.use(gfm_autolink_plugin).enable(["strikethrough", "table"])
+        self.disable(["gfm_autolink_www", "gfm_autolink_email", "text_join"])
+        self.inline.terminator_re = SYNTAX
+        self.inline.ruler.at("emphasis", _emphasis)
+        self.inline.ruler.after("link", "mark", _mark)
+        self.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
+        self.block.ruler.before("table", "too_deep", _too_deep)
+        self.block.ruler.before("reference", "footnote", footnote_def, {"alt": ["paragraph", "reference"]})
+
+    def normalizeLink(self, url: str) -> str:
+        return safe_url(url)
+
+    def normalizeLinkText(self, link: str) -> str:
+        return link
+
+    def validateLink(self, url: str) -> bool:
+        return True  # Which addresses become links is decided when they are shown.
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """Let asterisks work beside Chinese, Japanese and Korean, which have no spaces to flank them."""
+    start = state.pos
+    if not emphasis.tokenize(state, silent):
+        return False
+    before = state.src[start - 1] if start else " "
+    after = state.src[state.pos] if state.pos < state.posMax else " "
+    if state.src[start] == "*" and any(unicodedata.east_asian_width(c) in "WFH" for c in before + after):
+        for delimiter in state.delimiters[start - state.pos :]:
+            delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
+    return True
+
+
+def _mark(state: StateInline, silent: bool) -> bool:
+    """Read `[^note]` and `:citation[id]`, whose targets may lie in another piece of the report."""
+    for opening, prefix in MARKS.items():
+        if not silent and state.src.startswith(opening, state.pos):
+            start = state.pos + len(opening)
+            end = state.src.find("]", start, min(start + MAX_MARK_CHARS, state.posMax))
+            if end > start and " " not in state.src[start:end]:
+                token = state.push("mark", "", 0)
+                token.content, token.info = state.src[state.pos : end + 1], prefix + state.src[start:end]
+                state.pos = end + 1
+                return True
+    return False
+
+
+def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Keep as plain text what the parser would skip for being nested too deep."""
+    return state.level >= MAX_NESTING - 3 and paragraph(state, start, end, silent)
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Read a table as one token. The parser's own rule drops the cells that a row has too many."""
+    if not table(state, start, end, True):
+        return False
+    if silent:
+        return True
+    rows = [_cells(getLine(state, start))]
+    state.line = start + 2
+    while state.line < end and state.sCount[state.line] >= state.blkIndent:
+        if "|" not in (line := getLine(state, state.line)):
+            break
+        rows.append(_cells(line))
+        state.line += 1
+    state.push("table", "", 0).meta = {"rows": rows}
+    return True
+
+
+def _cells(line: str) -> list[str]:
+    cells = escapedSplit(line.strip())
+    return [cell.strip() for cell in cells[not cells[0] : len(cells) - (not cells[-1])]]

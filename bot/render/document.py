@@ -1,0 +1,94 @@
+"""A report as it will be shown, before any choice of blocks. All of it survives JSON."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.model import Chart
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A run of text in one style."""
+
+    text: str
+    styles: tuple[str, ...] = ()  # Slack's names: bold, italic, strike, code.
+    url: str = ""
+    aside: str = ""  # Follows a link, and is never parted from it.
+    cite: str = ""  # The mark of a citation that is yet to be resolved.
+
+
+Spans = tuple[Span, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    kind: Literal["paragraph", "heading", "item", "code", "rule", "note"]
+    spans: Spans = ()
+    depth: int = 0  # A heading's level, or an item's indent.
+    number: int | None = None  # Of an item in an ordered list.
+    quoted: bool = False
+    language: str = ""
+    type: Literal["line"] = "line"
+
+    @property
+    def text(self) -> str:
+        return text_of(self.spans)
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    text: str
+    value: int | float | None = None  # Only to sort by. What people read is the text.
+    spans: Spans = ()  # Only where the cell has a link or a style.
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """A table that fits in one message."""
+
+    header: tuple[Cell, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    title: str = ""
+    note: str = ""  # What is missing from it.
+    type: Literal["grid"] = "grid"
+
+
+Item = Line | Grid | Chart
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """What a report's last message needs for its buttons."""
+
+    suggestions: tuple[str, ...] = ()
+    has_rows: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One Slack message of a report."""
+
+    items: tuple[Item, ...]
+    label: str = ""  # Such as "Part 2 of 3".
+    ending: Ending | None = None
+
+    @property
+    def chart_ids(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(item.id for item in self.items if isinstance(item, Chart)))
+
+
+def text_of(spans: Iterable[Span]) -> str:
+    return "".join(span.text + span.aside for span in spans)
+
+
+def note(text: str) -> Line:
+    return Line("note", (Span(text),))
+
+
+def bold(text: str) -> Line:
+    return Line("paragraph", (Span(text, ("bold",)),))
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -1,0 +1,166 @@
+"""A report as Slack messages, or as text.
+
+To post one, `layout` it once and keep the parts. `fit` each part to what the workspace refuses, and `draw`
+each piece. If Slack still finds one too large, `split` it, and when that gives None, send `as_file`.
+When a part's charts are settled, draw it again with them, and post what `displaced` gives as further parts.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from bot.model import Chart, File, Frame, Prose, Report, Table
+from bot.render import cells, classic, tables
+from bot.render.citations import Citations
+from bot.render.document import Ending, Item, Line, Part, Span, note
+from bot.render.drawing import as_lines, displaced, draw, fit
+from bot.render.limits import PROSE_BYTES, clip, head, size
+from bot.render.links import link
+from bot.render.markdown import parse
+from bot.render.packing import pack, split
+
+__all__ = [
+    "Part",
+    "as_file",
+    "as_markdown",
+    "displaced",
+    "draw",
+    "ends_in_question",
+    "fit",
+    "layout",
+    "overflow",
+    "split",
+]
+
+OPENING_WEIGHT = 3_000
+MAX_SUGGESTIONS, SUGGESTION_WEIGHT = 5, 300
+IN_A_FILE = (
+    "This report is too long for Slack, so this is only its opening. The whole of it follows as a file."
+)
+NO_ANSWER = "The agent finished without writing an answer."
+QUESTION_MARKS = ("?", "？", "؟")
+
+
+def layout(report: Report, frame: Frame) -> tuple[Part, ...]:
+    """Share a report out among as few messages as Slack allows."""
+    notes = [*report.notes, *frame.notes]
+    shown = report
+    if _too_long(report):
+        shown = _opening(report)
+        notes.insert(0, IN_A_FILE)
+    body = list(items_of(shown, frame.workspace_host)) or [note(NO_ANSWER)]
+    groups = pack([*_sharer(frame), *body, *(note(text) for text in dict.fromkeys(notes) if text.strip())])
+    numbered = len(groups) > 1
+    parts = [
+        Part(group, f"Part {n} of {len(groups)}" if numbered else "") for n, group in enumerate(groups, 1)
+    ]
+    suggestions = () if frame.shared_by else report.suggestions[:MAX_SUGGESTIONS]
+    ending = Ending(tuple(clip(question, SUGGESTION_WEIGHT) for question in suggestions), _has_rows(report))
+    return (*parts[:-1], replace(parts[-1], ending=ending))
+
+
+def items_of(report: Report, host: str) -> Iterator[Item]:
+    citations = Citations(report)
+    for part in report.parts:
+        if isinstance(part, Table):
+            yield tables.grid(part)
+        elif isinstance(part, Chart):
+            yield replace(part, title=clip(part.title, tables.TITLE_WEIGHT))
+        else:
+            for item in parse(part.markdown).items:
+                if not isinstance(item, Line):
+                    yield from tables.written(
+                        [[citations.show(cell, host) for cell in row] for row in item.rows]
+                    )
+                elif any(span.url or span.cite for span in item.spans):
+                    yield replace(item, spans=citations.show(item.spans, host))
+                else:
+                    yield item
+    for citation in citations.beside_prose:
+        label = f"[{citation.label}]"
+        mark = link(label, citation.url, host, citation=True) if citation.url else (Span(label),)
+        yield Line("item", (*mark, Span(f" {citation.title}")))
+
+
+def _sharer(frame: Frame) -> list[Line]:
+    if not frame.shared_by:
+        return []
+    question = [Line("paragraph", (Span(frame.question),), quoted=True)] if frame.question.strip() else []
+    return [note(f"Shared by {frame.shared_by}"), *question]
+
+
+def _has_rows(report: Report) -> bool:
+    # A query that came without a preview may still have its rows fetched.
+    queried = any(
+        q.succeeded and (not q.preview or q.preview.rows or not q.preview.is_whole) for q in report.queries
+    )
+    return queried or any(isinstance(part, Table) and part.rows for part in report.parts)
+
+
+def _too_long(report: Report) -> bool:
+    return sum(size(part.markdown) for part in report.parts if isinstance(part, Prose)) > PROSE_BYTES
+
+
+def _opening(report: Report) -> Report:
+    first = next(part.markdown for part in report.parts if isinstance(part, Prose) and part.markdown)
+    return replace(report, parts=(Prose(head(first.lstrip(), OPENING_WEIGHT)),), citations=())
+
+
+def overflow(report: Report) -> File | None:
+    """Give the whole report as a file, if its layout holds only the opening."""
+    return _text_file(as_markdown(report)) if _too_long(report) else None
+
+
+def as_file(parts: Sequence[Part]) -> File:
+    """Give parts that Slack will not take in any form as a file."""
+    return _text_file(classic.file_text(as_lines(item for part in parts for item in part.items)))
+
+
+def _text_file(text: str) -> File:
+    # Not .md, whose viewers would fetch the agent's images and run its HTML.
+    return File("report.txt", "Report", f"{text}\n".encode(errors="replace"))
+
+
+def as_markdown(report: Report) -> str:
+    """Write a report as the agent did, with its tables' exact values."""
+    texts = []
+    for part in report.parts:
+        if isinstance(part, Table):
+            texts.append(_pipe_table(part))
+        else:
+            texts.append(part.markdown if isinstance(part, Prose) else f"(Chart: {part.title or 'untitled'})")
+    sources = (" ".join(filter(None, (f"[{c.label}]", c.title, c.url))) for c in report.citations)
+    return "\n\n".join(filter(None, [*texts, "\n".join(sources)]))
+
+
+def _pipe_table(table: Table) -> str:
+    def row(values: Iterable[str | None]) -> str:
+        texts = (cells.NULL if value is None else value for value in values)
+        return "| " + " | ".join("<br>".join(text.replace("|", "\\|").splitlines()) for text in texts) + " |"
+
+    names = [column.name for column in table.columns]
+    lines = [row(names), row("---" for _ in names), *map(row, table.rows)] if names else []
+    extent = tables.extent(table)
+    return "\n\n".join(
+        filter(None, (table.title and f"**{table.title}**", "\n".join(lines), extent and f"({extent})"))
+    )
+
+
+def ends_in_question(report: Report) -> bool:
+    """Tell whether the report closes by asking something, perhaps with a list of choices after it."""
+    last = report.parts[-1] if report.parts else None
+    if not isinstance(last, Prose):
+        return False
+    for item in reversed(
+        parse(last.markdown if size(last.markdown) <= PROSE_BYTES else last.markdown[-2_000:]).items
+    ):
+        if not isinstance(item, Line) or item.kind == "code":
+            return False
+        if (
+            "".join(span.text for span in item.spans if not span.cite)
+            .rstrip(" \n\"'”’)」")
+            .endswith(QUESTION_MARKS)
+        ):
+            return True
+        if item.kind != "item":
+            return False
+    return False

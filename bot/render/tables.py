@@ -1,0 +1,158 @@
+"""Fit tables into what one message can show, and say what is missing."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import zip_longest
+
+from bot.model import Table
+from bot.render import cells
+from bot.render.document import Cell, Grid, Line, Span, Spans, bold, counted, note, text_of
+from bot.render.limits import TABLE_COLUMNS, TABLE_ROWS, TABLE_WEIGHT, clip, weight
+
+TITLE_WEIGHT = 500
+CELL_WEIGHTS = (90, 1_000)  # The least holds any formatted figure.
+ROWS_BEFORE_LONG_CELLS = 10  # Long cells are cut so that about this many rows fit.
+MAX_PADDING = 1_500
+WRITTEN_FIGURE = re.compile(
+    r"([-+]?)[$€£¥]?((?:[0-9]{1,3}(?:,[0-9]{3}){1,9}|[0-9]{1,30})(?:\.[0-9]{1,30})?)%?"
+)
+
+
+def extent(table: Table, shown: int | None = None) -> str:
+    """Say how many of a table's rows are at hand, or shown, if that is not all of them."""
+    held = len(table.rows)
+    shown = held if shown is None else shown
+    total = max(table.total_rows or 0, held)
+    if table.cut and total == held:  # More rows exist, or may, and nobody said how many.
+        return f"first {counted(shown, 'row')}" if shown == held else f"{shown:,} of {total:,} or more rows"
+    return f"{shown:,} of {counted(total, 'row')}" if shown < total else ""
+
+
+def grid(table: Table, *, budget: int = TABLE_WEIGHT, max_rows: int = TABLE_ROWS) -> Grid:
+    """Format as much of a result as fits."""
+    columns = table.columns[:TABLE_COLUMNS]
+    count = min(len(table.rows), max_rows) if columns else 0
+    by_column = [
+        [Cell(column.name), *cells.formatted(column, [_at(row, index) for row in table.rows], count)]
+        for index, column in enumerate(columns)
+    ]
+    share = budget // max(1, len(columns) * (min(count, ROWS_BEFORE_LONG_CELLS) + 1))
+    limit = min(max(share, CELL_WEIGHTS[0]), CELL_WEIGHTS[1])
+    rows: list[tuple[Cell, ...]] = []
+    cut_cells = 0
+    for whole in zip(*by_column, strict=True):
+        row = tuple(cell if weight(cell.text) <= limit else Cell(clip(cell.text, limit)) for cell in whole)
+        budget -= row_weight(row)
+        if budget < 0 and len(rows) > 1:
+            break
+        rows.append(row)
+        cut_cells += sum(cell is not original for cell, original in zip(row, whole, strict=True))
+    missing = _missing(table, len(rows[1:]), cut_cells)
+    return Grid(rows[0] if rows else (), tuple(rows[1:]), clip(table.title, TITLE_WEIGHT), missing)
+
+
+def _at(row: Sequence[str | None], index: int) -> str | None:
+    return row[index] if index < len(row) else None
+
+
+def _missing(table: Table, shown: int, cut_cells: int) -> str:
+    if not table.rows:
+        known = f" (0 of {counted(table.total_rows, 'row')})" if table.total_rows else ""
+        sentences = ["No rows." if table.is_whole else f"The rows could not be fetched{known}."]
+    elif (rows := extent(table, shown)).startswith("first"):
+        sentences = [f"Showing the {rows}; there may be more."]
+    else:
+        sentences = [f"Showing {rows}."] if rows else []
+    if len(table.columns) > TABLE_COLUMNS:
+        sentences.append(f"Showing {TABLE_COLUMNS} of {len(table.columns):,} columns.")
+    if cut_cells:
+        sentences.append(f"{counted(cut_cells, 'long cell is', 'long cells are')} cut.")
+    return " ".join(sentences)
+
+
+def written(rows: Sequence[Sequence[Spans]]) -> list[Grid] | list[Line]:
+    """Keep all of a table that the agent wrote out: in grids, or row by row if no grid can hold it."""
+    header, *body = table = [tuple(map(_written_cell, row)) for row in rows]
+    width = max(map(len, table))
+    if width > TABLE_COLUMNS or not width or max(map(row_weight, table)) > TABLE_WEIGHT // 2:
+        return records(Grid(header, tuple(body)))
+    header, *body = [row + (Cell(""),) * (width - len(row)) for row in table]
+    return list(in_runs(Grid(header, tuple(body)), TABLE_WEIGHT))
+
+
+def _written_cell(spans: Spans) -> Cell:
+    text = text_of(spans)
+    if any(span.url or span.styles for span in spans):
+        return Cell(text, spans=spans)
+    figure = WRITTEN_FIGURE.fullmatch(text)
+    return Cell(text, cells.sort_value(Decimal(figure[1] + figure[2].replace(",", ""))) if figure else None)
+
+
+def in_runs(whole: Grid, budget: int) -> Iterator[Grid]:
+    """Divide a grid between its rows, repeating the header."""
+    start, used = 0, 0
+    budget -= row_weight(whole.header)
+    for index, row in enumerate(whole.rows):
+        heavy = row_weight(row)
+        if index > start and (used + heavy > budget or index - start == TABLE_ROWS):
+            yield Grid(whole.header, whole.rows[start:index], "" if start else whole.title)
+            start, used = index, 0
+        used += heavy
+    yield Grid(whole.header, whole.rows[start:], "" if start else whole.title, whole.note)
+
+
+def records(whole: Grid) -> list[Line]:
+    """Write a grid as lines, which can be divided anywhere: the header, then each row."""
+    lines = [bold(whole.title)] if whole.title else []
+    for row in (whole.header, *whole.rows):
+        spans = [span for cell in row for span in (Span(" | "), *(cell.spans or (Span(cell.text or " "),)))]
+        lines += [Line("paragraph" if row is whole.header else "item", tuple(spans[1:]))] if row else []
+    return lines + ([note(whole.note)] if whole.note else [])
+
+
+def span_weight(span: Span) -> int:
+    link = weight(span.url) + weight(span.aside) + 3 if span.url else 0
+    return weight(span.text) + link + 2 * len(span.styles)
+
+
+def row_weight(row: Sequence[Cell]) -> int:
+    return sum(3 + (sum(map(span_weight, cell.spans)) or weight(cell.text)) for cell in row) + 4
+
+
+def is_numeric(whole: Grid, index: int) -> bool:
+    column = [row[index] for row in whole.rows if row[index].text not in ("", cells.NULL)]
+    return bool(column) and sum(cell.value is not None for cell in column) * 2 > len(column)
+
+
+def as_text(whole: Grid) -> str:
+    """Set a grid in columns, for a fixed-width font. If padding would cost too much room, leave it out."""
+    rows = [[" ".join(cell.text.splitlines()) for cell in row] for row in (whole.header, *whole.rows)]
+    widths = [max(map(_width, column)) for column in zip_longest(*rows, fillvalue="")]
+    gaps = [[width - _width(text) for text, width in zip(row, widths, strict=False)] for row in rows]
+    if sum(map(sum, gaps)) + sum(widths) + 3 * len(widths) > MAX_PADDING:
+        return "\n".join(" | ".join(row) for row in rows)
+    right = [is_numeric(whole, index) for index in range(len(widths))]
+    lines = [
+        " | ".join(
+            " " * n + text if r else text + " " * n for text, n, r in zip(row, gap, right, strict=False)
+        )
+        for row, gap in zip(rows, gaps, strict=True)
+    ]
+    lines.insert(1, "-+-".join("-" * width for width in widths))
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def as_lines(whole: Grid) -> list[Line]:
+    """Show a grid where there are no table blocks."""
+    if not whole.header or any(s.url for row in (whole.header, *whole.rows) for c in row for s in c.spans):
+        return records(whole)
+    above, below = [bold(whole.title)] if whole.title else [], [note(whole.note)] if whole.note else []
+    return [*above, Line("code", (Span(as_text(whole) or " "),)), *below]
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)
