@@ -8,6 +8,14 @@ class Timers(BaseModel):
 
     # Databricks and its agents
     databricks_timeout: float = 60
+    databricks_retry: float = 1  # The first pause after a fault. Pauses double, with jitter.
+    databricks_retry_max: float = 30
+    databricks_busy_limit: float = 600  # How long a question waits out 429 and 409.
+    databricks_outage_limit: float = 1800
+    agent_poll: float = 1  # The first pause between two looks at a turn's status.
+    agent_poll_max: float = 10
+    stream_silence: float = 120  # A stream that can be recovered is given up after this much quiet.
+    agent_silence: float = 900  # The same for a request whose answer would be lost with it.
 
     # Slack
     slack_timeout: float = 30
@@ -21,6 +29,7 @@ class Timers(BaseModel):
     read_back: float = 1  # Time for a post whose reply was lost to show in its thread.
     image_retry: float = 0.5  # The first wait for an uploaded image to become usable.
     refusal_memory: float = 3600  # How long something that the workspace refused is left untried.
+    status_wait: float = 1  # After this, a thread's status is set in the background.
 
     # Runs
     tick: float = 1  # How often a replica looks for Stop clicks that reached another.

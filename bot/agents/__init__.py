@@ -1,0 +1,1 @@
+"""One module a protocol for asking an agent. Knows nothing of Slack or the database."""

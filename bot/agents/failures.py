@@ -1,0 +1,116 @@
+"""The wording of the failures that every kind shares."""
+
+from bot.databricks import errors
+from bot.databricks.client import Caller
+from bot.databricks.errors import DatabricksError
+from bot.model import Failure
+
+NO_ANSWER = Failure(
+    "no_answer", "The agent finished but gave no answer. Try again, or reword the question.", retry=True
+)
+LOST = Failure(
+    "lost",
+    "The connection to the agent was lost, and its answer could not be found afterwards. Try again.",
+    retry=True,
+)
+
+_PLAIN: dict[type[DatabricksError], Failure] = {
+    errors.RateLimited: Failure(
+        "rate_limited",
+        "Databricks is limiting requests, and waiting did not help. Try again in a few minutes.",
+        retry=True,
+    ),
+    errors.Conflict: Failure(
+        "conversation_busy",
+        "The agent is still working on an earlier question in this conversation. "
+        "Try again later, or ask in a new thread.",
+        retry=True,
+    ),
+    errors.TooLarge: Failure(
+        "too_large",
+        "The answer is over the limit of 32 MiB. Ask for less, such as a summary or fewer rows.",
+    ),
+    errors.PrivateLinkOnly: Failure(
+        "private_link",
+        "The workspace takes requests only over Private Link. "
+        "Ask the bot's operator to run it inside that network.",
+    ),
+    errors.Redirected: Failure(
+        "redirected",
+        "Databricks answered with a login page. Ask the bot's operator to check DATABRICKS_HOST.",
+    ),
+}
+
+
+class Failed(Exception):
+    """Ends a run from wherever its failure comes to light."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.cause)
+        self.failure = failure
+
+
+def sentence(text: str) -> str:
+    """Make a server's message fit to stand between two sentences."""
+    text = " ".join(text[: errors.MAX_MESSAGE_CHARS].split())
+    return text if text.endswith((".", "!", "?", "。")) else f"{text}."
+
+
+def explain(error: DatabricksError, caller: Caller, *, subject: str, grant: str) -> Failure:
+    """Word an error about `subject`, such as "The Genie agent", which a caller needs `grant` to use."""
+    who = caller.tokens.label
+    if plain := _PLAIN.get(type(error)):
+        return plain
+    match error:
+        case errors.SignInNeeded():
+            return _sign_in(error, is_personal=caller.tokens.is_personal)
+        case errors.Forbidden() if "IP ACL" in error.message or "network access" in error.message:
+            return Failure(
+                "network_blocked",
+                "The workspace blocks the bot's network address. "
+                "Ask a workspace admin to add it to the IP access list.",
+            )
+        case errors.Forbidden():
+            return Failure(
+                "permission_denied",
+                f"{subject} refused access to {who}. Ask its owner to grant {grant}.",
+                retry=True,
+            )
+        case errors.NotFound():
+            return Failure(
+                "not_found",
+                f"{subject} was not found, or not shared with {who}. "
+                f"Ask the bot's operator to check its settings, or the owner to grant {grant}.",
+            )
+        case errors.Unavailable(status=500):
+            return Failure(
+                "server_error", "Databricks had an internal error. Try again in a few minutes.", retry=True
+            )
+        case errors.Unavailable():
+            return Failure(
+                "unavailable",
+                f"{subject} could not be reached. Try again later; if this lasts, tell the bot's operator.",
+                retry=True,
+            )
+    return Failure(
+        "bad_request",
+        f"{subject} refused the request: {sentence(str(error))} "
+        "Reword the question; if that does not help, tell the bot's operator.",
+    )
+
+
+def _sign_in(error: DatabricksError, *, is_personal: bool) -> Failure:
+    if isinstance(error, errors.ScopeMissing):
+        scopes = error.message.partition("required scopes")[2].strip(":. ").partition(" [")[0]
+        problem = f"lacks a scope that this needs ({scopes})"
+        mend = (
+            "Sign in again; if that does not help, ask the bot's operator to add the scope."
+            if is_personal
+            else "Ask the bot's operator for a token that has it."
+        )
+    else:
+        problem = "has expired or was refused"
+        mend = "Sign in again." if is_personal else "Ask the bot's operator to renew it."
+    whose = "Your Databricks sign-in" if is_personal else "The bot's Databricks credential"
+    cause = "missing_scope" if isinstance(error, errors.ScopeMissing) else "unauthenticated"
+    return Failure(cause, f"{whose} {problem}. {mend}", sign_in=True)

@@ -1,0 +1,1 @@
+"""Genie, in Agent mode and in chat mode."""

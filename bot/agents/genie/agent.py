@@ -1,0 +1,214 @@
+"""Asking Genie exactly once, in the right conversation and mode.
+
+Genie takes no idempotency key. So before a follow-up is sent, its handle notes which turn it comes after;
+if the reply is lost, only a later turn can be this question's. A handle's `extra` holds:
+
+mode    "agent" or "chat". A conversation belongs to one.
+after   For a follow-up, the conversation's last turn before this one ("" if it had none).
+notes   Keys of NOTES, for the report.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from bot.agents import failures
+from bot.agents.base import Profile
+from bot.agents.failures import LOST, Failed, sentence
+from bot.agents.genie import results
+from bot.agents.genie.agent_mode import AgentMode
+from bot.agents.genie.chat_mode import ChatMode
+from bot.agents.genie.failures import GONE, TOO_LONG
+from bot.agents.genie.space import Asked, Mode, Space
+from bot.agents.run import Kind, Pace, Patience, Run
+from bot.databricks.client import Caller
+from bot.databricks.errors import (
+    Conflict,
+    DatabricksError,
+    FeatureDisabled,
+    Forbidden,
+    NotFound,
+    NotSent,
+    RateLimited,
+    Unavailable,
+)
+from bot.model import AgentConfig, Failure, Handle, Outcome, Report, StepState, Table
+from bot.timers import Timers
+
+FALLBACK = "fallback"
+NOTES = {
+    FALLBACK: "Agent mode is turned off in this workspace, so this answer comes from Genie's chat mode.",
+    GONE: "The earlier conversation is no longer available, so this answer starts a new one.",
+    TOO_LONG: "The earlier conversation grew too long for Genie, so this answer starts a new one.",
+}
+MAX_UNSURE_SENDS = 6  # Each may have started a run that is billed.
+QUIET_LOOKS = 3  # A request may still be on its way, so an idle conversation gets this many looks.
+
+
+class Genie(Kind):
+    resend_is_safe = False
+    keeps_history = True
+
+    def __init__(self, config: AgentConfig, timers: Timers, pace: Pace) -> None:
+        super().__init__(config, timers, pace)
+        self._space = Space(config.id or "")
+        self._modes: dict[str, Mode] = {"agent": AgentMode(self._space), "chat": ChatMode(self._space)}
+
+    async def ask(self, run: Run) -> Outcome:
+        await run.keep(await self._first_handle(run))
+        return await self._answer(run, may_be_sent=False)
+
+    async def recover(self, run: Run) -> Outcome:
+        return await self._answer(run, may_be_sent=True)
+
+    async def cancel(self, handle: Handle, caller: Caller) -> bool:
+        async def stop() -> bool:
+            turn = handle.turn
+            if not turn and handle.conversation:
+                latest = await self._latest(handle, caller)
+                turn = latest.id if latest and latest.id != handle.extra.get("after") else None
+            return bool(turn) and await self._mode(handle).cancel(replace(handle, turn=turn), caller)
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.timers.databricks_timeout):
+                return bool(await results.briefly(caller, stop))
+        return False
+
+    async def profile(self, caller: Caller) -> Profile:
+        space = await caller.get(self._space.path)
+        return Profile(str(space.get("title") or self.config.name), str(space.get("description") or ""))
+
+    async def rows(self, handle: Handle, query_id: str, caller: Caller) -> Table | None:
+        return await results.rows(caller, self._space.attachment(handle, query_id), query_id)
+
+    async def chart(self, handle: Handle, chart_id: str, caller: Caller) -> bytes | None:
+        return await results.chart(caller, self._space.attachment(handle, chart_id))
+
+    async def rate(self, handle: Handle, caller: Caller, *, positive: bool, comment: str) -> None:
+        body = {"rating": "POSITIVE" if positive else "NEGATIVE"} | ({"comment": comment} if comment else {})
+        await results.briefly(
+            caller, partial(caller.post, f"{self._space.message(handle)}/feedback", body=body)
+        )
+
+    def explain(self, error: DatabricksError, caller: Caller) -> Failure:
+        if isinstance(error, FeatureDisabled):
+            message = "Genie is turned off in this workspace. Ask a workspace admin to turn it on."
+            return Failure("feature_disabled", message)
+        if type(error) is DatabricksError and error.message:
+            message = (
+                f"Genie refused the request: {sentence(error.message)} Reword it, or ask in a new thread."
+            )
+            return Failure("bad_request", message)
+        grant = "CAN VIEW on it and SELECT on its tables"
+        return failures.explain(error, caller, subject="The Genie agent", grant=grant)
+
+    def _mode(self, handle: Handle) -> Mode:
+        return self._modes[handle.extra.get("mode", self.config.mode)]
+
+    async def _first_handle(self, run: Run) -> Handle:
+        previous = run.question.previous or Handle()
+        mode, notes = previous.extra.get("mode", self.config.mode), previous.extra.get("notes", [])
+        if not previous.conversation:
+            # If that question never got its new conversation, the reader is yet to be told of it.
+            return _new_conversation(self.config.mode, [note for note in notes if note != FALLBACK])
+        notes = [FALLBACK] if FALLBACK in notes and mode != self.config.mode else []
+        if mode != self.config.mode and not notes:
+            return _new_conversation(self.config.mode, [GONE])
+        after = previous.turn
+        if not after:  # The previous question was stopped before it was known whether it had arrived.
+            try:
+                latest = await run.patiently(partial(self._latest, previous, run.caller))
+            except (NotFound, Forbidden, FeatureDisabled):
+                return _new_conversation(self.config.mode, [GONE])
+            after = latest.id if latest else ""
+        return Handle(previous.conversation, extra={"mode": mode, "after": after, "notes": notes})
+
+    async def _answer(self, run: Run, *, may_be_sent: bool) -> Outcome:
+        """See the turn through, moving to a new conversation or to chat mode where that helps."""
+        while True:
+            mode, notes = run.handle.extra.get("mode", self.config.mode), run.handle.extra.get("notes", [])
+            is_follow_up = "after" in run.handle.extra
+            try:
+                outcome = await self._turn(run, may_be_sent=may_be_sent)
+            except FeatureDisabled:
+                if run.handle.turn or mode == "chat":
+                    raise
+                mode, notes = "chat", [*notes, FALLBACK, *([GONE] if is_follow_up else [])]
+            except (NotFound, Forbidden) as error:
+                if isinstance(error, Forbidden) and "does not own" not in error.message:
+                    raise
+                if run.handle.turn:
+                    return LOST
+                if not is_follow_up:
+                    raise
+                notes = [*notes, GONE]
+            else:
+                if isinstance(outcome, Report):
+                    return replace(outcome, notes=(*(NOTES[note] for note in notes), *outcome.notes))
+                if not (is_follow_up and isinstance(outcome, Failure) and outcome.cause in (GONE, TOO_LONG)):
+                    return outcome
+                notes = [*notes, outcome.cause]
+                await run.settle(StepState.FAILED)
+            await run.keep(_new_conversation(mode, notes))
+            may_be_sent = False
+
+    async def _turn(self, run: Run, *, may_be_sent: bool) -> Outcome:
+        mode, patience, unsure_sends = self._mode(run.handle), Patience(run), 0
+        while not run.handle.turn:
+            if may_be_sent and (turn := await self._find(run)):
+                await run.keep(replace(run.handle, turn=turn))
+                break
+            await self.pace()
+            try:
+                if outcome := await mode.send(run):
+                    return outcome
+                raise Unavailable("The reply ended before the answer.")
+            except (NotSent, RateLimited, Conflict) as error:
+                await patience.wait(error)
+            except Unavailable as error:
+                if run.handle.turn:
+                    break
+                may_be_sent = True
+                unsure_sends += error.status != 503  # That one tells of an outage, which is waited out.
+                if unsure_sends == MAX_UNSURE_SENDS:
+                    raise
+                await patience.wait(error)
+        return await mode.follow(run)
+
+    async def _find(self, run: Run) -> str | None:
+        """Find the turn that a lost request started. None means that it may be sent again."""
+        if not run.handle.conversation:
+            # A first question cannot be found. At least spend no attempt on it during an outage.
+            with suppress(NotFound, Forbidden):
+                await run.patiently(partial(run.caller.get, self._space.path))
+            return None
+        polls, quiet_looks = run.polls(), 0
+        while True:
+            turn, is_busy = await run.patiently(partial(self._look, run))
+            quiet_looks = 0 if is_busy else quiet_looks + 1
+            if turn or quiet_looks == QUIET_LOOKS:
+                return turn
+            await asyncio.sleep(next(polls))
+
+    async def _look(self, run: Run) -> tuple[str | None, bool]:
+        """Give this question's turn if it is listed, and whether any turn is running."""
+        after, words = run.handle.extra.get("after"), run.question.text.split()
+        found, is_busy = None, False
+        async for turn in self._mode(run.handle).turns(run.handle, run.caller):
+            is_busy = is_busy or turn.is_running
+            if turn.id == after:
+                return found, is_busy
+            if not found and turn.text.split() == words:
+                found = turn.id
+        if found and after:
+            raise Failed(LOST)  # Without the marker, these words may be an earlier turn's.
+        return found, is_busy
+
+    async def _latest(self, handle: Handle, caller: Caller) -> Asked | None:
+        return await anext(self._mode(handle).turns(handle, caller), None)
+
+
+def _new_conversation(mode: str, notes: Sequence[str]) -> Handle:
+    return Handle(extra={"mode": mode, "notes": list(dict.fromkeys(notes))})

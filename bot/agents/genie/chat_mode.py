@@ -1,0 +1,195 @@
+"""Chat mode: post a message, then poll it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from bot.agents.failures import NO_ANSWER
+from bot.agents.genie import results
+from bot.agents.genie.failures import turn_failure
+from bot.agents.genie.space import Asked, Space
+from bot.agents.run import Run
+from bot.databricks.client import Caller
+from bot.databricks.wire import Wire
+from bot.model import Chart, Handle, Outcome, Prose, Query, Report, Step, StepState, Stopped, Table
+
+FINAL = ("COMPLETED", "FAILED", "CANCELLED", "QUERY_RESULT_EXPIRED")
+PREVIEW_ROWS = 100
+MAX_POLL_PAUSE = 3  # Answers take about 15 s, and there is no stream to tell of their end.
+ROWS_MISSING = "The query's rows could not be fetched from Databricks."
+
+_ACTIVITIES = {
+    "FETCHING_METADATA": "Reading the tables' descriptions",
+    "FILTERING_CONTEXT": "Reading the tables' descriptions",
+    "PENDING_WAREHOUSE": "Waiting for the SQL warehouse",
+    "EXECUTING_QUERY": "Running the query",
+}
+
+
+class _Text(Wire):
+    content: str = ""
+
+
+class _ResultSize(Wire):
+    row_count: int | None = None
+    is_truncated: bool = False
+
+
+class _Parameter(Wire):
+    keyword: str = ""
+    value: str = ""
+
+
+class _Query(Wire):
+    title: str = ""
+    description: str = ""
+    query: str = ""
+    parameters: tuple[_Parameter, ...] = ()
+    query_result_metadata: _ResultSize = _ResultSize()
+
+    @property
+    def sql(self) -> str:
+        """The SQL with its parameters' values, without which it is no evidence."""
+        values = (" ".join(f"-- :{p.keyword} = {p.value}".split()) for p in self.parameters)
+        return "\n".join([*values, self.query.strip()])
+
+
+class _Suggestions(Wire):
+    questions: tuple[str, ...] = ()
+
+
+class _Viz(Wire):
+    title: str = ""
+    query_attachment_id: str | None = None
+
+
+class _Attachment(Wire):
+    attachment_id: str = ""
+    text: _Text = _Text()
+    query: _Query | None = None
+    suggested_questions: _Suggestions = _Suggestions()
+    viz: _Viz | None = None
+
+
+class _Error(Wire):
+    error: str = ""
+    type: str = ""
+
+
+class _Message(Wire):
+    message_id: str = ""
+    id: str = ""
+    conversation_id: str = ""
+    content: str = ""
+    status: str = ""
+    created_timestamp: int = 0
+    attachments: tuple[_Attachment, ...] = ()
+    error: _Error = _Error()
+
+    def standing(self) -> tuple[_Attachment, ...]:
+        """Leave out what Genie abandoned when it corrected itself: all from its first query to its last."""
+        queries = [n for n, attachment in enumerate(self.attachments) if attachment.query]
+        if not queries:
+            return self.attachments
+        between = self.attachments[queries[0] : queries[-1]]
+        suggestions = tuple(attachment for attachment in between if attachment.suggested_questions.questions)
+        return self.attachments[: queries[0]] + self.attachments[queries[-1] :] + suggestions
+
+    def steps(self) -> list[Step]:
+        failed = self.status in ("FAILED", "CANCELLED")
+        state = StepState.FAILED if failed else StepState.DONE if self.status in FINAL else StepState.RUNNING
+        steps = [Step("activity", "thought", _ACTIVITIES.get(self.status, "Working out the answer"), state)]
+        for attachment in self.standing():
+            if query := attachment.query:
+                size = query.query_result_metadata
+                count = None if size.is_truncated else size.row_count
+                steps.append(Step("query", "query", query.title or "Query", state, count))
+        return steps
+
+
+class _Page(Wire):
+    messages: tuple[_Message, ...] = ()
+    next_page_token: str = ""
+
+
+class ChatMode:
+    def __init__(self, space: Space) -> None:
+        self._space = space
+
+    async def send(self, run: Run) -> None:
+        handle = run.handle
+        path = (
+            self._space.messages(handle) if handle.conversation else f"{self._space.path}/start-conversation"
+        )
+        reply = await run.caller.post(path, body={"content": run.question.text, "enable_visualization": True})
+        message = _Message.model_validate(reply)
+        conversation = message.conversation_id or handle.conversation
+        if conversation and (turn := message.message_id or message.id):
+            await run.keep(replace(handle, conversation=conversation, turn=turn))
+
+    async def follow(self, run: Run) -> Outcome:
+        polls = run.polls()
+        while True:
+            reply = await run.patiently(partial(run.caller.get, self._space.message(run.handle)))
+            message = _Message.model_validate(reply)
+            await run.show(*message.steps())
+            if message.status == "CANCELLED":
+                return Stopped()
+            if message.status == "FAILED":
+                return turn_failure(message.error.type, message.error.error, run.caller.tokens.label)
+            if message.status in FINAL:
+                return await self._report(run, message.standing())
+            await asyncio.sleep(min(next(polls), MAX_POLL_PAUSE))
+
+    async def turns(self, handle: Handle, caller: Caller) -> AsyncIterator[Asked]:
+        # The list's order is not documented, so all of it is read.
+        messages: list[_Message] = []
+        params: dict[str, str | int] = {"page_size": 100}
+        while True:
+            page = _Page.model_validate(await caller.get(self._space.messages(handle), params=params))
+            messages += page.messages
+            if page.next_page_token in ("", params.get("page_token")):
+                break
+            params["page_token"] = page.next_page_token
+        for message in sorted(messages, key=lambda message: message.created_timestamp)[::-1]:
+            yield Asked(message.message_id or message.id, message.content, message.status not in FINAL)
+
+    async def cancel(self, handle: Handle, caller: Caller) -> bool:
+        return False
+
+    async def _report(self, run: Run, attachments: tuple[_Attachment, ...]) -> Outcome:
+        parts: list[Prose | Table | Chart] = []
+        queries: list[Query] = []
+        has_text = any(attachment.text.content.strip() for attachment in attachments)
+        for attachment in attachments:
+            if attachment.text.content.strip():
+                parts.append(Prose(attachment.text.content))
+            if attachment.query:
+                query = await self._query(run, attachment.attachment_id, attachment.query)
+                queries.append(query)
+                if not has_text and (summary := attachment.query.description.strip() or query.title):
+                    parts.append(Prose(summary))
+                if query.preview:
+                    parts.append(query.preview)
+            if viz := attachment.viz:
+                parts.append(Chart(attachment.attachment_id, viz.title, viz.query_attachment_id))
+        if not parts:
+            return NO_ANSWER
+        return Report(
+            tuple(parts),
+            tuple(queries),
+            suggestions=tuple(q for a in attachments for q in a.suggested_questions.questions if q.strip()),
+            notes=tuple(ROWS_MISSING for query in queries if not query.preview),
+        )
+
+    async def _query(self, run: Run, query_id: str, query: _Query) -> Query:
+        """Describe a query with its first rows: here they are the answer, and never come inline."""
+        title, table = query.title or "Query", None
+        attachment = self._space.attachment(run.handle, query_id)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(run.timers.databricks_timeout):
+                table = await results.rows(run.caller, attachment, query_id, max_rows=PREVIEW_ROWS)
+        preview = table and replace(table, title=query.title)
+        return Query(query_id, title, query.sql, url=self._space.link(run, query_id), preview=preview)

@@ -1,0 +1,59 @@
+"""A Genie agent's addresses, and what its two modes have in common."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Protocol
+from urllib.parse import urlencode
+
+from bot.agents.run import Run
+from bot.databricks.client import Caller, segment
+from bot.model import Handle, Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    """Older paths call a Genie agent a space. The id is the same."""
+
+    id: str
+
+    @property
+    def path(self) -> str:
+        return f"/api/2.0/genie/spaces/{segment(self.id)}"
+
+    def messages(self, handle: Handle) -> str:
+        return f"{self.path}/conversations/{segment(handle.conversation)}/messages"
+
+    def message(self, handle: Handle) -> str:
+        return f"{self.messages(handle)}/{segment(handle.turn)}"
+
+    def attachment(self, handle: Handle, attachment_id: str) -> str:
+        return f"{self.message(handle)}/attachments/{segment(attachment_id)}"
+
+    def link(self, run: Run, query_id: str) -> str:
+        """Give the page that shows a query to the conversation's owner."""
+        databricks = run.caller.databricks
+        workspace = {"o": databricks.workspace_id} if databricks.workspace_id else {}
+        page = f"/genie/rooms/{segment(self.id)}/chats/{segment(run.handle.conversation)}"
+        return f"{databricks.host}{page}?{urlencode({**workspace, 'gra_focus': query_id})}"
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """A turn of a conversation, as its list shows it."""
+
+    id: str
+    text: str
+    is_running: bool
+
+
+class Mode(Protocol):
+    async def send(self, run: Run) -> Outcome | None:
+        """Ask once, and keep the ids as soon as they are known. None leaves the turn to `follow`."""
+
+    async def follow(self, run: Run) -> Outcome:
+        """Wait for the end of a turn whose ids are known."""
+
+    def turns(self, handle: Handle, caller: Caller) -> AsyncIterator[Asked]:
+        """List the conversation, newest first."""
+
+    async def cancel(self, handle: Handle, caller: Caller) -> bool: ...

@@ -1,0 +1,16 @@
+"""The table of kinds. A new protocol is one module and one row here."""
+
+from bot.agents.base import Agent
+from bot.agents.genie.agent import Genie
+from bot.agents.run import Kind, Pace
+from bot.model import AgentConfig
+from bot.timers import Timers
+
+KINDS: dict[str, type[Kind]] = {
+    "genie": Genie,
+}
+
+
+def build(config: AgentConfig, timers: Timers, pace: Pace) -> Agent:
+    """Make an agent. It awaits `pace()` before each request that asks a question."""
+    return KINDS[config.kind](config, timers, pace)
