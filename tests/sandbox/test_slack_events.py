@@ -250,3 +250,15 @@ async def test_the_app_reconnects_when_asked(slack, analyst):
         await slack.until(lambda: slack.connections and old not in slack.courier.sockets)
         await analyst.dm("Revenue?")
     assert len(app.heard) == 1
+
+
+async def test_changes_to_a_channel_are_events_until_the_bot_leaves(slack, analyst):
+    private = slack.add_channel("plans", [analyst], kind="private")
+    await slack.share(private)
+    await slack.unshare(private)
+    await slack.archive(private)
+    await slack.archive(private, undo=True)
+    await slack.leave(private, slack.bot)
+    await analyst.say(private, "Alone at last")
+    events = [delivery.body["event"]["type"] for delivery in slack.deliveries]
+    assert events == ["channel_shared", "channel_unshared", "group_archive", "group_unarchive", "group_left"]

@@ -170,7 +170,9 @@ class Person(User):
     def _find(self, where: Message | View | None, name: str) -> tuple[Message | View, Control]:
         places: list[Message | View] = []
         if isinstance(where, Message):
-            places += sorted(self.sees(where)[::-1], key=lambda message: message is not where)
+            places += sorted(
+                self.sees(where), key=lambda message: (message is where, message.ts), reverse=True
+            )
         elif where and where in (self.dialog, self.home):
             places.append(where)
         found = [(place, control) for place in places for control in place.controls]

@@ -122,6 +122,8 @@ class FakeSlack(Workspace):
 
     async def leave(self, channel: Channel, user: User) -> list[Delivery]:
         del channel.members[user.id]
+        if user is self.bot:
+            return await tried(self.emit(_channel_event("left", channel)))
         return await tried(self.emit(_membership("member_left_channel", channel, user), channel))
 
     async def share(self, channel: Channel) -> list[Delivery]:
@@ -129,6 +131,15 @@ class FakeSlack(Workspace):
         channel.sharing = "external"
         event = {"type": "channel_shared", "channel": channel.id, "connected_team_id": PARTNER_TEAM_ID}
         return await tried(self.emit(event, channel))
+
+    async def unshare(self, channel: Channel) -> list[Delivery]:
+        channel.sharing = None
+        event = {"type": "channel_unshared", "channel": channel.id, "is_ext_shared": False}
+        return await tried(self.emit(event | {"previously_connected_team_id": PARTNER_TEAM_ID}, channel))
+
+    async def archive(self, channel: Channel, *, undo: bool = False) -> list[Delivery]:
+        channel.archived = not undo
+        return await tried(self.emit(_channel_event("unarchive" if undo else "archive", channel), channel))
 
     async def welcome(self, user: User) -> list[Delivery]:
         """Tell the app that someone has joined the workspace."""
@@ -236,6 +247,10 @@ class FakeSlack(Workspace):
         for title, items in sections.items():
             lines += [f"{title}:", *(f"  {item}" for item in items[-20:])] if items else []
         return "\n".join(lines)
+
+
+def _channel_event(change: str, channel: Channel) -> Json:
+    return {"type": f"{'channel' if channel.kind == 'public' else 'group'}_{change}", "channel": channel.id}
 
 
 def _membership(kind: str, channel: Channel, user: User) -> Json:
