@@ -1,13 +1,19 @@
 """The table of kinds. A new protocol is one module and one row here."""
 
 from bot.agents.base import Agent
+from bot.agents.durable import Durable
 from bot.agents.genie.agent import Genie
+from bot.agents.responses import Responses
 from bot.agents.run import Kind, Pace
+from bot.agents.serving import Serving
 from bot.model import AgentConfig
 from bot.timers import Timers
 
 KINDS: dict[str, type[Kind]] = {
     "genie": Genie,
+    "durable": Durable,
+    "responses": Responses,
+    "serving": Serving,
 }
 
 

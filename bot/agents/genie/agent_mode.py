@@ -132,7 +132,7 @@ class AgentMode:
         return report(turn.output, partial(self._space.link, run))
 
     async def _read_turn(self, run: Run) -> _Response | None:
-        items: tuple[Item, ...] = ()
+        items: list[Item] = []
         is_latest = True
         async for item, status in self._newest_first(run.handle, run.caller):
             if item.opens_turn == run.handle.turn:

@@ -142,7 +142,7 @@ class _Kept:
     """The rows that fit within the limits."""
 
     def __init__(self, width: int, max_rows: int) -> None:
-        self.rows: tuple[Row, ...] = ()
+        self.rows: list[Row] = []
         self._width = width
         self._max_rows = max_rows
         self._bytes = 0

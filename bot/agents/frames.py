@@ -1,0 +1,196 @@
+"""The replies and stream frames of MLflow's three agent interfaces, folded into an outcome. No I/O."""
+
+import re
+from typing import Any
+
+from bot.agents.transcript import Annotation, Item, Transcript, tool_call
+from bot.databricks.wire import Json, Wire
+from bot.model import Approval, Failure, Outcome, Step, StepState
+
+NO_TRACE = "MLFLOW_NO_OP_SPAN_TRACE_ID"
+CUT_SHORT = "The agent reached its limit on length, so this answer may be incomplete."
+
+AGENT_FAILED = Failure(
+    "agent_failed",
+    "The agent failed. Try again; if it lasts, its owner can find why in its logs.",
+    retry=True,
+)
+LONG_TASK = Failure(
+    "long_task",
+    "The agent ran out of time and asked to continue, which this bot cannot do. "
+    "Ask a narrower question, or run this one in Databricks.",
+)
+_BY_CODE = {
+    "task_timeout": Failure(
+        "timeout", "The agent ran out of time. Try again, or ask a narrower question.", retry=True
+    ),
+    "content_filter": Failure("content_filtered", "A content filter blocked this. Reword the question."),
+}
+_LOGIN = re.compile(r"\blog ?in\b", re.I)
+_URL = re.compile(r"https://[^\s'\"<>)]*[^\s'\"<>).,]")
+
+
+class Error(Wire):
+    code: str = ""
+    error_code: str = ""
+    message: str = ""
+
+    @classmethod
+    def of(cls, value: object) -> "Error":
+        return cls(message=value) if isinstance(value, str) else cls.model_validate(value)
+
+    def failure(self) -> Failure:
+        """Word an agent's error. Its text is a raw exception, which is not for the asker."""
+        if (
+            _LOGIN.search(self.message)
+            and "connection" in self.message
+            and (url := _URL.search(self.message))
+        ):
+            message = (
+                f"One of the agent's tools needs a login to its connection. Log in at {url[0]} and try again."
+            )
+            return Failure("connection_login", message, retry=True)
+        return _BY_CODE.get(self.code, AGENT_FAILED)
+
+
+class _Traced(Wire):
+    trace_id: str | None = None
+
+
+class _Trace(Wire):
+    info: _Traced = _Traced()
+
+
+class _Hosted(Wire):
+    trace: _Trace = _Trace()
+    error: Any = None
+
+
+class _Choice(Wire):
+    index: int = 0
+    message: Item | None = None
+    delta: Item | None = None
+    finish_reason: str = ""
+
+
+class _Response(Wire):
+    status: str = ""
+    output: tuple[Any, ...] = ()
+    error: Any = None
+
+
+class _Frame(_Response):
+    type: str = ""
+    item_id: str = ""
+    item: Json | None = None
+    delta: Any = None
+    annotation: Annotation | None = None
+    response: _Response = _Response()
+    messages: tuple[Item, ...] = ()
+    choices: tuple[_Choice, ...] = ()
+    trace_id: str | None = None
+    metadata: _Traced = _Traced()
+    databricks_output: _Hosted = _Hosted()
+    error_code: str = ""
+
+
+class Fold:
+    """One attempt at a turn. An unstreamed reply is read as one frame."""
+
+    def __init__(self) -> None:
+        self.error: Error | None = None
+        self._transcript = Transcript()
+        self._items: list[Json] = []
+        self._trace_id: str | None = None
+        self._notes: tuple[str, ...] = ()
+        self._closes_messages = False
+
+    @property
+    def is_mid_message(self) -> bool:
+        """Whether text is known to be missing. Chat streams do not mark a message's end."""
+        return self._closes_messages and self._transcript.is_mid_message
+
+    def feed(self, data: Json) -> list[Step]:
+        frame, steps = _Frame.model_validate(data), []
+        self._note_ending(frame, data)
+        if frame.type == "response.output_text.delta":
+            self._closes_messages = True
+            self._transcript.add_delta(frame.item_id, frame.delta)
+        elif frame.type.startswith("response.reasoning"):
+            steps.append(Step("thinking", "thought", "Thinking", StepState.DONE))
+        elif frame.annotation:
+            self._transcript.cite(frame.annotation)
+        elif isinstance(frame.delta, dict):
+            steps += self._add_delta(Item.model_validate(frame.delta))
+        items = [frame.item] if frame.type == "response.output_item.done" else frame.output
+        if frame.type == "response.completed" and not self._items:
+            items = frame.response.output
+        for item in items:
+            if isinstance(item, dict):
+                self._items.append(item)
+                steps += self._transcript.add(Item.model_validate(item))
+        for message in frame.messages:
+            steps += self._transcript.add(message)
+        for choice in (choice for choice in frame.choices if choice.index == 0):
+            steps += self._add_delta(choice.delta or choice.message or Item())
+        return steps
+
+    def outcome(self, sent: list[Json]) -> Outcome:
+        """Say how the turn ended. `sent` is its input, which a reply to an approval must repeat."""
+        if self.error:
+            return self.error.failure()
+        if any(item.get("type") == "task_continue_request" for item in self._items):
+            return LONG_TASK
+        items = [*sent, *self._items]
+        answered = {item.get("approval_request_id") for item in sent} | _finished_calls(items)
+        requests = {
+            str(item.get("id")): item
+            for item in self._items
+            if item.get("type") == "mcp_approval_request" and item.get("id") not in answered
+        }
+        if not requests:
+            return self._transcript.report(trace_id=self._trace_id, notes=self._notes)
+        calls = tuple(
+            tool_call(
+                str(item.get("name") or ""), item.get("arguments", {}), str(item.get("server_label") or "")
+            )
+            for item in requests.values()
+        )
+        return Approval(calls, self._transcript.text, {"input": items, "requests": list(requests)})
+
+    def _add_delta(self, delta: Item) -> list[Step]:
+        # Only a chat stream's first chunk need name the role.
+        return self._transcript.add(
+            delta.model_copy(update={"role": delta.role or "assistant"}), is_delta=True
+        )
+
+    def _note_ending(self, frame: _Frame, data: Json) -> None:
+        hosted = frame.databricks_output
+        trace_id = frame.trace_id or frame.metadata.trace_id or hosted.trace.info.trace_id
+        if trace_id and trace_id != NO_TRACE:
+            self._trace_id = trace_id
+        statuses = {frame.status, frame.response.status, *(choice.finish_reason for choice in frame.choices)}
+        if statuses & {"incomplete", "length"}:
+            self._notes = (CUT_SHORT,)
+        if error := frame.error or frame.response.error or hosted.error:
+            self.error = Error.of(error)
+        elif frame.type in ("error", "response.failed") or frame.error_code or "failed" in statuses:
+            self.error = Error.of(data)
+        elif "content_filter" in statuses:
+            self.error = Error(code="content_filter")
+
+
+def decided(approval: Approval, *, approved: bool) -> list[Json]:
+    """Write the input that answers an approval."""
+    items: list[Json] = approval.state["input"]
+    finished = _finished_calls(items)
+    # A response beside its call's output is an error.
+    kept = [i for i in items if i.get("type") != "mcp_approval_response" or i["id"] not in finished]
+    return kept + [
+        {"type": "mcp_approval_response", "id": id_, "approval_request_id": id_, "approve": approved}
+        for id_ in approval.state["requests"]
+    ]
+
+
+def _finished_calls(items: list[Json]) -> set[str]:
+    return {str(item.get("call_id")) for item in items if item.get("type") == "function_call_output"}
