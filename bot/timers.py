@@ -27,7 +27,7 @@ class Timers(BaseModel):
     directory_refresh: float = 300  # An older look-up is still used, and made again in the background.
     directory_expiry: float = 3600
     read_back: float = 1  # Time for a post whose reply was lost to show in its thread.
-    image_retry: float = 0.5  # The first wait for an uploaded image to become usable.
+    image_retry: float = 1  # The first wait for an uploaded image to become usable.
     refusal_memory: float = 3600  # How long something that the workspace refused is left untried.
     status_wait: float = 1  # After this, a thread's status is set in the background.
 

@@ -57,7 +57,7 @@ _CODES = {
         team_added_to_org org_login_required""",
     PlaceGone: """channel_not_found not_in_channel is_archived is_inactive thread_not_found invalid_thread_ts
         cannot_reply_to_message messages_tab_disabled user_not_in_channel user_disabled cannot_dm_bot
-        posting_to_channel_denied ekm_access_denied team_access_not_granted""",
+        ekm_access_denied team_access_not_granted""",
     MessageGone: "message_not_found cant_update_message cant_delete_message edit_window_closed",
     TooLarge: "msg_too_long msg_blocks_too_long msg_blocks_too_many http_413",
     BadBlocks: "invalid_blocks invalid_blocks_format invalid_attachments block_mismatch",

@@ -138,10 +138,10 @@ def latest_layout(connection: Connection, run_id: int) -> Layout | None:
     return _layout(row) if row else None
 
 
-def change_layout(connection: Connection, run_id: int, place: Place, content: str) -> None:
-    connection.execute(
-        layouts.update().where(_key(layouts, run_id, place_name(place))).values(content=content)
-    )
+def change_layout(connection: Connection, run_id: int, place: Place, old: str, new: str) -> bool:
+    """Replace a layout's content, unless another replica has changed it since it was read."""
+    unchanged = and_(_key(layouts, run_id, place_name(place)), layouts.c.content.in_([old, new]))
+    return connection.execute(layouts.update().where(unchanged).values(content=new)).rowcount > 0
 
 
 def advance_layout(connection: Connection, run_id: int, place: Place, posted: list[str]) -> None:

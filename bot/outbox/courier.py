@@ -1,0 +1,113 @@
+"""Posting one message exactly once, although Slack has no idempotency key."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+
+from bot.render.blocks import Message
+from bot.slack.client import NO_UNFURLS, Json, Slack, content
+from bot.slack.errors import NotSent, PlaceGone, SlackError, Unreachable
+from bot.store.posts import Intent
+from bot.timers import Timers
+
+Compose = Callable[[], Awaitable[Message]]  # Awaited right before each request.
+
+EVENT_TYPE = "geniebot_post"  # With a dot in it, Slack would drop the metadata and only warn.
+CLOCK_SKEW = 900  # Seconds by which our clock may be ahead of Slack's.
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Posted:
+    channel: str
+    ts: str
+
+
+class Courier:
+    def __init__(self, slack: Slack, timers: Timers) -> None:
+        self._slack = slack
+        self._timers = timers
+
+    async def deliver(self, intent: Intent, compose: Compose, *, rank: float = 0) -> str:
+        """Post a message that is not yet in Slack, through any outage, and return its ts."""
+        place = intent.place
+
+        async def arguments() -> Json:
+            return {
+                **content(await compose()),
+                **NO_UNFURLS,
+                "channel": place.channel,
+                "thread_ts": place.thread_ts,
+                "metadata": {"event_type": EVENT_TYPE, "event_payload": {"token": intent.token}},
+            }
+
+        async def attempt() -> str:
+            try:
+                reply = await self._slack.send(
+                    "chat.postMessage", arguments, channel=place.channel, rank=rank
+                )
+            except Unreachable as error:
+                if isinstance(error, NotSent) or not (ts := await self.find(intent)):
+                    raise
+                return ts
+            if place.thread_ts and "message" in reply and not reply["message"].get("thread_ts"):
+                # The parent was deleted, and Slack has put the reply at channel level.
+                await self.delete(place.channel, reply["ts"])
+                raise PlaceGone("thread_not_found")
+            return str(reply["ts"])
+
+        return await self._slack.persist(attempt)
+
+    async def find(self, intent: Intent) -> str | None:
+        """Look for a message whose outcome is unknown. If Slack will not say, a double beats a loss."""
+        await asyncio.sleep(self._timers.read_back)
+        place = intent.place
+        try:
+            if place.thread_ts:
+                return await self._search("conversations.replies", intent, ts=place.thread_ts)
+            return await self._search("conversations.history", intent)
+        except SlackError as error:
+            if error.code != "thread_not_found":
+                log.warning("read_back_refused", error=error.code)
+                return None
+        with suppress(SlackError):
+            if stray := await self._search("conversations.history", intent):
+                await self.delete(place.channel, stray)
+        raise PlaceGone("thread_not_found")
+
+    async def update(
+        self, posted: Posted, compose: Compose, *, rank: float = 0, requeue: bool = True
+    ) -> None:
+        """Make one attempt at an edit. The metadata stays, because it is not sent again."""
+
+        async def arguments() -> Json:
+            return content(await compose()) | {"channel": posted.channel, "ts": posted.ts}
+
+        await self._slack.send("chat.update", arguments, rank=rank, requeue=requeue)
+
+    async def delete(self, channel: str, ts: str) -> None:
+        with suppress(SlackError):  # It is gone already, or out of our reach.
+            await self._slack.ask("chat.delete", patience=math.inf, channel=channel, ts=ts)
+
+    async def _search(self, method: str, intent: Intent, *, ts: str | None = None) -> str | None:
+        pages = self._slack.pages(
+            method,
+            "messages",
+            patience=math.inf,
+            channel=intent.place.channel,
+            ts=ts,
+            oldest=f"{intent.created_at - CLOCK_SKEW:.6f}",
+            include_all_metadata=True,
+        )
+        async for page in pages:
+            for message in page:
+                token = ((message.get("metadata") or {}).get("event_payload") or {}).get("token")
+                # Anyone can read metadata, so another app could repeat it.
+                if token == intent.token and message.get("bot_id") == self._slack.me.bot_id:
+                    return str(message["ts"])
+        return None

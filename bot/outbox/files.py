@@ -1,0 +1,140 @@
+"""Uploading files, and sharing them once."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+import structlog
+from cachetools import TTLCache
+
+from bot import metrics
+from bot.model import File, Place
+from bot.outbox.locks import Locks
+from bot.render.blocks import shorten
+from bot.slack.client import Json, Slack
+from bot.slack.errors import PlaceGone, SlackError, Unreachable
+from bot.store import posts
+from bot.store.database import Database
+from bot.store.posts import Upload
+from bot.timers import Timers
+
+Check = Callable[[], Awaitable[None]]  # Awaited before each attempt to send. It may raise to prevent it.
+
+MAX_TITLE_CHARS = 250
+UPLOAD_TRIES = 6  # Bytes go to a second host, which a firewall may block for good while the API answers.
+SHARE_POLLS = 10  # Sharing is asynchronous, and Slack gives no bound.
+# Refusals that hold for every file, and whether images are among those refused.
+WORKSPACE_REFUSALS = {
+    "file_uploads_disabled": True,
+    "storage_limit_reached": True,
+    "missing_scope": True,
+    "file_uploads_except_images_disabled": False,
+}
+
+log = structlog.get_logger()
+
+
+class Files:
+    def __init__(self, slack: Slack, database: Database, timers: Timers) -> None:
+        self._slack = slack
+        self._database = database
+        self._timers = timers
+        self._lock = Locks()
+        self._refusals: TTLCache[str, bool] = TTLCache(len(WORKSPACE_REFUSALS), timers.refusal_memory)
+
+    async def attach(
+        self, run_id: int, name: str, place: Place, files: Sequence[File], before_share: Check
+    ) -> bool:
+        name = f"{name}@{posts.place_name(place)}"
+
+        async def attempt() -> bool:
+            upload = await self._database.read(posts.find_upload, run_id, name)
+            if upload and upload.shared:
+                return upload.complete
+            if not (upload and await self._was_shared(upload.file_id)):
+                ids = await asyncio.gather(*(self._upload(file) for file in files))
+                taken = [_entry(id, file) for id, file in zip(ids, files, strict=True) if id]
+                if not taken:
+                    return not files
+                upload = Upload(taken[0]["id"], complete=all(ids))
+                await self._database.write(posts.save_upload, run_id, name, upload)
+                if not await self._complete(taken, place, before_share):
+                    return False
+            await self._database.write(posts.save_upload, run_id, name, replace(upload, shared=True))
+            return upload.complete
+
+        async with self._lock(run_id, name):
+            return await self._slack.persist(attempt)
+
+    async def host_image(self, image: File) -> str | None:
+        """Upload an image for use in a block, and return its id. A repeat is harmless: nobody sees it."""
+
+        async def attempt() -> str | None:
+            id = await self._upload(image, is_image=True)
+            return id if id and await self._complete([_entry(id, image)], None, None) else None
+
+        return await self._slack.persist(attempt)
+
+    async def _upload(self, file: File, *, is_image: bool = False) -> str | None:
+        if any(images_too or not is_image for images_too in self._refusals.values()):
+            return None
+        try:
+            for tries in range(1, UPLOAD_TRIES + 1):
+                slot = await self._slack.ask(
+                    "files.getUploadURLExternal",
+                    patience=math.inf,
+                    filename=file.name,
+                    length=len(file.content),
+                )
+                try:
+                    await self._slack.upload(slot["upload_url"], file.content)
+                    return str(slot["file_id"])
+                except Unreachable:
+                    if tries == UPLOAD_TRIES:
+                        raise
+                await asyncio.sleep(self._timers.slack_retry * tries)
+        except SlackError as error:
+            self._note_refusal(error)
+        return None
+
+    async def _complete(self, entries: list[Json], place: Place | None, check: Check | None) -> bool:
+        async def arguments() -> Json:
+            if check:
+                await check()
+            where = {"channel_id": place.channel, "thread_ts": place.thread_ts} if place else {}
+            return {"files": entries, **where}
+
+        try:
+            await self._slack.send("files.completeUploadExternal", arguments)
+        except SlackError as error:
+            if isinstance(error, Unreachable | PlaceGone):
+                raise
+            self._note_refusal(error)
+            return False
+        return True
+
+    async def _was_shared(self, file_id: str) -> bool:
+        for poll in range(SHARE_POLLS):
+            await asyncio.sleep(self._timers.read_back)
+            try:
+                reply = await self._slack.ask("files.info", patience=math.inf, file=file_id)
+            except SlackError as error:
+                if error.code == "file_deleted":  # Only someone who saw it could have deleted it.
+                    return True
+                if poll or error.code != "file_not_found":
+                    return False
+            else:
+                if any((reply["file"].get("shares") or {}).values()):
+                    return True
+        return False
+
+    def _note_refusal(self, error: SlackError) -> None:
+        log.warning("upload_refused", error=error.code)
+        metrics.FALLBACKS.labels("upload").inc()
+        if error.code in WORKSPACE_REFUSALS:
+            self._refusals[error.code] = WORKSPACE_REFUSALS[error.code]
+
+
+def _entry(file_id: str, file: File) -> Json:
+    return {"id": file_id, "title": shorten(file.title or file.name, MAX_TITLE_CHARS)}

@@ -1,0 +1,85 @@
+"""A run's single messages, each known by a name: posted once, and edited later."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from bot.model import Place
+from bot.outbox.courier import Compose, Courier, Posted
+from bot.outbox.ladder import Descent
+from bot.outbox.locks import Locks
+from bot.render.blocks import Message
+from bot.slack.client import Slack
+from bot.slack.errors import MessageGone, PlaceGone, SlackError
+from bot.store import posts
+from bot.store.database import Database
+from bot.store.posts import Intent, Post
+
+T = TypeVar("T")
+Draw = Callable[[frozenset[str]], Message]  # Given the types of block to do without.
+
+
+async def descend(descent: Descent, draw: Draw, send: Callable[[Compose], Awaitable[T]]) -> T:
+    """Send ever plainer drawings of a message until Slack takes one."""
+
+    async def compose() -> Message:
+        return descent.offer(draw(descent.refused))
+
+    while True:
+        try:
+            result = await send(compose)
+        except SlackError as error:
+            if not descent.step_down(error):
+                raise
+        else:
+            descent.accepted()
+            return result
+
+
+class Messages:
+    def __init__(self, slack: Slack, courier: Courier, database: Database) -> None:
+        self.lock = Locks()
+        self._slack = slack
+        self._courier = courier
+        self._database = database
+
+    async def post(
+        self, run_id: int, name: str, place: Place, draw: Draw, descent: Descent, *, rank: float = 0
+    ) -> Posted | None:
+        """Post a message unless it is there already. Return None if the post was closed first."""
+        intent = Intent.new(place)
+        async with self.lock(run_id, name):
+            post = await self._database.write(posts.begin_post, run_id, name, intent)
+            if post.ts or post.closed:
+                return _posted(post)
+            found = None if post.intent == intent else await self.locate(post)
+            if not found:
+                if post.intent.place == place:
+                    intent = post.intent
+                else:
+                    await self._database.write(posts.move_post, run_id, name, intent)
+                ts = await descend(descent, draw, lambda new: self._courier.deliver(intent, new, rank=rank))
+                found = Posted(place.channel, ts)
+            post = await self._database.write(posts.finish_post, run_id, name, found.ts)
+            if post.ts != found.ts:  # Another replica posted it, or closed it, while we were at it.
+                await self._courier.delete(found.channel, found.ts)
+            return _posted(post)
+
+    async def locate(self, post: Post | None) -> Posted | None:
+        """Find a post's message, asking Slack if its outcome was never learnt."""
+        if not post or not post.intent.place.channel:
+            return None
+        with suppress(PlaceGone):
+            if ts := post.ts or await self._courier.find(post.intent):
+                return Posted(post.intent.place.channel, ts)
+        return None
+
+    async def edit(self, posted: Posted, draw: Draw, descent: Descent) -> None:
+        with suppress(MessageGone):
+            await descend(
+                descent, draw, lambda new: self._slack.persist(lambda: self._courier.update(posted, new))
+            )
+
+
+def _posted(post: Post) -> Posted | None:
+    return Posted(post.intent.place.channel, post.ts) if post.ts else None

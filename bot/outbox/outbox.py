@@ -1,0 +1,159 @@
+"""The way into Slack for everything that a run says.
+
+Each method may be called again after a crash at any point, and waits out outages until it is cancelled.
+It raises PlaceGone if the place takes no more messages, and another SlackError only if no form will do.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+import structlog
+
+from bot.model import File, Frame, Place, Report, Table
+from bot.outbox.courier import Compose, Courier, Posted
+from bot.outbox.files import Check, Files
+from bot.outbox.ladder import Ladder
+from bot.outbox.messages import Messages, descend
+from bot.outbox.progress import Progress
+from bot.outbox.reports import Pictures, Reports
+from bot.outbox.status import Status, Statuses
+from bot.render.blocks import Message, without
+from bot.slack.client import NO_UNFURLS, Json, Slack, content
+from bot.slack.directory import Directory
+from bot.slack.errors import PlaceGone, SlackError
+from bot.store import posts
+from bot.store.database import Database
+from bot.timers import Timers
+
+__all__ = ["Outbox", "Posted"]
+
+log = structlog.get_logger()
+
+
+class Outbox:
+    def __init__(self, slack: Slack, directory: Directory, database: Database, timers: Timers) -> None:
+        self._slack = slack
+        self._directory = directory
+        self._database = database
+        self._timers = timers
+        self._replicas = 1
+        self._edits = slack.lane("chat.update")
+        self._ladder = Ladder(timers)
+        self._files = Files(slack, database, timers)
+        self._statuses = Statuses(slack, timers)
+        courier = Courier(slack, timers)
+        self._messages = Messages(slack, courier, database)
+        self._reports = Reports(slack, courier, self._files, self._ladder, database, timers)
+        self.progress = Progress(self._messages, courier, self._ladder, database, timers)
+
+    def start(self) -> None:
+        """Begin to keep within this replica's share of the workspace's edits."""
+        self.replicas = self._replicas
+
+    async def close(self) -> None:
+        await self.progress.close()
+        await self._statuses.close()
+
+    @property
+    def replicas(self) -> int:
+        return self._replicas
+
+    @replicas.setter
+    def replicas(self, count: int) -> None:
+        self._replicas = max(count, 1)
+        self._edits.spacing = self._timers.edit_spacing * self._replicas
+
+    async def post(self, run_id: int, name: str, place: Place, message: Message) -> Posted:
+        """Post a message, once for each name in a run."""
+        posted = await self._messages.post(
+            run_id, name, place, partial(without, message), self._ladder.descent()
+        )
+        assert posted, "Only progress is ever closed."
+        return posted
+
+    async def edit(self, run_id: int, name: str, message: Message) -> None:
+        """Edit an earlier post, if there is one, ahead of all progress."""
+        async with self._messages.lock(run_id, name):
+            post = await self._database.read(posts.find_post, run_id, name)
+            if posted := await self._messages.locate(post):
+                await self._messages.edit(posted, partial(without, message), self._ladder.descent())
+
+    async def post_report(
+        self, run_id: int, place: Place, report: Report, frame: Frame, *, before_part: Check | None = None
+    ) -> Posted:
+        """Post a whole report, once in each place, and return its first message."""
+        with _callers(before_part) as check:
+            return await self._reports.post(run_id, place, report, frame, check)
+
+    async def amend_report(
+        self,
+        run_id: int,
+        frame: Frame,
+        *,
+        charts: Pictures | None = None,
+        fallback_tables: Mapping[str, Table] | None = None,
+        before_part: Check | None = None,
+    ) -> None:
+        """Edit charts, or a new frame, into the report where it was last posted."""
+        with _callers(before_part) as check:
+            await self._reports.amend(run_id, frame, charts or {}, fallback_tables or {}, check)
+
+    async def attach(
+        self,
+        run_id: int,
+        name: str,
+        place: Place,
+        files: Sequence[File],
+        *,
+        before_share: Check | None = None,
+    ) -> bool:
+        """Share files in one message, once in each place. Return False if Slack refused any of them."""
+        with _callers(before_share) as check:
+            return await self._files.attach(run_id, name, place, files, check)
+
+    async def status(self, place: Place, status: Status, *, title: str = "", user: str = "") -> None:
+        """Set a thread's agent status, where the workspace has one."""
+        await self._statuses.set(place, status, title, user)
+
+    async def whisper(self, place: Place, user: str, message: Message, *, has_replies: bool = False) -> None:
+        """Tell one person something, where they will see it. Gives up quietly after a while."""
+        # In a thread with no replies, an ephemeral message is invisible.
+        here = {"channel": place.channel, "user": user, "thread_ts": place.thread_ts if has_replies else None}
+        try:
+            async with self._slack.within():
+                try:
+                    await self._tell("chat.postEphemeral", here, message)
+                except PlaceGone:
+                    await self._tell("chat.postMessage", {"channel": await self._directory.dm(user)}, message)
+        except SlackError as error:
+            log.warning("notice_not_sent", error=error.code)
+
+    async def _tell(self, method: str, where: Json, message: Message) -> None:
+        async def send(compose: Compose) -> None:
+            arguments = content(await compose()) | NO_UNFURLS | where
+            await self._slack.persist(lambda: self._slack.call(method, **arguments))
+
+        await descend(self._ladder.descent(), partial(without, message), send)
+
+
+class _Withheld(Exception):
+    def __init__(self, reason: SlackError) -> None:
+        self.reason = reason
+
+
+@contextmanager
+def _callers(check: Check | None) -> Iterator[Check]:
+    """Carry a failed look-up in the caller's check back out, lest it be taken for a refused message."""
+
+    async def wrapped() -> None:
+        try:
+            if check:
+                await check()
+        except SlackError as error:
+            raise _Withheld(error) from error
+
+    try:
+        yield wrapped
+    except _Withheld as withheld:
+        raise withheld.reason from None
