@@ -17,7 +17,8 @@ PERIOD = re.compile(r"(?:1[5-9]|2[01])[0-9]{2,6}")  # 2024, 202401 or 20240131.
 
 WHOLE_TYPES = {"TINYINT", "BYTE", "SMALLINT", "SHORT", "INT", "INTEGER", "BIGINT", "LONG"}
 DECIMAL_TYPES = {"DECIMAL", "DEC", "NUMERIC"}
-NUMBER_TYPES = WHOLE_TYPES | DECIMAL_TYPES | {"FLOAT", "REAL", "DOUBLE"}
+FLOAT_TYPES = {"FLOAT", "REAL", "DOUBLE"}
+NUMBER_TYPES = WHOLE_TYPES | DECIMAL_TYPES | FLOAT_TYPES
 NAME_WORDS = {"id", "key", "code", "zip", "zipcode", "postcode", "sku", "no", "nr", "number", "phone"}
 PERIOD_WORDS = {"year", "yr", "fy", "quarter", "month", "week", "day", "date", "period", "yyyymm", "yyyymmdd"}
 
@@ -29,7 +30,7 @@ Kind = Literal["number", "moment", "text"]
 
 def kind_of(column: Column, values: Iterable[str | None]) -> Kind:
     """Go by the column's type, or by its values where the source gave no type."""
-    if name := _type_name(column):
+    if name := type_name(column):
         return (
             "number" if name in NUMBER_TYPES else "moment" if name.startswith(("DATE", "TIMES")) else "text"
         )
@@ -44,7 +45,7 @@ def number(value: str | None) -> Decimal | None:
     return Decimal(value) if value and NUMBER.fullmatch(value) else None
 
 
-def is_label(column: Column, numbers: Sequence[Decimal]) -> bool:
+def _is_label(column: Column, numbers: Sequence[Decimal]) -> bool:
     """Tell whether whole numbers name things, as years and ids do, and so take no separator."""
     if any(figure != figure.to_integral_value() for figure in numbers):
         return False
@@ -78,7 +79,7 @@ def sort_value(figure: Decimal) -> int | float | None:
     return int(figure) if figure == figure.to_integral_value() and abs(figure) < 2**63 else float(figure)
 
 
-def _type_name(column: Column) -> str:
+def type_name(column: Column) -> str:
     return column.type.partition("(")[0].strip().upper()
 
 
@@ -98,7 +99,7 @@ def _moment(value: str | None, as_date: bool) -> Cell:
 def _numbers(column: Column, values: Sequence[str | None]) -> list[Cell]:
     figures = [number(value) for value in values]
     plain = [figure for figure in figures if figure is not None and _is_plain(figure)]
-    form = ".0f" if is_label(column, plain) else f"z,.{_places(column, plain)}f"
+    form = ".0f" if _is_label(column, plain) else f"z,.{_places(column, plain)}f"
     with localcontext(rounding=ROUND_HALF_UP):
         return [
             _text(value)
@@ -116,7 +117,7 @@ def _places(column: Column, figures: Sequence[Decimal]) -> int:
     """Choose enough decimal places for the smallest figure, but none that are zero all the way down."""
     fractions = [f"{figure:f}".partition(".")[2] for figure in figures]
     scale = max(map(len, fractions), default=0)
-    if _type_name(column) in DECIMAL_TYPES and scale <= SIGNIFICANT_DIGITS:
+    if type_name(column) in DECIMAL_TYPES and scale <= SIGNIFICANT_DIGITS:
         return scale  # Money, or the like: chosen by whoever wrote the query.
     smallest = min((figure.adjusted() for figure in figures if figure), default=0)
     needed = max(2, SIGNIFICANT_DIGITS - 1 - smallest)

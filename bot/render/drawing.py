@@ -96,21 +96,19 @@ def _blocks(items: Iterable[Item], refused: frozenset[str], charts: Charts) -> I
     for flowing, group in groupby(drawn, lambda piece: isinstance(piece, Line)):
         run = list(group)
         if flowing:
-            yield from text_blocks([line for line in run if isinstance(line, Line)], refused)
+            yield from _text_blocks([line for line in run if isinstance(line, Line)], refused)
         else:
             yield from (block for block in run if not isinstance(block, Line))
 
 
-def text_blocks(lines: list[Line], refused: frozenset[str]) -> list[Block]:
+def _text_blocks(lines: list[Line], refused: frozenset[str]) -> list[Block]:
     return classic.sections(lines) if "rich_text" in refused else [rich.rich_text(lines)]
 
 
 def _own_blocks(item: Item, refused: frozenset[str], charts: Charts) -> Iterator[Block | Line]:
     """Yield the blocks that an item has to itself, and the lines that flow on with their neighbours."""
     if isinstance(item, Chart):
-        title = {"title": plain(item.title)} if item.title else {}
-        alt_text = f"Chart: {item.title}" if item.title else "Chart"
-        yield {"type": "image", "slack_file": {"id": charts[item.id]}, "alt_text": alt_text, **title}
+        yield rich.image(str(charts[item.id]), item.title)
     elif isinstance(item, Grid):
         if table := rich.table(item, refused):
             yield from [bold(item.title)] if item.title else []

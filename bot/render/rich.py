@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from bot.render.blocks import Block
+from bot.render.blocks import Block, plain
 from bot.render.document import Cell, Grid, Line, Span, counted
 from bot.render.tables import is_numeric
 
@@ -18,7 +18,7 @@ def rich_text(lines: Sequence[Line]) -> Block:
     for line in lines:
         if line.kind == "code":
             language = {"language": line.language} if line.language in LANGUAGES else {}
-            code = inline([Span(line.text)])
+            code = _inline([Span(line.text)])
             elements.append({"type": "rich_text_preformatted", "elements": code, **language, **_border(line)})
         elif line.kind == "item" and line.number != 0:
             if not (previous and _continues(previous, line)):
@@ -38,10 +38,10 @@ def _add_paragraph(elements: list[Block], line: Line) -> None:
         spans = (Span("0. "), *spans)
     last = elements[-1]["type"] if elements else ""
     if last == kind:
-        elements[-1]["elements"] += inline((Span("\n\n"), *spans))
+        elements[-1]["elements"] += _inline((Span("\n\n"), *spans))
     else:
         gap = (Span("\n"),) if last == "rich_text_list" and not line.quoted else ()
-        elements.append({"type": kind, "elements": inline((*gap, *spans))})
+        elements.append({"type": kind, "elements": _inline((*gap, *spans))})
 
 
 def _continues(previous: Line, line: Line) -> bool:
@@ -63,10 +63,10 @@ def _border(line: Line) -> Block:
 
 
 def _section(spans: Iterable[Span]) -> Block:
-    return {"type": "rich_text_section", "elements": inline(spans)}
+    return {"type": "rich_text_section", "elements": _inline(spans)}
 
 
-def inline(spans: Iterable[Span]) -> list[Block]:
+def _inline(spans: Iterable[Span]) -> list[Block]:
     elements: list[Block] = []
     for (styles, url), group in groupby(spans, lambda span: (span.styles, span.url)):
         style = {"style": dict.fromkeys(styles, True)} if styles else {}
@@ -77,6 +77,11 @@ def inline(spans: Iterable[Span]) -> list[Block]:
             elements.append({"type": "link", "url": url, "text": span.text, **style})
             elements += [{"type": "text", "text": span.aside}] if span.aside else []
     return elements
+
+
+def image(file_id: str, title: str) -> Block:
+    block = {"type": "image", "slack_file": {"id": file_id}, "alt_text": f"Chart: {title or 'untitled'}"}
+    return block | ({"title": plain(title)} if title else {})
 
 
 def table(grid: Grid, refused: frozenset[str]) -> Block | None:

@@ -35,7 +35,7 @@ def grid(table: Table, *, budget: int = TABLE_WEIGHT, max_rows: int = TABLE_ROWS
     columns = table.columns[:TABLE_COLUMNS]
     count = min(len(table.rows), max_rows) if columns else 0
     by_column = [
-        [Cell(column.name), *cells.formatted(column, [_at(row, index) for row in table.rows], count)]
+        [Cell(column.name), *cells.formatted(column, column_values(table, index), count)]
         for index, column in enumerate(columns)
     ]
     share = budget // max(1, len(columns) * (min(count, ROWS_BEFORE_LONG_CELLS) + 1))
@@ -53,8 +53,8 @@ def grid(table: Table, *, budget: int = TABLE_WEIGHT, max_rows: int = TABLE_ROWS
     return Grid(rows[0] if rows else (), tuple(rows[1:]), clip(table.title, TITLE_WEIGHT), missing)
 
 
-def _at(row: Sequence[str | None], index: int) -> str | None:
-    return row[index] if index < len(row) else None
+def column_values(table: Table, index: int) -> list[str | None]:
+    return [row[index] if index < len(row) else None for row in table.rows]
 
 
 def _missing(table: Table, shown: int, cut_cells: int) -> str:

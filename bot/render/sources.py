@@ -1,0 +1,151 @@
+"""The Sources dialog: the SQL and rows behind each citation, and the question as it was sent."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from bot.model import Citation, Query, Report, Table
+from bot.render import tables
+from bot.render.blocks import (
+    Action,
+    Block,
+    actions,
+    button,
+    context,
+    escape,
+    header,
+    modal,
+    mrkdwn,
+    plain,
+    section,
+)
+from bot.render.citations import citations_of
+from bot.render.document import Line, Span, counted
+from bot.render.files import has_content, rows_of
+from bot.render.limits import SECTION_CHARS, VIEW_BLOCKS, VIEW_BYTES, clip, pieces
+from bot.render.links import link
+from bot.render.rich import rich_text
+
+FIRST_ROWS = 5
+ROWS_WEIGHT = 1_500
+TITLE_WEIGHT = 300
+PAGE_BLOCKS, PAGE_BYTES = VIEW_BLOCKS - 4, VIEW_BYTES * 4 // 5  # The rest is for the way between pages.
+UNMATCHED = "The agent did not say which source this is."
+
+
+def sources(
+    run_id: int,
+    report: Report,
+    results: Mapping[str, Table],
+    question_sent: str,
+    workspace_host: str,
+    page: int = 0,
+) -> Block:
+    """Draw one page of the dialog. `results` may hold only each query's first rows."""
+    entries = list(_entries(run_id, report, results, workspace_host))
+    if not entries:
+        entries.append([section(plain("The agent ran no query and cited no source for this answer."))])
+    if question_sent:
+        entries.append([{"type": "divider"}, header("The question, as it was sent"), *_code(question_sent)])
+    pages = _paged(entries)
+    page = min(max(page, 0), len(pages) - 1)
+    blocks = pages[page]
+    if len(pages) > 1:
+        ways = {"Previous": page - 1, "Next": page + 1}
+        buttons = [
+            button(label, f"{Action.SOURCES_PAGE}:{label.lower()}", f"{run_id}:{target}")
+            for label, target in ways.items()
+            if 0 <= target < len(pages)
+        ]
+        blocks = [*blocks, context(plain(f"Page {page + 1} of {len(pages)}")), actions(*buttons)]
+    return modal("Sources", blocks)
+
+
+def _entries(run_id: int, report: Report, results: Mapping[str, Table], host: str) -> Iterator[list[Block]]:
+    places = {query.id: index for index, query in enumerate(report.queries)}
+    groups: dict[int | Citation, list[Citation]] = {}
+    for citation in sorted(citations_of(report), key=_by_number):
+        groups.setdefault(places.get(citation.query_id or "", citation), []).append(citation)
+    groups |= {index: [] for index in places.values() if index not in groups}
+
+    for position, (source, citations) in enumerate(groups.items()):
+        labels = " ".join(dict.fromkeys(f"[{citation.label}]" for citation in citations))
+        if isinstance(source, Citation):
+            blocks = _document(source, host)
+        else:
+            query = report.queries[source]
+            url = query.url or next((citation.url for citation in citations if citation.url), None)
+            table = _table(query, report, results)
+            blocks = _query(replace(query, url=url), labels, table, f"{run_id}:{source}", host)
+        yield [{"type": "divider"}, *blocks] if position else blocks
+
+
+def _by_number(citation: Citation) -> tuple[bool, int, str]:
+    return not citation.label.isdecimal(), len(citation.label), citation.label
+
+
+def _table(query: Query, report: Report, results: Mapping[str, Table]) -> Table | None:
+    if stored := results.get(query.id):
+        return stored
+    preview = rows_of(query, report, {})
+    return preview and replace(preview, cut=not preview.is_whole)
+
+
+def _document(citation: Citation, host: str) -> list[Block]:
+    spans = [Span(clip(f"[{citation.label}] {citation.title}".strip(), TITLE_WEIGHT), ("bold",))]
+    if citation.url:
+        spans += [Span("\n"), *link("Open", clip(citation.url, 20_000), host)]
+    elif not citation.title:
+        spans.append(Span(f" {UNMATCHED}"))
+    return [rich_text([Line("paragraph", tuple(spans))])]
+
+
+def _query(query: Query, labels: str, table: Table | None, value: str, host: str) -> list[Block]:
+    table = table if query.succeeded and table and has_content(table) else None
+    title = escape(clip(" ".join(f"{labels} {query.title or 'Query'}".split()), TITLE_WEIGHT))
+    count = (
+        _row_count(table)
+        if table
+        else "Its rows are not available"
+        if query.succeeded
+        else "The query failed"
+    )
+    download = button("Download", Action.DOWNLOAD, value) if table else None
+    facts = [Span(count if labels else f"Not cited · {count}")]
+    if query.url:
+        facts += [Span(" · "), *link("Open in Databricks", query.url, host)]
+    blocks = [section(mrkdwn(f"*{title}*"), download), rich_text([Line("paragraph", tuple(facts))])]
+    blocks += _code(query.sql.strip(), "sql")
+    if table and table.rows:
+        first = tables.grid(table, budget=ROWS_WEIGHT, max_rows=FIRST_ROWS)
+        blocks += _code(tables.as_text(first))
+        blocks += [context(plain(first.note))] if first.note else []
+    return blocks
+
+
+def _row_count(table: Table) -> str:
+    rows = counted(max(table.total_rows or 0, len(table.rows)), "row")
+    if not table.cut:
+        return rows
+    return f"{rows}, not all of them kept" if table.total_rows else f"At least {rows}, and there may be more"
+
+
+def _code(text: str, language: str = "") -> list[Block]:
+    lines = (Line("code", (Span(piece),), language=language) for piece in pieces(text, SECTION_CHARS))
+    return [rich_text([line]) for line in lines]
+
+
+def _paged(entries: list[list[Block]]) -> list[list[Block]]:
+    """Start an entry on a new page if it does not fit. Only one that fills a page alone is divided."""
+    pages: list[list[Block]] = [[]]
+    used = 0
+    for entry in entries:
+        sizes = [len(json.dumps(block)) for block in entry]
+        for index, block in enumerate(entry):
+            blocks, needed = (1, sizes[index]) if index else (len(entry), sum(sizes))
+            if pages[-1] and (len(pages[-1]) + blocks > PAGE_BLOCKS or used + needed > PAGE_BYTES):
+                pages.append([])
+                used = 0
+            pages[-1].append(block)
+            used += sizes[index]
+    return pages

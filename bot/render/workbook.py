@@ -1,0 +1,177 @@
+"""Export a report and all its rows as one Excel workbook."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from io import BytesIO
+from typing import Any
+
+from bot.model import File, Query, Report, Table
+from bot.render import cells, classic
+from bot.render.document import Grid, Line, counted, note
+from bot.render.drawing import as_lines
+from bot.render.files import has_content, named, rows_of, unmatched_tables, written_tables
+from bot.render.report import items_of
+from bot.render.tables import column_values, extent
+
+# https://support.microsoft.com/office/excel-specifications-and-limits-1672b34d-7043-467e-8e27-269d656771c3
+CELL_UNITS = 32_767  # Of UTF-16.
+DIGITS = 15
+NAME_CHARS = 31
+FIRST_DAY = datetime.fromisoformat("1900-03-01")  # Excel's calendar is wrong before it.
+NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\'\x00-\x1f\ud800-\U0010ffff]")
+CUT = " … [cut: too long for Excel]"
+WIDTH_SAMPLE = 100
+
+
+def workbook(question: str, report: Report, results: Mapping[str, Table], thread_url: str | None) -> File:
+    """Write the report's text, its SQL, and a sheet for each result. Slow: run it in a worker process."""
+    output = BytesIO()
+    book = _Book(output)
+    book.add_report(question, report, thread_url)
+    sources: list[tuple[Query | None, Table | None]] = [
+        (q, rows_of(q, report, results)) for q in report.queries
+    ]
+    sources += [(None, table) for table in (*unmatched_tables(report), *written_tables(report))]
+    book.add_sources(sources)
+    book.excel.close()
+
+    tables = [table for query, table in sources if table and (not query or query.succeeded)]
+    held = sum(len(table.rows) for table in tables)
+    total = sum(max(table.total_rows or 0, len(table.rows)) for table in tables)
+    unknown = any(query and query.succeeded and not table for query, table in sources)
+    unknown |= any(table.cut and len(table.rows) >= (table.total_rows or 0) for table in tables)
+    missing = f"{held:,} of {total:,}{' or more' * unknown} rows" if unknown or held < total else ""
+    return named(question or "Report", missing, "xlsx", output.getvalue())
+
+
+class _Double(float):
+    """A float that keeps its 17th digit, which XlsxWriter's own format drops."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+
+class _Book:
+    def __init__(self, output: BytesIO) -> None:
+        import xlsxwriter
+
+        self.excel = xlsxwriter.Workbook(output, {"constant_memory": True})
+        self.bold = self.excel.add_format({"bold": True, "valign": "top"})
+        self.wrapped = self.excel.add_format({"text_wrap": True, "valign": "top"})
+        self.heading = self.excel.add_format({"bold": True, "bottom": 1, "bg_color": "#F2F2F2"})
+        self.day = self.excel.add_format({"num_format": "yyyy-mm-dd"})
+        self.time = self.excel.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self.time_in_utc = self.excel.add_format({"num_format": 'yyyy-mm-dd hh:mm:ss "UTC"'})
+        self.whole = self.excel.add_format({"num_format": "0"})  # Or Excel shows long ones with an exponent.
+
+    def add_report(self, question: str, report: Report, thread_url: str | None) -> None:
+        sheet = self.excel.add_worksheet("Report")
+        sheet.set_column(0, 0, 12)
+        sheet.set_column(1, 1, 110)
+        # A table's rows have a sheet of their own.
+        lines = as_lines(
+            note(f"Table: {i.title or 'see its sheet'}") if isinstance(i, Grid) else i
+            for i in items_of(report, "")
+        )
+        paragraphs = [classic.file_text([_without_addresses(line)]) for line in lines]
+        fields = {
+            "Question": [question],
+            "Thread": [thread_url or ""],
+            "Report": paragraphs,
+            "Notes": report.notes,
+        }
+        rows = [(label, i, text) for label, texts in fields.items() for i, text in enumerate(texts) if text]
+        for row, (label, index, text) in enumerate(rows):
+            _write_text(sheet, row, 0, "" if index else label, self.bold)
+            if label == "Thread" and text.startswith(("https://", "http://")):
+                sheet.write_url(row, 1, text)
+            else:
+                _write_text(sheet, row, 1, text, self.wrapped)
+
+    def add_sources(self, sources: list[tuple[Query | None, Table | None]]) -> None:
+        sheet = self.excel.add_worksheet("Queries")
+        for column, (name, width) in enumerate({"Sheet": 32, "Title": 40, "Rows": 24, "SQL": 100}.items()):
+            sheet.set_column(column, column, width)
+            _write_text(sheet, 0, column, name, self.heading)
+        for row, (query, table) in enumerate(sources, 1):
+            title = table.title if table else query.title if query else ""
+            name, rows = "", "The rows could not be fetched"
+            if query and not query.succeeded:
+                rows = "The query failed"
+            elif table and has_content(table):
+                name = f"{row} {NOT_IN_NAMES.sub(' ', title)}"[
+                    :NAME_CHARS
+                ].strip()  # The number keeps it unique.
+                rows = extent(table) or counted(len(table.rows), "row")
+                self.add_rows(name, table)
+            for column, text in enumerate((name, title, rows, query.sql.strip() if query else "")):
+                _write_text(sheet, row, column, text, self.wrapped)
+
+    def add_rows(self, name: str, table: Table) -> None:
+        sheet = self.excel.add_worksheet(name)
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, len(table.rows), len(table.columns) - 1)
+        kinds = []
+        for index, column in enumerate(table.columns):
+            values = column_values(table, index)
+            kind: str = cells.kind_of(column, values)
+            kinds.append("day" if kind == "moment" and cells.all_midnight(values) else kind)
+            longest = max(len(text or "") for text in (column.name, *values[:WIDTH_SAMPLE]))
+            sheet.set_column(index, index, min(longest + 4, 60))
+            _write_text(sheet, 0, index, column.name, self.heading)
+        types = [cells.type_name(column) for column in table.columns]
+        for row, values in enumerate(table.rows, 1):
+            for index, (value, kind, type_name) in enumerate(zip(values, kinds, types, strict=False)):
+                if value is not None:
+                    self.write(sheet, row, index, value, kind, type_name)
+
+    def write(self, sheet: Any, row: int, column: int, value: str, kind: str, type_name: str) -> None:
+        """Write a typed cell wherever Excel can hold the value exactly, and text elsewhere."""
+        if kind == "number" and (figure := _figure(value, type_name)) is not None:
+            sheet.write_number(row, column, figure, self.whole if type_name in cells.WHOLE_TYPES else None)
+        elif kind in ("day", "moment") and (moment := _moment(value)):
+            form = self.day if kind == "day" else self.time_in_utc if value.endswith("Z") else self.time
+            sheet.write_datetime(row, column, moment, form)
+        elif type_name == "BOOLEAN" and value in ("true", "false"):
+            sheet.write_boolean(row, column, value == "true")
+        else:
+            _write_text(sheet, row, column, value, None)
+
+
+def _without_addresses(line: Line) -> Line:
+    """Keep citations short, as they are in Slack."""
+    return replace(line, spans=tuple(replace(s, url="") if s.text.startswith("[") else s for s in line.spans))
+
+
+def _figure(value: str, type_name: str) -> float | None:
+    figure = cells.number(value)
+    if figure is None or abs(figure.adjusted()) > 300:
+        return None
+    if type_name in cells.FLOAT_TYPES:  # Excel holds these as they are, however many digits they print.
+        return _Double(value)
+    digits = "".join(map(str, figure.as_tuple().digits)).rstrip("0")
+    return float(figure) if len(digits) <= DIGITS and figure.adjusted() < DIGITS else None
+
+
+def _moment(value: str) -> datetime | None:
+    found = cells.MOMENT.fullmatch(value)
+    if not found or found[4] not in (None, "Z") or (found[3] or "")[4:].strip("0"):
+        return None  # Excel has no time zones, and nothing finer than a millisecond.
+    try:
+        moment = datetime.fromisoformat(value.removesuffix("Z"))
+    except ValueError:
+        return None
+    return moment if moment >= FIRST_DAY else None
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+    if len(text) > CELL_UNITS // 2 and len(units := text.encode("utf-16-le", "replace")) > 2 * CELL_UNITS:
+        text = units[: 2 * (CELL_UNITS - len(CUT))].decode("utf-16-le", "ignore") + CUT
+    if not text.isascii():
+        text = text.encode(errors="replace").decode()
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for XML of its own.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
+    else:
+        sheet.write_string(row, column, text, style)
