@@ -16,17 +16,26 @@
     [asked] = await databricks.until(lambda: databricks.asked("marker"))
     await databricks.stop()
 
+The same scripts drive custom agents. Apps take OAuth tokens only, so use `env("m2m")` with them:
+
+    app = await databricks.add_durable_app("agent-bricks-support", template="openai")  # .url, .restart()
+    await databricks.add_responses_app("legacy", "long_running")
+    databricks.add_endpoint("ka-1234-endpoint", "knowledge_assistant")
+    databricks.script("refund", Approval("refund", {"order": 7}, approved=[Answer("Refunded.")]))
+
 `script.py` describes every step, `records.py` what is recorded, and `faults.py` what can go wrong.
 A question with no script is answered from `samples.py`.
 """
 
 from .accounts import Account
+from .demo_agent import APPROVAL_QUESTION
 from .records import Asked
 from .samples import FOLLOW_UPS, SAMPLE_QUESTIONS
 from .script import (
     Answer,
     Approval,
     Chart,
+    Continue,
     Drop,
     Event,
     Fail,
@@ -45,6 +54,7 @@ from .script import (
 from .server import FakeDatabricks
 
 __all__ = [
+    "APPROVAL_QUESTION",
     "FOLLOW_UPS",
     "SAMPLE_QUESTIONS",
     "Account",
@@ -52,6 +62,7 @@ __all__ = [
     "Approval",
     "Asked",
     "Chart",
+    "Continue",
     "Drop",
     "Event",
     "Fail",

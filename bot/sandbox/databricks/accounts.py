@@ -68,9 +68,16 @@ class Accounts:
             if token.oauth and account in (None, token.account):
                 token.expires_at = 0
 
-    def authenticate(self, request: web.Request) -> Token:
+    def _presented(self, request: web.Request) -> Token | None:
         scheme, _, value = request.headers.get("Authorization", "").partition(" ")
-        token = self.tokens.get(value) if scheme == "Bearer" else None
+        return self.tokens.get(value) if scheme == "Bearer" else None
+
+    def has_oauth_token(self, request: web.Request) -> bool:
+        token = self._presented(request)
+        return token is not None and token.oauth
+
+    def authenticate(self, request: web.Request) -> Token:
+        token = self._presented(request)
         if token is None:
             message = "Credential was not sent or was of an unsupported type for this API."
             raise Refusal(401, message, shape="numeric")

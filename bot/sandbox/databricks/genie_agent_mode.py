@@ -95,10 +95,7 @@ class AgentTurn(Turn):
                 self._add(step.body)
 
     def end(self, outcome: Fail | Approval | None) -> None:
-        if isinstance(outcome, Approval):
-            self.asked.status = "failed"
-            outcome = Fail("script_error", "Genie never asks for an approval.")
-        if outcome:
+        if isinstance(outcome, Fail):
             self._system("error", "failed", outcome.message)
             kind = outcome.type or ERROR_TYPES.get(outcome.code, "server_error")
             error = {"type": kind, "code": outcome.code, "message": outcome.message}

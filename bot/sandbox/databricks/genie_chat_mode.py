@@ -1,7 +1,7 @@
 """A turn in Genie's chat mode: a message that gains attachments while it is polled."""
 
 from .genie_turn import Turn
-from .script import CITATION, Answer, Approval, Chart, Content, Fail, Item, Parallel, Query, Thought
+from .script import Answer, Approval, Chart, Content, Fail, Item, Parallel, Query, Thought, without_citations
 from .wire import Json, hex_id
 
 ERROR_TYPES = {
@@ -41,10 +41,7 @@ class ChatTurn(Turn):
                 self._attach(step.body)
 
     def end(self, outcome: Fail | Approval | None) -> None:
-        if isinstance(outcome, Approval):
-            self.asked.status = "failed"
-            outcome = Fail("script_error", "Genie never asks for an approval.")
-        if outcome:
+        if isinstance(outcome, Fail):
             kind = outcome.type or ERROR_TYPES.get(outcome.code, "GENERIC_CHAT_COMPLETION_EXCEPTION")
             self.extras["error"] = {"error": outcome.message, "type": kind}
 
@@ -66,7 +63,7 @@ class ChatTurn(Turn):
             if isinstance(chunk, dict):
                 self._attach(chunk)
             elif isinstance(chunk, str):
-                text = CITATION.sub("", chunk.replace(" ⟦", "⟦"))
+                text = without_citations(chunk)
                 self._attach({"text": {"content": text, "purpose": "TEXT_ATTACHMENT_PURPOSE_ANSWER"}})
         if answer.suggestions:
             self._attach({"suggested_questions": {"questions": list(answer.suggestions)}})

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -38,7 +39,11 @@ def cells(query: Query, start: int, stop: int) -> list[list[str | None]]:
 
 def markdown(query: Query, limit: int = MARKDOWN_ROWS) -> str:
     names = [name for name, _ in query.schema]
-    lines = [names, ["---"] * len(names), *cells(query, 0, min(limit, query.row_count))]
+    lines: list[Sequence[str | None]] = [
+        names,
+        ["---"] * len(names),
+        *cells(query, 0, min(limit, query.row_count)),
+    ]
     table = "\n".join("| " + " | ".join(map(_markdown_cell, line)) + " |" for line in lines)
     return f"**{query.title}**\n\n{table}"
 

@@ -38,13 +38,15 @@ class _Cut:
 class Run(ABC):
     """One turn. A subclass says each step in its own protocol."""
 
+    asks_for_approval = False
+
     def __init__(self, workspace: Workspace, asked: Asked, steps: Sequence[Step]) -> None:
         self.workspace, self.asked, self.steps = workspace, asked, steps
         self.frames: list[Frame | _Cut] = []
         self.cursor = -1  # Of the latest frame.
         self.cancelled = False
         self.finished = asyncio.Event()
-        self.task: asyncio.Task[None] | None = None
+        self._starts_late = bool(steps) and getattr(steps[0], "early", False)
         self._begun, self._news = asyncio.Event(), asyncio.Event()
 
     @abstractmethod
@@ -60,16 +62,29 @@ class Run(ABC):
     def end(self, outcome: Fail | Approval | None) -> None: ...
 
     def start(self) -> None:
-        self.task = self.workspace.spawn(self.play())
+        self._task = self.workspace.spawn(self.play())
+
+    def start_again(self) -> None:
+        """Play the script from its beginning, as a server does that recovers from a crash."""
+        self._task.cancel()
+        self.steps = [step for step in self.steps if not isinstance(step, Drop | Silence)]
+        self.start()
+
+    def kill(self, outcome: Fail | None) -> None:
+        """Stop at once, as failed or else as cancelled."""
+        if not self.finished.is_set():
+            self._task.cancel()
+            self.cancelled = True
+            self.finish(outcome)
 
     def send(self, data: bytes, cursor: int | None = None) -> None:
         self.cursor = self.cursor + 1 if cursor is None else cursor
         self.frames.append(Frame(self.cursor, data))
         self._news.set()
 
-    async def take_time(self, steps: float = 1) -> None:
+    async def take_time(self) -> None:
         if self.workspace.pace:
-            await asyncio.sleep(self.workspace.pace * steps)
+            await asyncio.sleep(self.workspace.pace)
 
     async def play(self) -> None:
         try:
@@ -80,6 +95,8 @@ class Run(ABC):
         self.finish(outcome)
 
     def finish(self, outcome: Fail | Approval | None) -> None:
+        if isinstance(outcome, Approval) and not self.asks_for_approval:
+            outcome = Fail("script_error", "This kind of agent never asks for an approval.")
         if isinstance(outcome, Fail):
             self.asked.status = "failed"
         else:
@@ -149,7 +166,7 @@ class Run(ABC):
         position, allowance = 0, self.workspace.faults.frames_before_drop()
         while position < len(self.frames) or not self.finished.is_set():
             if position == len(self.frames):
-                if self.frames:
+                if self.frames or not self._starts_late:
                     await response.prepare(request)
                 if position == len(self.frames) and not self.finished.is_set():
                     self._news.clear()
@@ -175,8 +192,9 @@ class Run(ABC):
 
     async def reply_when_begun(self, request: web.Request) -> None:
         """Wait as a request does that only starts the run. An early cut loses its reply."""
-        await self._begun.wait()
-        await self._cut_reply(request, early_only=True)
+        if self._starts_late:
+            await self._begun.wait()
+            await self._cut_reply(request, early_only=True)
 
     async def reply_when_finished(self, request: web.Request) -> None:
         """Wait as a request does that gets the whole answer at once. Any cut loses its reply."""

@@ -98,7 +98,7 @@ def _trend() -> list[Step]:
             chart,
             f"### What stands out\n\n- **{second[0]:%B}** came second, with {_money(second[2])}.\n"
             f"- **{low[0]:%B}** was the quietest month, with {_money(low[2])}.\n"
-            f"- The best month brought *{best[2] / low[2]:.1f} times* as much as that. {cite(months)}",
+            f"- The best month brought *{best[2] / low[2]:.1f} times* the quietest. {cite(months)}",
         ),
     ]
 

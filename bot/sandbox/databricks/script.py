@@ -174,6 +174,10 @@ def cite(target: Query | Chart, form: CitationForm = "escaped") -> str:
     return f"⟦{target.key} {form}⟧"
 
 
+def without_citations(text: str) -> str:
+    return re.sub(f" ?{CITATION.pattern}", "", text)
+
+
 @dataclass
 class Approval:
     """Ends a custom agent's run with a request to call a tool. The decision's run plays one branch."""
@@ -186,6 +190,13 @@ class Approval:
     description: str = "This tool call needs approval."
     output: str = "done"
     also: Sequence[Tool] = ()  # More calls that wait in the same pause.
+
+
+class Continue(Approval):
+    """For a Supervisor Agent: ends the run with a `task_continue_request`, whose follow-up plays `steps`."""
+
+    def __init__(self, *steps: "Step") -> None:
+        super().__init__("continue", approved=steps)
 
 
 @dataclass

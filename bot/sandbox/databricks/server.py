@@ -9,12 +9,18 @@ from typing import Any, Literal, Self
 from aiohttp import web
 
 from .accounts import TOKEN, Account
+from .agent_server import AgentServerApp, Server
+from .apps import App
+from .demo_agent import restock
+from .durable import DurableApp
+from .durable_run import Deployment
 from .genie import Genie
 from .genie_messages import Messages
 from .genie_turn import Agent
 from .oauth import OAuth
 from .records import Asked
 from .samples import SAMPLE_QUESTIONS
+from .serving import INTERFACES, Endpoint, Interface, Serving
 from .wire import WORKSPACE_ID, Refusal, read_object
 from .workspace import Workspace
 
@@ -30,6 +36,8 @@ class FakeDatabricks(Workspace):
     def __init__(self, *, pace: float = 0) -> None:
         super().__init__(pace)
         self.genie, self.oauth = Genie(self), OAuth(self)
+        self.serving = Serving(self)
+        self.apps: dict[str, App] = {}
         description = "A scripted stand-in, with generated orders for a shop of outdoor gear."
         self.agent = self.add_agent("Sales", description, SAMPLE_QUESTIONS)
         self.owner = self.add_account("owner@example.com", "Owner", can_edit=True)
@@ -48,6 +56,8 @@ class FakeDatabricks(Workspace):
             *self.genie.routes(),
             *messages.routes(),
             *self.oauth.routes(),
+            *self.serving.routes(),
+            web.get("/api/2.0/apps/{name}", self.guard(self._app, "apps")),
             web.get("/api/2.0/preview/scim/v2/Me", self.guard(self._me, "")),
             web.post("/api/2.0/postgres/credentials", self.guard(self._database_token, "postgres")),
             web.get("/genie/rooms/{rest:.*}", _citation_page),
@@ -90,6 +100,25 @@ class FakeDatabricks(Workspace):
         self.genie.agents[agent.id] = agent
         return agent
 
+    async def add_durable_app(self, name: str, **deployment: Any) -> App:
+        """Add a DurableAgentServer. `deployment` holds the fields of `Deployment`."""
+        return await self._deploy(DurableApp(self, name, Deployment(**deployment)))
+
+    async def add_responses_app(
+        self, name: str, server: Server = "plain", *, keeps_history: bool = False
+    ) -> App:
+        return await self._deploy(AgentServerApp(self, name, server, keeps_history))
+
+    async def add_demo_app(self) -> App:
+        """Add a durable agent that answers `APPROVAL_QUESTION` by asking for an approval."""
+        app = await self.add_durable_app("agent-bricks-purchasing")
+        app.unscripted = restock
+        return app
+
+    def add_endpoint(self, name: str, interface: Interface = "responses") -> Endpoint:
+        endpoint = self.serving.endpoints[name] = Endpoint(name, interface, INTERFACES[interface][0])
+        return endpoint
+
     def add_account(self, user_name: str, display_name: str = "", **grants: Any) -> Account:
         """Add a person by email address. `grants` are the fields of `Account`."""
         return self.accounts.add(Account(user_name, display_name or user_name, **grants))
@@ -110,6 +139,19 @@ class FakeDatabricks(Workspace):
 
     def delete_conversation(self, conversation_id: str) -> None:
         del self.genie.conversations[conversation_id]
+
+    async def _deploy(self, app: App) -> App:
+        await app.start()
+        self.apps[app.name] = app
+        return app
+
+    async def _app(self, request: web.Request) -> web.StreamResponse:
+        name = request.match_info["name"]
+        if name not in self.apps:
+            raise Refusal(404, f"App with name {name} does not exist or is deleted.")
+        if not request[TOKEN].account.may_use(name):
+            raise Refusal(403, f"You do not have permission to use the app {name}.")
+        return web.json_response(self.apps[name].record())
 
     async def _me(self, request: web.Request) -> web.StreamResponse:
         account = request[TOKEN].account

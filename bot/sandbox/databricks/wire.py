@@ -111,6 +111,18 @@ def page(request: web.Request, key: str, entries: list[T], show: Callable[[T], J
     return web.json_response(body)
 
 
+def user_texts(messages: object) -> list[str]:
+    """Return what the user said in a list of messages, whose content is a string or a list of parts."""
+    texts = []
+    for message in messages if isinstance(messages, list) else ():
+        match message:
+            case {"role": "user", "content": str(text)}:
+                texts.append(text)
+            case {"role": "user", "content": list(parts)}:
+                texts.append("".join(str(part.get("text", "")) for part in parts if isinstance(part, dict)))
+    return texts
+
+
 def hang_up(request: web.Request) -> web.StreamResponse:
     """Close the connection after what was already written, with no proper end to the reply."""
     if request.transport:

@@ -70,9 +70,12 @@ class Workspace(Records):
                 script.refusals += 1
                 raise self.turn_away(asked, refusal(step))
         script.runs += 1
+        self.record(asked)
+        return [step for step in steps if not isinstance(step, Refuse)]
+
+    def record(self, asked: Asked) -> None:
         self.questions.append(asked)
         self.changed()
-        return [step for step in steps if not isinstance(step, Refuse)]
 
     def turn_away(self, asked: Asked, error: Refusal) -> Refusal:
         asked.status = "refused"
@@ -85,10 +88,13 @@ class Workspace(Records):
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def guard(self, handler: Handler, scope: str | None, shape: Shape = "rest") -> Handler:
+    def guard(
+        self, handler: Handler, scope: str | None, shape: Shape = "rest", *, oauth_only: bool = False
+    ) -> Handler:
         """Wrap a handler in outages, faults and the check of its token.
 
-        An empty scope takes any valid token; None needs no token.
+        An empty scope takes any valid token; None needs no token. With `oauth_only`, a caller
+        without an OAuth token is sent to the sign-in page, as by an app's ingress.
         """
 
         async def guarded(request: web.Request) -> web.StreamResponse:
@@ -101,6 +107,8 @@ class Workspace(Records):
                 if self._outage:
                     raise Refusal(503, "The service is temporarily unavailable.")
                 await self.faults.apply(request)
+                if oauth_only and not self.accounts.has_oauth_token(request):
+                    return web.Response(status=302, headers={"Location": f"{self.url}/oidc/v1/authorize"})
                 if scope is not None:
                     request[TOKEN] = token = self.accounts.authenticate(request)
                     call.identity = token.account.user_name
