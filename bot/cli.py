@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -105,3 +105,35 @@ def manifest(
     printed = text(name=name, command=command, url=url, agent_pane=agent_pane)
     typer.echo(printed.encode(), nl=False)
     typer.echo(f"\nCreate the app from this manifest:\n{link(printed)}", err=True)
+
+
+@app.command()
+def doctor(
+    ask: Annotated[
+        str | None, typer.Option(metavar="QUESTION", help="Also ask this, and fetch its rows and charts.")
+    ] = None,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="The agent for --ask.")] = None,
+    channel: Annotated[
+        str | None, typer.Option(metavar="ID", help="Also post a sample of each kind of block there.")
+    ] = None,
+) -> None:
+    """Check a set-up, and say how to mend each fault."""
+    from bot.doctor.checkup import examine
+    from bot.doctor.findings import Findings
+
+    findings = Findings(typer.echo)
+    asyncio.run(examine(findings, question=ask, agent=agent, channel=channel))
+    raise typer.Exit(1 if findings.faults else 0)
+
+
+@app.command()
+def audit(
+    format: Annotated[Literal["jsonl", "csv"], typer.Option(case_sensitive=False)] = "jsonl",
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Such as 2027-01-31, in UTC.")] = None,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="Only this Slack user's entries.")] = None,
+) -> None:
+    """Print who asked, shared, exported or changed what, oldest first."""
+    from bot.audit import export
+    from bot.settings import load_storage
+
+    asyncio.run(export(load_storage(), sys.stdout.buffer, as_csv=format == "csv", since=since, user=user))

@@ -150,7 +150,7 @@ def _entries(text: str) -> list[str]:
     return re.findall(r"<[^<>]*>|[^\s,;\[\]\"']+", text)
 
 
-def _slack_id(entry: str) -> str:
+def slack_id(entry: str) -> str:
     """Take the id out of a mention or a link. Anything that is no id gives an empty string."""
     bare = re.sub(r"^<(@|#|!subteam\^)|(\|.*)?>$|^https://.*/(archives|team)/|/$", "", entry)
     if re.fullmatch(r"[@#]?[a-z]0[a-z0-9]{7,}", bare, re.IGNORECASE):  # No name looks like this.
@@ -164,8 +164,8 @@ def allow(given: object) -> Allow:
         raise ValueError("names nobody. Write everyone, or ids of users, user groups and channels")
     ids = set()
     for position, entry in enumerate(entries, 1):
-        if slack_id := _slack_id(entry):
-            ids.add(slack_id)
+        if found := slack_id(entry):
+            ids.add(found)
         elif entry.lower() != "everyone":
             raise ValueError(
                 f"takes everyone, or ids of users, user groups and channels, and entry {position} is none "
@@ -180,7 +180,7 @@ def allow(given: object) -> Allow:
 
 
 def user_ids(text: str) -> frozenset[str]:
-    ids = [_slack_id(entry) for entry in _entries(text)]
+    ids = [slack_id(entry) for entry in _entries(text)]
     for position, each in enumerate(ids, 1):
         if not each.startswith(("U", "W")):
             raise ValueError(f"takes user ids, and entry {position} is not one. {WHERE_IDS_ARE}")

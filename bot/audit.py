@@ -1,0 +1,81 @@
+"""Print the audit record."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, BinaryIO
+
+from sqlalchemy import Engine
+
+from bot.errors import StartupError
+from bot.model import Column, Row, Table
+from bot.peek import lacks_file, location, peek, sqlite_file
+from bot.render.files import csv_file
+from bot.settings import Settings, values
+from bot.store import audit
+from bot.store.migrate import schema_state
+
+Entry = dict[str, Any]
+
+CSV_COLUMNS = ("time", "action", "user", "channel", "run", "agent", "identity", "question")
+CSV_BATCH = 1_000
+
+
+async def export(
+    settings: Settings, out: BinaryIO, *, as_csv: bool, since: str | None, user: str | None
+) -> None:
+    start = 0 if since is None else _moment(since)
+    person = None if user is None else _user(user)
+    write = _write_csv if as_csv else _write_lines
+    no_record = StartupError(
+        f"There is no audit record in {location(settings)}. Run this in the bot's folder, with its settings."
+    )
+
+    def copy(engine: Engine) -> None:
+        if schema_state(engine) == "empty":
+            raise no_record
+        with engine.connect() as connection:
+            if not sqlite_file(settings):  # A pager may hold the output up for longer than the bot allows.
+                connection.exec_driver_sql("SET idle_in_transaction_session_timeout = 0")
+            write(audit.entries(connection, since=start, user=person), out)
+
+    if lacks_file(settings):
+        raise no_record
+    await peek(settings, copy)
+
+
+def _moment(typed: str) -> float:
+    try:
+        moment = datetime.fromisoformat(typed.strip())
+    except ValueError:
+        raise StartupError("--since takes a date such as 2027-01-31, or 2027-01-31T09:00+01:00.") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _user(typed: str) -> str:
+    try:
+        [user] = values.user_ids(typed)
+    except ValueError:
+        raise StartupError(f"--user takes one user id. {values.WHERE_IDS_ARE}.") from None
+    return user
+
+
+def _write_lines(entries: Iterator[Entry], out: BinaryIO) -> None:
+    for entry in entries:
+        out.write(json.dumps(entry).encode() + b"\n")
+
+
+def _write_csv(entries: Iterator[Entry], out: BinaryIO) -> None:
+    columns = tuple(map(Column, (*CSV_COLUMNS, "details")))
+    header = csv_file("", Table(columns, [])).content
+    out.write(header)
+    while rows := [_row(entry) for entry in islice(entries, CSV_BATCH)]:
+        out.write(csv_file("", Table(columns, rows)).content.removeprefix(header))
+
+
+def _row(entry: Entry) -> Row:
+    rest = dict(entry["details"])
+    cells = [entry[name] if name in entry else rest.pop(name, None) for name in CSV_COLUMNS]
+    cells.append(json.dumps(rest, ensure_ascii=False) if rest else None)
+    return [None if cell is None else str(cell) for cell in cells]

@@ -1,0 +1,45 @@
+"""Every check, in the order in which an operator would mend things."""
+
+from bot import logs
+from bot.doctor import database, databricks, slack
+from bot.doctor.findings import Findings
+from bot.errors import StartupError
+from bot.model import MAX_QUESTION_CHARS
+from bot.settings import Settings, SettingsError, load, values
+
+# The bot rides out an outage for minutes. Someone at a terminal wants to be told.
+PATIENCE = {"databricks_outage_limit": 10, "databricks_busy_limit": 60, "databricks_timeout": 20}
+
+
+async def examine(
+    findings: Findings, *, question: str | None, agent: str | None, channel: str | None
+) -> None:
+    if question is not None and not 0 < len(question.strip()) <= MAX_QUESTION_CHARS:
+        raise StartupError(f"--ask takes a question of 1 to {MAX_QUESTION_CHARS:,} characters.")
+    place = None if channel is None else values.slack_id(channel.strip())
+    if place is not None and not place.startswith(("C", "G")):
+        raise StartupError(
+            "--channel takes a channel's id or link. In Slack, choose Copy link on the channel."
+        )
+    try:
+        settings = _impatient(load())
+    except SettingsError as error:
+        for problem in error.problems:
+            findings.fault("Settings", problem)
+        return
+    asked = settings.default_agent if agent is None else agent.strip().lower()
+    if asked not in settings.agents:
+        raise StartupError(f"--agent takes one of: {', '.join(settings.agents)}.")
+    logs.configure(settings.model_copy(update={"log_level": "error"}))
+    mode = "Socket Mode" if settings.slack_app_token else "HTTP mode"
+    findings.ok(
+        "Settings", f"{mode}, with {'personal identities' if settings.personal else 'a shared identity'}."
+    )
+    await slack.check(findings, settings, place)
+    await databricks.check(findings, settings, question, asked)
+    await database.check(findings, settings)
+
+
+def _impatient(settings: Settings) -> Settings:
+    shorter = {name: min(most, getattr(settings.timers, name)) for name, most in PATIENCE.items()}
+    return settings.model_copy(update={"timers": settings.timers.model_copy(update=shorter)})

@@ -1,0 +1,167 @@
+"""The Databricks credential, each agent, and one real question."""
+
+import asyncio
+import time
+import uuid
+from contextlib import aclosing
+
+from bot.access.identity import shared_tokens
+from bot.agents import failures, kinds
+from bot.agents.base import Agent
+from bot.databricks.client import Caller, Databricks
+from bot.databricks.errors import DatabricksError, Forbidden, ScopeMissing, SignInNeeded
+from bot.doctor.findings import Findings
+from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step
+from bot.settings import Settings
+
+SUBJECT = "Databricks"
+
+
+async def check(findings: Findings, settings: Settings, question: str | None, asked: str) -> None:
+    databricks = Databricks(
+        settings.databricks_host, settings.timers, workspace_id=settings.databricks_workspace_id
+    )
+    try:
+        if settings.personal:
+            await _check_sign_in(findings, settings, databricks)
+        if tokens := shared_tokens(settings, databricks):
+            caller = databricks.caller(tokens)
+            if await _check_credential(findings, settings, caller):
+                await _check_agents(findings, settings, caller, question, asked)
+        else:
+            report = findings.fault if question else findings.note
+            report(
+                "Agents", "Not tried, as each person signs in. Set DATABRICKS_TOKEN for this command alone."
+            )
+    finally:
+        await databricks.close()
+
+
+async def _check_sign_in(findings: Findings, settings: Settings, databricks: Databricks) -> None:
+    address = f"{databricks.host}/oidc/.well-known/oauth-authorization-server"
+    try:
+        await (await databricks.send("GET", address, secret=None)).aclose()
+    except DatabricksError as error:
+        findings.fault("Sign-in", _unreachable(settings, error))
+    else:
+        findings.note(
+            "Sign-in",
+            f"The app connection needs the redirect URL {settings.public_url}/oauth/callback and the scopes "
+            f"{settings.oauth_scopes}. Only a real sign-in can check that: try /genie login.",
+        )
+
+
+def _unreachable(settings: Settings, error: DatabricksError) -> str:
+    reason, mend = failures.sentence(str(error)), "Check DATABRICKS_HOST and the network."
+    return f"{settings.databricks_host} did not answer as a workspace: {reason} {mend}"
+
+
+async def _check_credential(findings: Findings, settings: Settings, caller: Caller) -> bool:
+    """Say whose the credential is. False means that trying the agents with it could add nothing."""
+    try:
+        account = await caller.me()
+    except (ScopeMissing, Forbidden):
+        findings.note(
+            SUBJECT, "The credential may not read its own name, so whose access it lends is unknown."
+        )
+    except SignInNeeded:
+        names = (
+            "DATABRICKS_CLIENT_ID and DATABRICKS_CLIENT_SECRET"
+            if caller.tokens.is_oauth
+            else "DATABRICKS_TOKEN"
+        )
+        findings.fault(SUBJECT, f"{settings.databricks_host} refused the credential. Renew {names}.")
+        return False
+    except DatabricksError as error:
+        findings.fault(SUBJECT, _unreachable(settings, error))
+        return False
+    else:
+        who = f"{account.user_name} on {settings.databricks_host}"
+        if account.is_person and not settings.personal:
+            mend = "Move to a service principal before you widen GENIEBOT_ALLOW."
+            findings.note(SUBJECT, f"Everyone who asks gets the access of a person, {who}. {mend}")
+        else:
+            findings.ok(SUBJECT, f"Signed in as {who}.")
+    return True
+
+
+async def _check_agents(
+    findings: Findings, settings: Settings, caller: Caller, question: str | None, asked: str
+) -> None:
+    async def unpaced() -> None:
+        pass
+
+    for name, config in settings.agents.items():
+        agent = kinds.build(config, settings.timers, unpaced)
+        profile = await agent.describe(caller)
+        is_asked = name == asked and question is not None
+        if isinstance(profile, Failure):
+            # With personal identities the credential is only Lakebase's, and needs no access to agents.
+            report = findings.note if settings.personal and not is_asked else findings.fault
+            report(f"Agent {name}", profile.message)
+            continue
+        findings.ok(f"Agent {name}", f"{profile.title} ({config.kind}).")
+        if is_asked and question:
+            await _ask(findings, agent, caller, question.strip(), settings.run_deadline_minutes)
+
+
+async def _ask(findings: Findings, agent: Agent, caller: Caller, text: str, minutes: float) -> None:
+    question = Question(str(uuid.uuid4()), text, session=str(uuid.uuid4()), actor="doctor")
+    handle, began = Handle(), time.monotonic()
+    outcome: Outcome | None = None
+    findings.note("Question", "Asking. This can take minutes.")
+    try:
+        async with asyncio.timeout(minutes * 60), aclosing(agent.start(question, caller)) as updates:
+            async for update in updates:
+                if isinstance(update, Handle):
+                    handle = update
+                elif not isinstance(update, Step):
+                    outcome = update
+    except TimeoutError:
+        findings.fault("Question", f"No answer in {minutes:g} minutes. Try a simpler question.")
+        return
+    finally:
+        if outcome is None:  # Out of time, or Ctrl-C: a run that is left going is billed.
+            await agent.cancel(handle, caller)
+    match outcome:
+        case Report():
+            took = time.monotonic() - began
+            findings.ok("Question", f"Answered in {took:.0f} s. Queries run: {len(outcome.queries)}.")
+            await _fetch_evidence(findings, agent, caller, handle, outcome)
+        case Approval():
+            findings.ok("Question", "The agent paused for an approval, which was not given.")
+        case Failure():
+            findings.fault("Question", outcome.message)
+        case _:
+            findings.fault("Question", "The run was cancelled at Databricks. Try again.")
+
+
+async def _fetch_evidence(
+    findings: Findings, agent: Agent, caller: Caller, handle: Handle, report: Report
+) -> None:
+    for note in report.notes:
+        findings.note("Question", note)
+    if not report.queries:
+        findings.note("Rows", "No query ran, so grants on tables were not tried. Ask for a figure.")
+    elif not any(query.succeeded for query in report.queries):
+        findings.fault(
+            "Rows", f"Every query failed. Check that {caller.tokens.label} has SELECT on the tables."
+        )
+    for query in (each for each in report.queries if each.succeeded):
+        table = await agent.rows(handle, query.id, caller)
+        if table is None:
+            mend = (
+                "Files would hold previews only. Check the credential's scopes and its use of the warehouse."
+            )
+            findings.fault("Rows", f"{query.title}: could not be fetched. {mend}")
+        elif table.is_whole:
+            findings.ok("Rows", f"{query.title}: {len(table.rows):,}.")
+        else:
+            mend = "Databricks cuts long results; a scoped token also needs the sql scope."
+            findings.note("Rows", f"{query.title}: only the first {len(table.rows):,}. {mend}")
+    for chart in (part for part in report.parts if isinstance(part, Chart)):
+        if image := await agent.chart(handle, chart.id, caller):
+            findings.ok("Chart", f"{chart.title}: {len(image):,} bytes.")
+        else:
+            mend = "Reports will show its table. Private Link workspaces serve no charts."
+            findings.fault("Chart", f"{chart.title}: could not be fetched. {mend}")

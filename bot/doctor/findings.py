@@ -1,0 +1,25 @@
+"""The doctor's output, a line for each finding."""
+
+from collections.abc import Callable
+
+
+class Findings:
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self._show = show
+        self.faults = 0
+
+    def ok(self, subject: str, text: str) -> None:
+        self._line("ok", subject, text)
+
+    def note(self, subject: str, text: str) -> None:
+        """Report something that the bot works in spite of, or that could not be checked."""
+        self._line("note", subject, text)
+
+    def fault(self, subject: str, text: str) -> None:
+        self.faults += 1
+        self._line("FAULT", subject, text)
+
+    def _line(self, verdict: str, subject: str, text: str) -> None:
+        # A server's words must not steer the terminal.
+        printable = "".join(each if each.isprintable() else " " for each in f"{subject}: {text}")
+        self._show(f"{verdict:<6}{printable}")
