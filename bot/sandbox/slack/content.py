@@ -42,8 +42,8 @@ class Control(NamedTuple):
     element: Json
     block: Json
 
-    def goes_by(self, name: str) -> bool:
-        return name in (self.label, self.action_id, self.block_id)
+    def goes_by(self, name: "str | Control") -> bool:
+        return name in (self, self.label, self.action_id, self.block_id)
 
 
 def escape(typed: str) -> str:

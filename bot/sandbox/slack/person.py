@@ -139,7 +139,9 @@ class Person(User):
         if "commands" not in install.scopes or (install.manifest is not None and name not in declared):
             raise CannotDo(f"The app has no {name}")
 
-    async def click(self, where: Message | View | None, name: str, *, value: str | None = None) -> Delivery:
+    async def click(
+        self, where: Message | View | None, name: str | Control, *, value: str | None = None
+    ) -> Delivery:
         """Press a button, by its label or action id. Giving a `value` forges it.
 
         If a message has no such button, the newest one in its thread that this person sees is pressed.
@@ -158,7 +160,7 @@ class Person(User):
         return await self._act(where, "forged", action_id, {"type": "button", "value": value})
 
     async def choose(
-        self, where: Message | View | None, name: str, value: Any, *, forged: bool = False
+        self, where: Message | View | None, name: str | Control, value: Any, *, forged: bool = False
     ) -> Delivery:
         """Pick from a menu that tells the app at once."""
         shown, control = self._find(where, name)
@@ -167,7 +169,7 @@ class Person(User):
             shown.values[control.block_id, control.action_id] = state
         return await self._act(shown, control.block_id, control.action_id, state)
 
-    def _find(self, where: Message | View | None, name: str) -> tuple[Message | View, Control]:
+    def _find(self, where: Message | View | None, name: str | Control) -> tuple[Message | View, Control]:
         places: list[Message | View] = []
         if isinstance(where, Message):
             places += sorted(

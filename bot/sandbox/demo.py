@@ -1,0 +1,147 @@
+"""`geniebot demo`: the unmodified bot, the stand-ins, and a chat page in front of them."""
+
+import asyncio
+import contextlib
+import json
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import typer
+import yaml
+from aiohttp import web
+
+import bot
+from bot import resources, settings
+from bot.errors import StartupError
+from bot.sandbox.databricks import FOLLOW_UPS, SAMPLE_QUESTIONS, FakeDatabricks
+from bot.sandbox.databricks.demo_agent import APPROVAL_QUESTION
+from bot.sandbox.page.server import Page, Scene
+from bot.sandbox.slack import FakeSlack
+
+STEP_SECONDS = 0.6  # Slow enough to watch, and much faster than the real Genie.
+START_SECONDS = 120
+STOP_SECONDS = 5
+OUTPUT_LINES = 40
+REAL_SETTINGS = ("SLACK_", "GENIE", "DATABRICKS_", "PG", "DBOS")
+LIVE_SETTINGS = (
+    *("DATABRICKS_HOST", "DATABRICKS_WORKSPACE_ID", "DATABRICKS_TOKEN"),
+    *("DATABRICKS_CLIENT_ID", "DATABRICKS_CLIENT_SECRET", "GENIE_AGENT_ID", "GENIEBOT_CONFIG"),
+)
+SCRIPTED = Scene(
+    "The bot is the real one. Slack is a stand-in, and Genie is scripted: "
+    "it knows only the sample questions, and its data is generated.",
+    [*SAMPLE_QUESTIONS, f"--agent purchasing {APPROVAL_QUESTION}"],
+    FOLLOW_UPS,
+)
+LIVE = Scene("Slack is a stand-in. Questions go to your real Databricks workspace.", [], [])
+AGENTS = """\
+default_agent = "sales"
+
+[agents.sales]
+kind = "genie"
+id = "{genie_id}"
+
+[agents.purchasing]
+kind = "durable"
+url = "{app_url}"
+description = "A scripted stand-in that asks for an approval."
+sample_questions = [{question}]
+"""
+
+
+async def serve(port: int, live: bool) -> None:
+    """Run until interrupted. Port 0 picks a free one."""
+    work = asyncio.create_task(_run(port, live))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, lambda: work.cancelling() or work.cancel())
+    with contextlib.suppress(asyncio.CancelledError):
+        await work
+
+
+async def _run(port: int, live: bool) -> None:
+    manifest = yaml.safe_load(resources.find("manifest.yml").read_text(encoding="utf-8"))
+    async with contextlib.AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="geniebot-demo-")))
+        slack = await stack.enter_async_context(FakeSlack(manifest))
+        agents = _live_agents() if live else await stack.enter_async_context(_scripted_agents(folder))
+        url = await stack.enter_async_context(_listening(Page(slack, LIVE if live else SCRIPTED), port))
+        process = await stack.enter_async_context(_bot(folder, slack.env() | agents))
+        await slack.until(lambda: slack.connections or process.returncode is not None, START_SECONDS)
+        if slack.connections:
+            typer.echo(f"Open {url} to try the bot. Press Ctrl+C to stop.")
+        status = await process.wait()
+        output = (folder / "output.log").read_text(errors="replace").splitlines()[-OUTPUT_LINES:]
+        raise StartupError("\n".join([f"The bot exited with status {status}:", *output]))
+
+
+def _live_agents() -> dict[str, str]:
+    given = {name: value for name, value in settings.environment().items() if name in LIVE_SETTINGS}
+    if path := given.get("GENIEBOT_CONFIG"):  # The bot runs in another folder.
+        given["GENIEBOT_CONFIG"] = path if path.startswith("~") else str(Path(path).absolute())
+    return given
+
+
+@contextlib.asynccontextmanager
+async def _scripted_agents(folder: Path) -> AsyncIterator[dict[str, str]]:
+    async with FakeDatabricks(pace=STEP_SECONDS) as databricks:
+        env = databricks.env("m2m")  # Apps take no personal access token.
+        app = await databricks.add_demo_app()
+        question = json.dumps(APPROVAL_QUESTION)
+        config = folder / "agents.toml"
+        config.write_text(
+            AGENTS.format(genie_id=env.pop("GENIE_AGENT_ID"), app_url=app.url, question=question)
+        )
+        yield env | {"GENIEBOT_CONFIG": str(config)}
+
+
+@contextlib.asynccontextmanager
+async def _listening(page: Page, port: int) -> AsyncIterator[str]:
+    runner = web.AppRunner(page.app(), access_log=None, shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, "127.0.0.1", port).start()
+        except OSError:
+            raise StartupError(f"Port {port} is taken or not allowed. Choose another with --port.") from None
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}/"
+    finally:
+        await runner.cleanup()
+
+
+@contextlib.asynccontextmanager
+async def _bot(folder: Path, given: dict[str, str]) -> AsyncIterator[asyncio.subprocess.Process]:
+    harmless = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.upper().startswith(REAL_SETTINGS) and not name.upper().endswith("_PROXY")
+    }
+    own = {
+        "GENIEBOT_ALLOW": "everyone",
+        "GENIEBOT_PORT": "0",
+        "GENIEBOT_DATA_DIR": str(folder / "data"),
+        "GENIEBOT_LOG_FORMAT": "console",
+        "PYTHONPATH": str(Path(bot.__file__).parents[1]),  # A checkout need not be installed.
+    }
+    with (folder / "output.log").open("wb") as output:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "bot", "run"),
+            cwd=folder,
+            env=harmless | own | given,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            process.terminate()
+            try:
+                await asyncio.wait_for(process.wait(), STOP_SECONDS)
+            except TimeoutError:
+                process.kill()
+        await process.wait()
