@@ -34,7 +34,7 @@ STATUS = {StepState.RUNNING: "in_progress", StepState.DONE: "complete", StepStat
 SIGNS = {StepState.RUNNING: "◌", StepState.DONE: "✓", StepState.FAILED: "✗"}
 
 # An edit cannot switch off link previews, so Slack would fetch any address that a step quotes.
-ADDRESS = re.compile(r"(?:\b[a-z][a-z0-9+]{0,15}://|\bwww\.|\b[\w.-]{1,253}\.[a-z]{2,24}[/?])[^\s)>]+", re.I)
+ADDRESS = re.compile(r"(?:(?:\b[a-z+]{1,15}:)?//|\bwww\.|\b[\w.-]{1,253}\.[a-z]{2,24}[/?])[^\s)>]+", re.I)
 # Whether Slack reads markup in a plan's titles is unknown, so nothing in them may look like any.
 MARKUP = re.compile(r"<(?=[!@#a-zA-Z])|@(?=here|channel|everyone)|\](?=\()", re.I)
 HARMLESS = {"<": "‹", "@": "@\u2060", "]": "] "}

@@ -13,9 +13,9 @@ from bot.render import cells, classic, tables
 from bot.render.citations import Citations
 from bot.render.document import Ending, Item, Line, Part, Span, note
 from bot.render.drawing import as_lines, displaced, draw, fit
-from bot.render.limits import PROSE_BYTES, clip, head, size
+from bot.render.limits import CONTENT_BLOCKS, PROSE_BYTES, clip, head, size, weight
 from bot.render.links import link
-from bot.render.markdown import parse
+from bot.render.markdown import PipeTable, parse
 from bot.render.packing import pack, split
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
 ]
 
 OPENING_WEIGHT = 3_000
+MAX_MESSAGES = 100  # Slack takes about one a second.
 MAX_SUGGESTIONS, SUGGESTION_WEIGHT = 5, 300
 IN_A_FILE = (
     "This report is too long for Slack, so this is only its opening. The whole of it follows as a file."
@@ -43,11 +44,11 @@ QUESTION_MARKS = ("?", "？", "؟")
 def layout(report: Report, frame: Frame) -> tuple[Part, ...]:
     """Share a report out among as few messages as Slack allows."""
     notes = [*report.notes, *frame.notes]
-    shown = report
     if _too_long(report):
-        shown = _opening(report)
+        body = _opening(report, frame.workspace_host)
         notes.insert(0, IN_A_FILE)
-    body = list(items_of(shown, frame.workspace_host)) or [note(NO_ANSWER)]
+    else:
+        body = tuple(items_of(report, frame.workspace_host)) or (note(NO_ANSWER),)
     groups = pack([*_sharer(frame), *body, *(note(text) for text in dict.fromkeys(notes) if text.strip())])
     numbered = len(groups) > 1
     parts = [
@@ -97,12 +98,25 @@ def _has_rows(report: Report) -> bool:
 
 
 def _too_long(report: Report) -> bool:
-    return sum(size(part.markdown) for part in report.parts if isinstance(part, Prose)) > PROSE_BYTES
+    """Tell whether a report has too much prose for a thread, or would flood it with messages."""
+    texts = [part.markdown for part in report.parts if isinstance(part, Prose)]
+    if sum(map(size, texts)) > PROSE_BYTES:
+        return True
+    items = [*report.parts, *(item for text in texts for item in parse(text).items)]
+    grids = sum(isinstance(item, Table | PipeTable) for item in items)
+    breaks = sum(isinstance(item, Line) and item.kind in ("heading", "rule") for item in items)
+    return grids + 2 * breaks // CONTENT_BLOCKS > MAX_MESSAGES
 
 
-def _opening(report: Report) -> Report:
-    first = next(part.markdown for part in report.parts if isinstance(part, Prose) and part.markdown)
-    return replace(report, parts=(Prose(head(first.lstrip(), OPENING_WEIGHT)),), citations=())
+def _opening(report: Report, host: str) -> tuple[Item, ...]:
+    parts: list[Prose | Table | Chart] = []
+    room = OPENING_WEIGHT
+    for part in report.parts[:CONTENT_BLOCKS]:
+        text = part.markdown.lstrip() if isinstance(part, Prose) else ""
+        parts.append(Prose(head(text, room)) if text else part)
+        if (room := room - weight(text)) <= 0:
+            break
+    return pack(items_of(replace(report, parts=tuple(parts), citations=()), host))[0]
 
 
 def overflow(report: Report) -> File | None:

@@ -7,7 +7,7 @@ from bot.render.blocks import Block, plain
 from bot.render.document import Cell, Grid, Line, Span, counted
 from bot.render.tables import is_numeric
 
-PAGE_ROWS = 10
+PAGE_ROWS = 12  # A year of months.
 # Slack does not list the languages that it knows, so only the commonest are named.
 LANGUAGES = {"sql", "python", "json"}
 

@@ -26,10 +26,15 @@ from bot.render.limits import SECTION_CHARS, VIEW_BLOCKS, VIEW_BYTES, clip, piec
 from bot.render.links import link
 from bot.render.rich import rich_text
 
-FIRST_ROWS = 5
+FIRST_ROWS, FIRST_WIDE_ROWS = 5, 3
+DIALOG_CHARS = 72  # About what a line of code holds in a dialog.
 ROWS_WEIGHT = 1_500
 TITLE_WEIGHT = 300
 PAGE_BLOCKS, PAGE_BYTES = VIEW_BLOCKS - 4, VIEW_BYTES * 4 // 5  # The rest is for the way between pages.
+SNAPSHOT = (
+    "The rows are as they were when the question was answered. "
+    "A link to Databricks may open only for the identity that asked."
+)
 UNMATCHED = "The agent did not say which source this is."
 
 
@@ -45,6 +50,8 @@ def sources(
     entries = list(_entries(run_id, report, results, workspace_host))
     if not entries:
         entries.append([section(plain("The agent ran no query and cited no source for this answer."))])
+    elif report.queries:
+        entries.append([context(plain(SNAPSHOT))])
     if question_sent:
         entries.append([{"type": "divider"}, header("The question, as it was sent"), *_code(question_sent)])
     pages = _paged(entries)
@@ -117,10 +124,18 @@ def _query(query: Query, labels: str, table: Table | None, value: str, host: str
     blocks = [section(mrkdwn(f"*{title}*"), download), rich_text([Line("paragraph", tuple(facts))])]
     blocks += _code(query.sql.strip(), "sql")
     if table and table.rows:
-        first = tables.grid(table, budget=ROWS_WEIGHT, max_rows=FIRST_ROWS)
-        blocks += _code(tables.as_text(first))
-        blocks += [context(plain(first.note))] if first.note else []
+        blocks += _first_rows(table)
     return blocks
+
+
+def _first_rows(table: Table) -> list[Block]:
+    first = tables.grid(table, budget=ROWS_WEIGHT, max_rows=FIRST_ROWS)
+    text = tables.as_text(first)
+    if max(map(len, text.split("\n"))) > DIALOG_CHARS:  # Wrapped columns cannot be read, so list each value.
+        first = tables.grid(table, budget=2 * ROWS_WEIGHT, max_rows=FIRST_WIDE_ROWS)
+        pairs = (zip(first.header, row, strict=True) for row in first.rows)
+        text = "\n\n".join("\n".join(f"{name.text}: {cell.text}" for name, cell in row) for row in pairs)
+    return [*_code(text), *([context(plain(first.note))] if first.note else [])]
 
 
 def _row_count(table: Table) -> str:

@@ -1,0 +1,96 @@
+import pytest
+
+from bot.model import Chart, Prose, Report
+from bot.render.report import displaced, draw, layout
+from bot.render.tables import grid
+from tests.render.reading import FRAME, LADDER, PLAIN, accepted, nodes, post, prose, seen, table
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "shown"),
+    [
+        ("a DOUBLE", ["1.2327204148644447E7", "76703.68000000001"], ["12,327,204.15", "76,703.68"]),
+        ("a DOUBLE", ["3.336E8"], ["333,600,000"]),
+        ("a DOUBLE", ["0.21493", "0.21311"], ["0.2149", "0.2131"]),
+        ("a DOUBLE", ["4.0E-5", "12"], ["0.00004", "12.00000"]),
+        ("a DOUBLE", ["1234.565", "5.5E-17", "-0.0"], ["1,234.57", "5.500E-17", "0.00"]),
+        ("a DOUBLE", ["NaN", "-Infinity", "1E999", "1.5"], ["NaN", "-Infinity", "1.000E+999", "1.5"]),
+        ("a DECIMAL(27,2)", ["1234567890123456789012345.10"], ["1,234,567,890,123,456,789,012,345.10"]),
+        ("a DECIMAL(38,14)", ["100.00000000000000"], ["100"]),
+        ("a BIGINT", ["9007199254740993", "-5"], ["9,007,199,254,740,993", "-5"]),
+        ("cohort INT", ["2024"], ["2024"]),
+        ("year_month INT", ["202401"], ["202401"]),
+        ("customerId BIGINT", ["1234567"], ["1234567"]),
+        ("revenue_last_year BIGINT", ["1234567"], ["1,234,567"]),
+        ("paid BIGINT", ["1234567"], ["1,234,567"]),
+        ("a STRING", ["12345", None, ""], ["12345", "NULL", ""]),
+        ("untyped", ["3.336E8"], ["333,600,000"]),
+        ("untyped", ["01234", "56789"], ["01234", "56789"]),
+        ("a TIMESTAMP", ["2023-10-01T14:30:45"], ["2023-10-01 14:30:45"]),
+        ("a TIMESTAMP", ["2024-01-01T00:00:00.000Z", None], ["2024-01-01", "NULL"]),
+    ],
+)
+def test_cells_are_formatted_by_column(column, values, shown):
+    assert [row[0].text for row in grid(table([[value] for value in values], column)).rows] == shown
+
+
+def test_a_time_of_day_out_of_sight_keeps_the_others_from_reading_as_dates():
+    rows = [["2024-01-01T00:00:00.000Z"]] * 200 + [["2024-01-01T00:00:00.001Z"]]
+    assert grid(table(rows, "a TIMESTAMP")).rows[0][0].text == "2024-01-01 00:00:00 UTC"
+
+
+def test_figures_sort_as_numbers():
+    messages = post(Report((table([["9007199254740993"], ["900"]], "a BIGINT"),)))
+    assert nodes(messages, "data_table")
+    assert [cell["value"] for cell in nodes(messages, "raw_number")] == [9007199254740993, 900]
+
+
+@pytest.mark.parametrize("refused", LADDER)
+@pytest.mark.parametrize(
+    ("result", "said"),
+    [
+        (table([], "a"), "No rows."),
+        (table([], "a", cut=True), "The rows could not be fetched."),
+        (table([], cut=True, total_rows=9), "0 of 9 rows"),
+        (table([[None, ""]], "same", "same"), "NULL"),
+        (table([["1"]] * 5_000, "a"), "Showing 99 of 5,000 rows."),
+        (table([["1"]] * 3, "a", total_rows=40), "Showing 3 of 40 rows."),
+        (table([["1"]] * 3, "a", cut=True), "first 3 rows; there may be more"),
+        (table([["長" * 200] * 60] * 3, *["名" * 200] * 60), "Showing 20 of 60 columns."),
+        (table([["x" * 50_000]], "a"), "1 long cell is cut."),
+    ],
+)
+def test_a_table_says_what_it_lacks(result, said, refused):
+    assert said in seen(post(Report((result,)), refused))
+
+
+@pytest.mark.parametrize("refused", LADDER)
+@pytest.mark.parametrize(("width", "height", "filler"), [(2, 500, 0), (60, 3, 0), (1, 2, 20_000)])
+def test_a_markdown_table_loses_nothing(width, height, filler, refused):
+    cells = [[f"r{row}c{column}. {'x ' * filler}" for column in range(width)] for row in range(height)]
+    lines = ["|" + "|".join(row) + "|" for row in (["h"] * width, ["-"] * width, *cells)]
+    words = [word for word in seen(post(prose("\n".join(lines)), refused)).split() if word[0] in "rx"]
+    assert [word for word in words if word != "rows"] == " ".join(map(" ".join, cells)).split()
+
+
+CHARTS = Report((Prose("Before"), Chart("a", "First"), Chart("b", "Second"), Prose("After")))
+ROWS = table([["north"], ["south"]], "region")
+
+
+def test_a_chart_is_a_placeholder_and_then_a_picture():
+    (part,) = layout(CHARTS, FRAME)
+    assert part.chart_ids == ("a", "b")
+    assert seen(draw(part, FRAME)).startswith("Before\nDrawing the chart “First”…")
+    message = accepted(draw(part, FRAME, charts={"a": "F1", "b": None}))
+    assert [image["slack_file"] for image in nodes(message, "image")] == [{"id": "F1"}]
+    assert "Could not show the chart “Second”." in seen(message)
+
+
+@pytest.mark.parametrize(("refused", "moved"), [(frozenset(), ["b"]), (PLAIN, ["a", "b"])])
+def test_a_chart_whose_table_has_no_room_is_displaced(refused, moved):
+    (part,) = layout(CHARTS, FRAME)
+    charts = {"a": ROWS, "b": ROWS}
+    elsewhere = displaced(part, refused=refused, charts=charts)
+    assert list(elsewhere) == moved
+    messages = [draw(each, FRAME, refused=refused, charts=charts) for each in (part, *elsewhere.values())]
+    assert seen([accepted(message, refused) for message in messages]).count("north") == 2
