@@ -1,22 +1,24 @@
 """Posting one message exactly once, although Slack has no idempotency key."""
 
 import asyncio
-import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 import structlog
 
 from bot.render.blocks import Message
-from bot.slack.client import NO_UNFURLS, Json, Slack, content
+from bot.slack.client import NO_UNFURLS, Json, Slack, content, pages
 from bot.slack.errors import NotSent, PlaceGone, SlackError, Unreachable
 from bot.store.posts import Intent
 from bot.timers import Timers
 
+T = TypeVar("T")
 Compose = Callable[[], Awaitable[Message]]  # Awaited right before each request.
 
 EVENT_TYPE = "geniebot_post"  # With a dot in it, Slack would drop the metadata and only warn.
+INTERNAL_ERRORS = 8
 CLOCK_SKEW = 900  # Seconds by which our clock may be ahead of Slack's.
 
 log = structlog.get_logger()
@@ -37,7 +39,7 @@ class Courier:
         """Post a message that is not yet in Slack, through any outage, and return its ts."""
         place = intent.place
 
-        async def arguments() -> Json:
+        async def arguments(compose: Compose) -> Json:
             return {
                 **content(await compose()),
                 **NO_UNFURLS,
@@ -46,10 +48,10 @@ class Courier:
                 "metadata": {"event_type": EVENT_TYPE, "event_payload": {"token": intent.token}},
             }
 
-        async def attempt() -> str:
+        async def attempt(compose: Compose) -> str:
             try:
                 reply = await self._slack.send(
-                    "chat.postMessage", arguments, channel=place.channel, rank=rank
+                    "chat.postMessage", lambda: arguments(compose), channel=place.channel, rank=rank
                 )
             except Unreachable as error:
                 if isinstance(error, NotSent) or not (ts := await self.find(intent)):
@@ -61,7 +63,7 @@ class Courier:
                 raise PlaceGone("thread_not_found")
             return str(reply["ts"])
 
-        return await self._slack.persist(attempt)
+        return await self._persist(attempt, compose)
 
     async def find(self, intent: Intent) -> str | None:
         """Look for a message whose outcome is unknown. If Slack will not say, a double beats a loss."""
@@ -80,8 +82,12 @@ class Courier:
                 await self.delete(place.channel, stray)
         raise PlaceGone("thread_not_found")
 
-    async def update(
-        self, posted: Posted, compose: Compose, *, rank: float = 0, requeue: bool = True
+    async def edit(self, posted: Posted, compose: Compose) -> None:
+        """Edit a message, through any outage."""
+        await self._persist(lambda compose: self.try_edit(posted, compose, requeue=True), compose)
+
+    async def try_edit(
+        self, posted: Posted, compose: Compose, *, rank: float = 0, requeue: bool = False
     ) -> None:
         """Make one attempt at an edit. The metadata stays, because it is not sent again."""
 
@@ -92,19 +98,41 @@ class Courier:
 
     async def delete(self, channel: str, ts: str) -> None:
         with suppress(SlackError):  # It is gone already, or out of our reach.
-            await self._slack.ask("chat.delete", patience=math.inf, channel=channel, ts=ts)
+            await self._slack.insist("chat.delete", channel=channel, ts=ts)
+
+    async def _persist(self, attempt: Callable[[Compose], Awaitable[T]], compose: Compose) -> T:
+        """Wait out outages, but take Slack's failing on the same blocks time after time as a refusal."""
+        failures, has_blocks = 0, False
+
+        async def noted() -> Message:
+            nonlocal has_blocks
+            message = await compose()
+            has_blocks = bool(message.blocks)
+            return message
+
+        async def counted() -> T:
+            nonlocal failures
+            try:
+                return await attempt(noted)
+            except Unreachable as error:
+                failures += has_blocks and error.code in ("internal_error", "fatal_error")
+                if failures == INTERNAL_ERRORS:
+                    raise SlackError(error.code) from error
+                raise
+
+        return await self._slack.persist(counted)
 
     async def _search(self, method: str, intent: Intent, *, ts: str | None = None) -> str | None:
-        pages = self._slack.pages(
+        listing = pages(
+            self._slack.insist,
             method,
             "messages",
-            patience=math.inf,
             channel=intent.place.channel,
             ts=ts,
             oldest=f"{intent.created_at - CLOCK_SKEW:.6f}",
             include_all_metadata=True,
         )
-        async for page in pages:
+        async for page in listing:
             for message in page:
                 token = ((message.get("metadata") or {}).get("event_payload") or {}).get("token")
                 # Anyone can read metadata, so another app could repeat it.

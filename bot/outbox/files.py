@@ -1,7 +1,6 @@
 """Uploading files, and sharing them once."""
 
 import asyncio
-import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
@@ -81,9 +80,8 @@ class Files:
             return None
         try:
             for tries in range(1, UPLOAD_TRIES + 1):
-                slot = await self._slack.ask(
+                slot = await self._slack.insist(
                     "files.getUploadURLExternal",
-                    patience=math.inf,
                     filename=file.name,
                     length=len(file.content),
                 )
@@ -118,7 +116,7 @@ class Files:
         for poll in range(SHARE_POLLS):
             await asyncio.sleep(self._timers.read_back)
             try:
-                reply = await self._slack.ask("files.info", patience=math.inf, file=file_id)
+                reply = await self._slack.insist("files.info", file=file_id)
             except SlackError as error:
                 if error.code == "file_deleted":  # Only someone who saw it could have deleted it.
                     return True

@@ -17,7 +17,7 @@ SUSPECTS = ("image", "data_table", "plan", "context_actions", "container", "tabl
 POINTER = re.compile(r"json-pointer:/blocks/(\d+)([^\]\s]*)")
 # A refusal may be one message's fault. It counts against the type by how nearly Slack points at the type.
 CONVICTION = 6
-BLAME = {"/type": 6, "": 2}  # By the path within the block. Anything deeper counts 1.
+BLAME = {"/type": 6, "": 3}  # By the path within the block. Anything deeper counts 1.
 
 log = structlog.get_logger()
 

@@ -9,7 +9,6 @@ from bot.outbox.courier import Compose, Courier, Posted
 from bot.outbox.ladder import Descent
 from bot.outbox.locks import Locks
 from bot.render.blocks import Message
-from bot.slack.client import Slack
 from bot.slack.errors import MessageGone, PlaceGone, SlackError
 from bot.store import posts
 from bot.store.database import Database
@@ -37,9 +36,8 @@ async def descend(descent: Descent, draw: Draw, send: Callable[[Compose], Awaita
 
 
 class Messages:
-    def __init__(self, slack: Slack, courier: Courier, database: Database) -> None:
+    def __init__(self, courier: Courier, database: Database) -> None:
         self.lock = Locks()
-        self._slack = slack
         self._courier = courier
         self._database = database
 
@@ -76,9 +74,7 @@ class Messages:
 
     async def edit(self, posted: Posted, draw: Draw, descent: Descent) -> None:
         with suppress(MessageGone):
-            await descend(
-                descent, draw, lambda new: self._slack.persist(lambda: self._courier.update(posted, new))
-            )
+            await descend(descent, draw, lambda new: self._courier.edit(posted, new))
 
 
 def _posted(post: Post) -> Posted | None:

@@ -43,8 +43,8 @@ class Outbox:
         self._files = Files(slack, database, timers)
         self._statuses = Statuses(slack, timers)
         courier = Courier(slack, timers)
-        self._messages = Messages(slack, courier, database)
-        self._reports = Reports(slack, courier, self._files, self._ladder, database, timers)
+        self._messages = Messages(courier, database)
+        self._reports = Reports(courier, self._files, self._ladder, database, timers)
         self.progress = Progress(self._messages, courier, self._ladder, database, timers)
 
     def start(self) -> None:

@@ -56,6 +56,8 @@ class Progress:
     async def open(self, run_id: int, place: Place, draw: Draw) -> Posted | None:
         """Post the message, or find the one that exists. Return None if the run settled without one."""
         run = self._runs.setdefault(run_id, _Run(draw, self._ladder.descent()))
+        if not (run.dirty or run.ended or run.posted):  # An earlier opening may have failed.
+            run.draw = draw
         drawn = None
 
         def newest(refused: frozenset[str]) -> Message:
@@ -164,7 +166,7 @@ class Progress:
             if run.ended:
                 raise _Unchanged
             try:
-                await self._courier.update(posted, compose, rank=run.changed_at, requeue=False)
+                await self._courier.try_edit(posted, compose, rank=run.changed_at)
             finally:
                 run.on_the_wire = False
 

@@ -21,7 +21,6 @@ from bot.outbox.ladder import Descent, Ladder, is_about_payload
 from bot.outbox.locks import Locks
 from bot.render import report as render
 from bot.render.blocks import Message, takes_no_blocks
-from bot.slack.client import Slack
 from bot.slack.errors import MessageGone, SlackError, TooLarge
 from bot.store import posts
 from bot.store.database import Database
@@ -56,9 +55,8 @@ class _Job:
 
 class Reports:
     def __init__(
-        self, slack: Slack, courier: Courier, files: Files, ladder: Ladder, database: Database, timers: Timers
+        self, courier: Courier, files: Files, ladder: Ladder, database: Database, timers: Timers
     ) -> None:
-        self._slack = slack
         self._courier = courier
         self._files = files
         self._ladder = ladder
@@ -196,6 +194,7 @@ class Reports:
         draft, descent, part = job.draft, self._ladder.descent(), job.draft.parts[index]
         if job.posted[index] == NO_MESSAGE:
             return
+        posted = Posted(job.intent.place.channel, job.posted[index])
         job.edited.append(index)
         for attempt in itertools.count():
             refused = descent.refused
@@ -204,7 +203,7 @@ class Reports:
                     if isinstance(draft.charts.get(id), str) and id in tables:
                         draft.set_chart(id, tables[id])
             try:
-                await self._update(job, index, _composer(job, index, descent, refused))
+                await self._courier.edit(posted, _composer(job, index, descent, refused))
                 descent.accepted()
                 break
             except MessageGone:
@@ -222,10 +221,6 @@ class Reports:
                     return
         for id, table in render.displaced(part, refused=refused, charts=draft.charts).items():
             draft.add_table(id, table)
-
-    async def _update(self, job: _Job, index: int, compose: Compose) -> None:
-        posted = Posted(job.intent.place.channel, job.posted[index])
-        await self._slack.persist(lambda: self._courier.update(posted, compose))
 
     async def _save(self, job: _Job) -> None:
         content = await _compute(len(job.stored) // 4, job.draft.dump)

@@ -33,6 +33,8 @@ Compose = Callable[[], Awaitable[Json]]
 
 SLACK_DOMAINS = ("slack.com", "slack-gov.com")
 MAX_REQUESTS = 64  # Below aiohttp's pool of 100, so that nothing queues once it has passed the gate.
+LONE_FAILURES = 6
+OUTAGE = "not_slacks_reply"
 # Every method takes a form. These also take JSON, which keeps blocks compact.
 JSON_METHODS = ("chat.postMessage", "chat.update", "chat.postEphemeral", "agents.", "assistant.", "views.")
 NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}  # Only both together stop Slack's fetch.
@@ -121,15 +123,22 @@ class Slack:
         async with self.within(patience):
             return await self.persist(lambda: self.call(method, **arguments))
 
-    async def pages(
-        self, method: str, key: str, *, patience: float | None = None, **arguments: Any
-    ) -> AsyncIterator[list[Any]]:
-        cursor = None
-        while True:
-            reply = await self.ask(method, patience=patience, cursor=cursor, limit=999, **arguments)
-            yield reply.get(key) or []
-            if not (cursor := (reply.get("response_metadata") or {}).get("next_cursor")):
-                return
+    async def insist(self, method: str, /, **arguments: Any) -> Json:
+        """Ask through any outage or rate limit, but give up if this call alone keeps failing."""
+        failures = 0
+
+        async def attempt() -> Json:
+            nonlocal failures
+            try:
+                return await self.call(method, **arguments)
+            except Unreachable as error:
+                so_far, failures = failures + 1, 0
+                await self.call("auth.test")  # If all of Slack is away, this raises and the count restarts.
+                if (failures := so_far) == LONE_FAILURES:
+                    raise SlackError(error.code) from error
+                raise
+
+        return await self.persist(attempt)
 
     async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Repeat an attempt for as long as Slack is unreachable."""
@@ -203,7 +212,7 @@ class Slack:
             retry_after = self._timers.slack_retry * 2
             with suppress(KeyError, ValueError):
                 retry_after = min(3600, max(0.01, float(response.headers["Retry-After"])))
-        elif not body.get("ok") and response.status not in (200, 400, 403, 410, 413):
+        elif body.get("error") == OUTAGE:
             log.warning("slack_unreachable", call=what, status=response.status)
             raise Unreachable(f"http_{response.status}")
         return _Reply(body, response.headers.get("X-OAuth-Scopes", ""), retry_after)
@@ -216,6 +225,18 @@ class Slack:
         except ValueError:
             return False
         return url.scheme == "https" and any(f".{url.host}".endswith(f".{name}") for name in SLACK_DOMAINS)
+
+
+async def pages(
+    ask: Callable[..., Awaitable[Json]], method: str, key: str, **arguments: Any
+) -> AsyncIterator[list[Any]]:
+    """Yield the list under `key` from each page. A short page need not be the last."""
+    cursor = None
+    while True:
+        reply = await ask(method, cursor=cursor, limit=999, **arguments)
+        yield reply.get(key) or []
+        if not (cursor := (reply.get("response_metadata") or {}).get("next_cursor")):
+            return
 
 
 async def _open_gate() -> None:
@@ -244,10 +265,10 @@ def _encode(method: str, arguments: Json) -> aiohttp.Payload | dict[str, str]:
 def _decode(status: int, raw: bytes, *, is_api: bool) -> Json:
     """Read a reply. Uploads and response_urls answer in plain text, and so may a proxy on the way."""
     with suppress(ValueError):
-        if isinstance(body := json.loads(raw), dict) and "ok" in body:
+        if status < 500 and isinstance(body := json.loads(raw), dict) and "ok" in body:
             return body
-    if status == 200 and is_api:
-        raise Unreachable("unreadable_reply")
+    if status >= 500 or (is_api and status not in (400, 403, 413)):
+        return {"ok": False, "error": OUTAGE}
     return {"ok": status == 200, "error": f"http_{status}"}
 
 

@@ -15,7 +15,7 @@ from cachetools import LRUCache
 
 from bot.model import Place
 from bot.slack.cache import Cache
-from bot.slack.client import Json, Slack
+from bot.slack.client import Json, Slack, pages
 from bot.slack.errors import PlaceGone, SlackError
 from bot.slack.profiles import Channel, Person, Standing, read_channel, read_person, read_standing
 from bot.timers import Timers
@@ -126,8 +126,13 @@ class Directory:
         parent: list[Json] = []
         replies: deque[Json] = deque(maxlen=MAX_THREAD_REPLIES)
         async with self._slack.within():
-            async for page in self._slack.pages(
-                "conversations.replies", "messages", channel=place.channel, ts=place.thread_ts, oldest=oldest
+            async for page in pages(
+                self._slack.ask,
+                "conversations.replies",
+                "messages",
+                channel=place.channel,
+                ts=place.thread_ts,
+                oldest=oldest,
             ):
                 for message in page:
                     if message.get("ts") == place.thread_ts:  # It heads every page.
@@ -158,8 +163,11 @@ class Directory:
         """Trim an event to what another replica must apply, if anything."""
         digest = self._trim(event)
         # Most user_change events are new statuses. Our cache cannot show that: it may be newer than theirs.
-        if digest and digest.get("standing") == Standing.MEMBER:
-            if self._announced.get(digest["user"]) == digest["mark"]:
+        if digest and "mark" in digest:
+            if (
+                digest["standing"] == Standing.MEMBER
+                and self._announced.get(digest["user"]) == digest["mark"]
+            ):
                 return None
             self._announced[digest["user"]] = digest["mark"]
         return digest
@@ -228,8 +236,8 @@ class Directory:
             return Channel(id)
 
     async def _fetch_members(self, channel: str) -> _Members:
-        pages = self._slack.pages("conversations.members", "members", channel=channel)
-        return _Members(frozenset([sys.intern(id) async for page in pages for id in page]))
+        listing = pages(self._slack.ask, "conversations.members", "members", channel=channel)
+        return _Members(frozenset([sys.intern(id) async for page in listing for id in page]))
 
     async def _fetch_group(self, id: str) -> frozenset[str]:
         try:
@@ -243,8 +251,12 @@ class Directory:
         roster, me = _Roster(), self._slack.me
         if me.team_id in ("", me.enterprise_id):  # An org-wide install has no one workspace to list.
             return roster
-        async for page in self._slack.pages(
-            "users.list", "members", patience=self._timers.roster_patience, team_id=me.team_id
+        async for page in pages(
+            self._slack.ask,
+            "users.list",
+            "members",
+            patience=self._timers.roster_patience,
+            team_id=me.team_id,
         ):
             for user in page:
                 side = roster.outsiders if read_standing(user, me) in OUTSIDERS else roster.insiders
