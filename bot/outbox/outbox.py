@@ -42,7 +42,7 @@ class Outbox:
         self._ladder = Ladder(timers)
         self._files = Files(slack, database, timers)
         self._statuses = Statuses(slack, timers)
-        courier = Courier(slack, timers)
+        self._courier = courier = Courier(slack, timers)
         self._messages = Messages(courier, database)
         self._reports = Reports(courier, self._files, self._ladder, database, timers)
         self.progress = Progress(self._messages, courier, self._ladder, database, timers)
@@ -71,6 +71,14 @@ class Outbox:
         )
         assert posted, "Only progress is ever closed."
         return posted
+
+    async def say(self, place: Place, message: Message) -> Posted:
+        """Post a message that belongs to no run. Nothing is stored, and a long outage raises Unreachable."""
+        send = partial(self._courier.deliver, posts.Intent.new(place))
+        async with self._slack.within():
+            return Posted(
+                place.channel, await descend(self._ladder.descent(), partial(without, message), send)
+            )
 
     async def edit(self, run_id: int, name: str, message: Message) -> None:
         """Edit an earlier post, if there is one, ahead of all progress."""

@@ -174,3 +174,9 @@ async def test_status_switches_off_only_where_the_workspace_lacks_it(fake, outbo
     await outbox.status(place, "processing")
     await outbox.status(place, "active")
     assert len(fake.calls_to("agents.sessions.setStatus")) == calls
+
+
+async def test_a_message_of_no_run_is_not_doubled_by_a_lost_reply(fake, outbox, analyst):
+    fake.faults.lose_reply("chat.postMessage")
+    posted = await outbox.say(Place(analyst.dm_channel.id), HELLO)
+    assert [(message.ts, message.unfurled) for message in analyst.dm_channel.messages] == [(posted.ts, set())]
