@@ -1,12 +1,16 @@
 """The words that every part of the bot shares. No I/O."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal
 
 MAX_QUESTION_CHARS = 12_000
 
 Row = list[str | None]  # Exact values, as Databricks wrote them. None is NULL.
+
+
+def is_dm(channel: str) -> bool:
+    return channel.startswith("D")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +72,11 @@ class Table:
     @property
     def is_whole(self) -> bool:
         return not self.cut and len(self.rows) >= (self.total_rows or 0)
+
+    def first(self, count: int) -> "Table":
+        """Keep the first rows, and the knowledge of how many there are."""
+        total = len(self.rows) if self.is_whole else self.total_rows
+        return replace(self, rows=self.rows[:count], total_rows=total, cut=not self.is_whole)
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,8 @@ class Timers(BaseModel):
     databricks_outage_limit: float = 1800
     agent_poll: float = 1  # The first pause between two looks at a turn's status.
     agent_poll_max: float = 10
-    stream_silence: float = 120  # A stream that can be recovered is given up after this much quiet.
+    chat_poll_max: float = 3  # Chat mode answers in about 15 s, and has no stream to say when.
+    stream_silence: float = 300  # A stream that can be recovered is given up after this much quiet.
     agent_silence: float = 900  # The same for a request whose answer would be lost with it.
 
     # Slack
@@ -39,9 +40,12 @@ class Timers(BaseModel):
     clean_up: float = 3600
     database_retry: float = 1
     row_poll: float = 0.05  # The first wait for another task or replica to change a row.
+    optional_look_up: float = 3  # For names and quotes, which a question can do without.
+    dialog_answer: float = 1.5  # Slack waits 3 s for the answer to a dialog.
     stop_grace: float = 3  # How long Stop waits for the ids that cancelling needs.
     status_renewal: float = 1500  # Slack's "processing" status lapses after an hour.
     evidence_patience: float = 300  # For one result or chart.
+    probe: float = 2
     shut_down: float = 2
     follow_up_offer: float = 600  # A top-level DM this soon after an answer may be meant as a follow-up.
     sign_in_link: float = 600

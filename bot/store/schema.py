@@ -1,6 +1,10 @@
 """What all tables share. Their names start with `gb_`, to stay apart from the engine's."""
 
-from sqlalchemy import BigInteger, Connection, Integer, MetaData, Table
+from functools import cached_property
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import BigInteger, Connection, Dialect, Integer, MetaData, Table, Text, TypeDecorator
 from sqlalchemy.dialects import postgresql, sqlite
 
 PREFIX = "gb_"
@@ -19,3 +23,38 @@ Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite counts up only in a 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """Begin an INSERT that can take an ON CONFLICT clause."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def put(connection: Connection, table: Table, **values: Any) -> None:
+    """Insert a row, or update the given columns of the one with its primary key."""
+    key = table.primary_key.columns.keys()
+    insert = upsert(connection, table)
+    changes = {name: insert.excluded[name] for name in values if name not in key}
+    connection.execute(insert.on_conflict_do_update(index_elements=key, set_=changes), values)
+
+
+def add_if_new(connection: Connection, table: Table, **values: Any) -> bool:
+    """Insert a row unless its key is taken, and say whether it was inserted."""
+    insert = upsert(connection, table).on_conflict_do_nothing().returning(*table.primary_key)
+    return connection.execute(insert, values).first() is not None
+
+
+class Json(TypeDecorator[Any]):
+    """A typed value kept as JSON. People's words are too, as PostgreSQL's text cannot hold NUL."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__()
+        self.shape = shape
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.shape)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else self.adapter.dump_json(value).decode()
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return None if value is None else self.adapter.validate_json(value)

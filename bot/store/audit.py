@@ -1,0 +1,49 @@
+"""The record of who asked, shared, exported or changed what."""
+
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from bot.store.schema import Id, Json, metadata
+
+table = sa.Table(
+    "gb_audit",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False, index=True),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("user", sa.Text, nullable=False),
+    sa.Column("channel", sa.Text),
+    sa.Column("run", Id),
+    sa.Column("details", Json(dict[str, Any]), nullable=False),
+)
+
+_INSERT = sa.insert(table)
+
+
+def record(
+    connection: sa.Connection,
+    /,
+    action: str,
+    user: str,
+    channel: str | None = None,
+    run: int | None = None,
+    **details: Any,
+) -> None:
+    entry = {"action": action, "user": user, "channel": channel, "run": run, "details": details}
+    connection.execute(_INSERT, {"at": time.time(), **entry})
+
+
+def entries(connection: sa.Connection, *, since: float, user: str | None) -> Iterator[dict[str, Any]]:
+    """Yield the record oldest first, with the keys time, action, user, channel, run and details."""
+    query = sa.select(table).where(table.c.at >= since, table.c.user == user if user else sa.true())
+    for row in connection.execute(query.order_by(table.c.id).execution_options(yield_per=1_000)).mappings():
+        entry = {name: row[name] for name in ("action", "user", "channel", "run", "details")}
+        yield {"time": datetime.fromtimestamp(row["at"], UTC).isoformat(timespec="seconds"), **entry}
+
+
+def forget_before(connection: sa.Connection, before: float) -> None:
+    connection.execute(sa.delete(table).where(table.c.at < before))

@@ -1,0 +1,35 @@
+"""Connections to SQLite or PostgreSQL, set up alike for our queries and the job engine's."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import Engine, create_engine, event
+
+POOL_SIZE = 12
+
+
+def open_engine(url: str, password: Callable[[], str] | None = None) -> Engine:
+    """Make a connection pool. `password` is asked for each new connection, as Lakebase's tokens expire."""
+    options: dict[str, Any] = {"pool_size": POOL_SIZE, "max_overflow": 4, "hide_parameters": True}
+    if url.startswith("sqlite"):
+        engine = create_engine(url, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"}, **options)
+        event.listen(engine, "connect", _prepare_sqlite)
+        return engine
+    # Without these, a server that vanishes would hold a thread for as long as TCP keeps trying.
+    timeouts = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}
+    engine = create_engine(url, connect_args=timeouts, pool_recycle=3_000, **options)
+    event.listen(engine, "connect", _prepare_postgres)
+    if password:
+        event.listen(engine, "do_connect", lambda *call: call[-1].update(password=password()))
+    return engine
+
+
+def _prepare_sqlite(connection: Any, _record: object) -> None:
+    connection.execute("PRAGMA foreign_keys=ON")  # The engine's history is deleted by cascade.
+    connection.execute("PRAGMA secure_delete=ON")  # What retention deletes is gone from the file too.
+
+
+def _prepare_postgres(connection: Any, _record: object) -> None:
+    # A replica that freezes inside a transaction must not keep its locks.
+    connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+    connection.commit()

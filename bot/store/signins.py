@@ -1,0 +1,108 @@
+"""People's Databricks tokens, and sign-ins that have begun. Secrets arrive here encrypted."""
+
+import time
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from bot.store.schema import Json, metadata, put
+
+
+@dataclass(frozen=True, slots=True)
+class SignIn:
+    user: str
+    account_id: str
+    account_name: str
+    sealed: bytes
+    refreshing_until: float
+
+
+signins = sa.Table(
+    "gb_signins",
+    metadata,
+    sa.Column("user", sa.Text, primary_key=True),
+    sa.Column("account_id", sa.Text, nullable=False),
+    sa.Column("account_name", Json(str), nullable=False),
+    sa.Column("sealed", sa.LargeBinary, nullable=False),
+    sa.Column("refreshing_until", sa.Double, nullable=False),
+)
+
+attempts = sa.Table(
+    "gb_signin_attempts",
+    metadata,
+    sa.Column("state_hash", sa.Text, primary_key=True),
+    sa.Column("user", sa.Text, nullable=False),
+    sa.Column("sealed_verifier", sa.LargeBinary, nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False),
+)
+
+
+def get(connection: sa.Connection, user: str) -> SignIn | None:
+    row = connection.execute(sa.select(signins).where(signins.c.user == user)).mappings().first()
+    return SignIn(**row) if row else None
+
+
+def everyone(connection: sa.Connection) -> list[SignIn]:
+    return [SignIn(**row) for row in connection.execute(sa.select(signins)).mappings()]
+
+
+def save(connection: sa.Connection, user: str, account_id: str, account_name: str, sealed: bytes) -> None:
+    account = {"account_id": account_id, "account_name": account_name}
+    put(connection, signins, user=user, sealed=sealed, refreshing_until=0, **account)
+
+
+def _unchanged(signin: SignIn) -> sa.ColumnElement[bool]:
+    return sa.and_(signins.c.user == signin.user, signins.c.sealed == signin.sealed)
+
+
+def _idle() -> sa.ColumnElement[bool]:
+    return signins.c.refreshing_until < time.time()
+
+
+def claim_refresh(connection: sa.Connection, signin: SignIn, seconds: float) -> bool:
+    """Become the only one, on any replica, who may spend this refresh token."""
+    claim = (
+        sa.update(signins).where(_unchanged(signin), _idle()).values(refreshing_until=time.time() + seconds)
+    )
+    return connection.execute(claim).rowcount == 1
+
+
+def end_refresh(connection: sa.Connection, signin: SignIn, sealed: bytes) -> None:
+    """Store a refresh's result, unless the person has signed in or out meanwhile."""
+    connection.execute(sa.update(signins).where(_unchanged(signin)).values(sealed=sealed, refreshing_until=0))
+
+
+def reseal(connection: sa.Connection, signin: SignIn, sealed: bytes) -> None:
+    connection.execute(sa.update(signins).where(_unchanged(signin), _idle()).values(sealed=sealed))
+
+
+def discard(connection: sa.Connection, signin: SignIn) -> None:
+    connection.execute(sa.delete(signins).where(_unchanged(signin)))
+
+
+def remove(connection: sa.Connection, user: str) -> bool:
+    connection.execute(sa.delete(attempts).where(attempts.c.user == user))
+    return connection.execute(sa.delete(signins).where(signins.c.user == user)).rowcount == 1
+
+
+def begin(
+    connection: sa.Connection, state_hash: str, user: str, sealed_verifier: bytes, lifetime: float
+) -> None:
+    now = time.time()
+    connection.execute(sa.delete(attempts).where(attempts.c.expires_at < now))
+    put(
+        connection,
+        attempts,
+        state_hash=state_hash,
+        user=user,
+        sealed_verifier=sealed_verifier,
+        expires_at=now + lifetime,
+    )
+
+
+def take_attempt(connection: sa.Connection, state_hash: str) -> tuple[str, bytes] | None:
+    """Use up a sign-in link, and give its person and verifier if it was still good."""
+    row = connection.execute(
+        sa.delete(attempts).where(attempts.c.state_hash == state_hash).returning(attempts)
+    ).first()
+    return (row.user, row.sealed_verifier) if row and row.expires_at > time.time() else None

@@ -1,0 +1,99 @@
+"""The Slack threads that the bot is in, and who has asked in them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from bot.model import Place
+from bot.store.schema import Id, Json, add_if_new, metadata, put
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """A root thread, or a thread in someone's DM that carries it on in private."""
+
+    channel: str
+    ts: str
+    root: str
+    origin: str  # The channel whose rules apply.
+    origin_ts: str | None  # The thread there, if it has one.
+    private: bool
+    agent: str | None
+    last_answer: int | None
+    awaits_reply: bool  # The last answer ends in a question.
+    speakers: tuple[str, ...]  # Who has spoken, other than to the bot, since the last answer. At most two.
+    discussed_ts: str | None  # The latest such message.
+
+
+@dataclass(frozen=True, slots=True)
+class Asker:
+    private_place: Place | None  # Their answers go to this DM thread from now on.
+
+
+threads = sa.Table(
+    "gb_threads",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("ts", sa.Text, primary_key=True),
+    sa.Column("root", sa.Text, nullable=False),
+    sa.Column("origin", sa.Text, nullable=False),
+    sa.Column("origin_ts", sa.Text),
+    sa.Column("private", sa.Boolean, nullable=False, default=False),
+    sa.Column("agent", sa.Text),
+    sa.Column("last_answer", Id),
+    sa.Column("awaits_reply", sa.Boolean, nullable=False, default=False),
+    sa.Column("speakers", Json(tuple[str, ...]), nullable=False, default=()),
+    sa.Column("discussed_ts", sa.Text),
+)
+
+askers = sa.Table(
+    "gb_askers",
+    metadata,
+    sa.Column("root", sa.Text, primary_key=True),
+    sa.Column("user", sa.Text, primary_key=True),
+    sa.Column("private_place", Json(Place)),
+)
+
+_IS_AT = sa.and_(threads.c.channel == sa.bindparam("at_channel"), threads.c.ts == sa.bindparam("at_ts"))
+_GET = sa.select(threads).where(_IS_AT)
+_UPDATE = sa.update(threads).where(_IS_AT)
+_IS_ASKER = sa.and_(askers.c.root == sa.bindparam("of_root"), askers.c.user == sa.bindparam("of_user"))
+_GET_ASKER = sa.select(askers.c.private_place).where(_IS_ASKER)
+
+
+def get(connection: sa.Connection, place: Place) -> Thread | None:
+    row = connection.execute(_GET, {"at_channel": place.channel, "at_ts": place.thread_ts}).mappings().first()
+    return Thread(**row) if row else None
+
+
+def add(connection: sa.Connection, /, place: Place, **values: Any) -> None:
+    add_if_new(connection, threads, channel=place.channel, ts=place.thread_ts, **values)
+
+
+def update(connection: sa.Connection, place: Place, **values: Any) -> None:
+    connection.execute(_UPDATE, {"at_channel": place.channel, "at_ts": place.thread_ts, **values})
+
+
+def note_speaker(connection: sa.Connection, place: Place, user: str, ts: str) -> None:
+    if (thread := get(connection, place)) and ts > (thread.discussed_ts or ""):
+        update(connection, place, speakers=tuple({*thread.speakers, user})[:2], discussed_ts=ts)
+
+
+def asker(connection: sa.Connection, root: str, user: str) -> Asker | None:
+    row = connection.execute(_GET_ASKER, {"of_root": root, "of_user": user}).first()
+    return Asker(row.private_place) if row else None
+
+
+def add_asker(connection: sa.Connection, root: str, user: str) -> None:
+    add_if_new(connection, askers, root=root, user=user)
+
+
+def set_private_place(connection: sa.Connection, root: str, user: str, place: Place | None) -> None:
+    put(connection, askers, root=root, user=user, private_place=place)
+
+
+def remove_asker(connection: sa.Connection, root: str, user: str) -> None:
+    """Stop taking a person's replies as questions, unless that would undo their privacy."""
+    removal = sa.delete(askers).where(_IS_ASKER, askers.c.private_place.is_(None))
+    connection.execute(removal, {"of_root": root, "of_user": user})
