@@ -1,0 +1,1 @@
+"""Who may ask, as which identity, and where the answer may go."""

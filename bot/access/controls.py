@@ -1,0 +1,72 @@
+"""Settings made in Slack, held in memory and kept in step with the other replicas."""
+
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Connection
+
+from bot.slack.directory import Directory
+from bot.store import audit, controls
+from bot.store.database import Database
+
+
+class Mode(StrEnum):
+    """What an admin has decided for a channel."""
+
+    DEFAULT = "default"
+    OPEN = "open"
+    PRIVATE = "private"
+    OFF = "off"
+
+
+class Controls:
+    def __init__(self, database: Database, directory: Directory) -> None:
+        self._database = database
+        self._directory = directory
+        self._values: dict[tuple[str, str], str | None] = {}
+        self._seen = 0
+
+    @property
+    def paused(self) -> bool:
+        return bool(self._values.get(("paused", "")))
+
+    def mode(self, channel: str) -> Mode:
+        return Mode(self._values.get(("mode", channel)) or Mode.DEFAULT)
+
+    def agent(self, channel_or_user: str) -> str | None:
+        return self._values.get(("agent", channel_or_user))
+
+    async def load(self) -> None:
+        self._seen, self._values = await self._database.read(controls.everything)
+
+    async def refresh(self) -> None:
+        """Catch up with what other replicas were told. Call it before each decision on access."""
+        if self._database.is_sqlite:
+            return
+        for number, change in await self._database.read(controls.changes_after, self._seen):
+            if number > self._seen:  # Another refresh may have got here first.
+                self._seen = number
+                self._apply(change)
+
+    async def set(self, name: str, scope: str, value: str | None, *, by: str) -> None:
+        change = {"type": "control", "name": name, "scope": scope, "value": value}
+
+        def store(connection: Connection) -> None:
+            controls.publish(connection, change)
+            controls.set_value(connection, name, scope, value)
+            audit.record(connection, "setting", by, setting=name, scope=scope, value=value)
+
+        await self._database.write(store)
+        self._apply(change)
+
+    async def notice(self, event: dict[str, Any]) -> None:
+        """Take in a change to the workspace's people or channels, and pass it on."""
+        self._directory.apply(event)
+        if not self._database.is_sqlite and (digest := self._directory.digest(event)):
+            await self._database.write(controls.publish, digest)
+
+    def _apply(self, change: dict[str, Any]) -> None:
+        if change["type"] == "control":
+            self._values[change["name"], change["scope"]] = change["value"]
+        else:
+            self._directory.apply(change)

@@ -1,0 +1,143 @@
+"""Who may ask, who may read, and where an answer may appear.
+
+Each check raises SlackError if it cannot be made. Callers then fail closed.
+"""
+
+from contextlib import suppress
+
+from bot.access.controls import Controls, Mode
+from bot.model import Allow, Failure
+from bot.settings import Settings
+from bot.slack.directory import Channel, Directory, Standing
+from bot.slack.errors import SlackError
+from bot.store.runs import Run
+
+PAUSED = Failure(
+    "paused", "An admin has paused me, so I am not taking questions. Try again later.", retry=True
+)
+OFF = Failure("channel_off", "An admin has turned me off in this channel. Ask me somewhere else.")
+NOT_A_MEMBER = Failure(
+    "not_a_member",
+    "I only answer full members of this workspace, not guests or people from other organisations.",
+)
+NOT_ALLOWED = Failure(
+    "not_allowed", "You are not among the people who may ask me here. Ask a workspace admin for access."
+)
+UNCHECKED = Failure(
+    "access_unchecked",
+    "I could not check your access with Slack, so I did nothing. Try again; "
+    "if it keeps happening, tell a workspace admin.",
+    retry=True,
+)
+
+# Why an answer goes to the asker's DM.
+ABSENT = "I am not a member of that channel"
+SHARED_OUTSIDE = "that channel is shared with another organisation"
+KEPT_PRIVATE = "an admin keeps answers out of that channel"
+NOT_EVERYONE = "not everyone in that channel may see this data"
+HAS_GUEST = "that channel has a guest in it"
+AUDIENCE_UNCHECKED = "I could not check who can read that channel"
+
+
+class Access:
+    def __init__(self, settings: Settings, directory: Directory, controls: Controls) -> None:
+        self._settings = settings
+        self._directory = directory
+        self._controls = controls
+
+    async def is_member(self, user: str) -> bool:
+        return (await self._directory.person(user)).standing is Standing.MEMBER
+
+    async def is_admin(self, user: str) -> bool:
+        person = await self._directory.person(user)
+        return person.standing is Standing.MEMBER and (person.is_admin or user in self._settings.admins)
+
+    async def refusal(self, user: str, channel: str, agent: str, *, present: bool) -> Failure | None:
+        """Say why a person may not ask now. `present` means that they have just acted in the channel."""
+        if not await self.is_member(user):
+            return NOT_A_MEMBER
+        if agent not in self._settings.agents:
+            return Failure("agent_gone", f"The agent “{agent}” is no longer set up. Ask in a new thread.")
+        if not await self.may_ask(user, channel, agent, present=present):
+            return NOT_ALLOWED
+        if self._controls.mode(channel) is Mode.OFF:
+            return OFF
+        return PAUSED if self._controls.paused else None
+
+    async def may_ask(self, user: str, channel: str, agent: str, *, present: bool) -> bool:
+        if not await self.is_member(user):
+            return False
+        return all([await self._admits(allow, user, channel, present) for allow in self._lists(agent)])
+
+    async def agents_for(self, user: str, channel: str) -> list[str]:
+        agents = self._settings.agents
+        return [name for name in agents if await self.may_ask(user, channel, name, present=True)]
+
+    async def reason_for_privacy(self, channel_id: str, agent: str) -> str | None:
+        """Say why an answer may not appear in a channel, or None if it may."""
+        channel = await self._directory.channel(channel_id)
+        if obstacle := self._obstacle(channel):
+            return obstacle
+        all_may_ask = all(allow.everyone or channel.id in allow.channels for allow in self._lists(agent))
+        if self._controls.mode(channel.id) is not Mode.OPEN and (self._settings.personal or not all_may_ask):
+            return NOT_EVERYONE
+        return HAS_GUEST if await self._directory.has_outsider(channel.id) else None
+
+    async def reason_not_to_share(self, user: str, channel_id: str) -> str | None:
+        channel = await self._directory.channel(channel_id)
+        if obstacle := self._obstacle(channel):
+            return obstacle
+        if channel.is_im or user not in await self._directory.members(channel.id):
+            return "you are not a member of that channel"
+        return None
+
+    async def may_read(self, user: str, run: Run) -> bool:
+        """Tell whether a person may, as things stand now, see a report's evidence."""
+        if run.place is None or (run.private and user != run.user):
+            return False
+        standing = (await self._directory.person(user)).standing
+        is_shared = run.request.shares is not None
+        if standing is not Standing.MEMBER and not (is_shared and standing is Standing.GUEST):
+            return False
+        if run.private:
+            return await self.may_ask(user, run.origin, run.agent, present=False)
+        channel = await self._directory.channel(run.place.channel)
+        is_closed = channel.is_private or channel.is_mpim or standing is Standing.GUEST
+        if is_closed and user not in await self._directory.members(channel.id):
+            return False
+        if is_shared or self._controls.mode(channel.id) is Mode.OPEN:
+            return True
+        if self._settings.personal and user != run.user:
+            return False
+        return await self.may_ask(user, channel.id, run.agent, present=True)
+
+    async def warm_up(self, channel: str) -> None:
+        """Look a channel up while the asker is being checked, which saves a cold cache a round trip."""
+        with suppress(SlackError):
+            await self._directory.channel(channel)
+
+    def _obstacle(self, channel: Channel) -> str | None:
+        if channel.is_external:
+            return SHARED_OUTSIDE
+        if not channel.is_member or channel.is_archived:
+            return ABSENT
+        return KEPT_PRIVATE if self._controls.mode(channel.id) in (Mode.PRIVATE, Mode.OFF) else None
+
+    def _lists(self, agent: str) -> list[Allow]:
+        config = self._settings.agents.get(agent)
+        return [self._settings.allow, *([config.allow] if config and config.allow else [])]
+
+    async def _admits(self, allow: Allow, user: str, channel: str, present: bool) -> bool:
+        if allow.everyone or user in allow.users:
+            return True
+        if channel in allow.channels and (present or await self._is_in(user, channel)):
+            return True
+        for group in allow.groups:
+            if user in await self._directory.group(group):
+                return True
+        return False
+
+    async def _is_in(self, user: str, channel_id: str) -> bool:
+        channel = await self._directory.channel(channel_id)
+        can_be_listed = channel.is_member or not channel.is_private
+        return can_be_listed and user in await self._directory.members(channel_id)
