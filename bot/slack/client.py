@@ -47,6 +47,7 @@ class Identity:
     """Who the bot is, and where it is installed."""
 
     user_id: str
+    name: str
     bot_id: str
     team_id: str
     enterprise_id: str | None
@@ -91,6 +92,7 @@ class Slack:
             reply = await self.persist(lambda: self._send("auth.test", _given({})))
         self.me = Identity(
             user_id=reply.body["user_id"],
+            name=reply.body.get("user", ""),
             bot_id=reply.body.get("bot_id", ""),
             team_id=reply.body.get("team_id") or "",
             enterprise_id=reply.body.get("enterprise_id") or None,

@@ -1,0 +1,1 @@
+"""Listeners for Slack: one module a feature. They decode, submit and ack."""

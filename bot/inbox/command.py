@@ -1,0 +1,111 @@
+"""The slash command, whatever its name, and the dialog that it and the message shortcut open."""
+
+import json
+from dataclasses import replace
+
+from bot.access import rules
+from bot.inbox import options, words
+from bot.inbox.payloads import Json, Refused, Submission, open_dialog
+from bot.inbox.replies import answer_privately
+from bot.model import is_dm
+from bot.render import forms
+from bot.render.blocks import escape, modal, notice
+from bot.runs.placement import typed
+from bot.runs.services import Bot
+from bot.runs.submit import default_agent, submit
+from bot.slack.text import without_mention
+from bot.store.runs import Request
+
+DIALOG = "ask"
+SHORTCUT = "ask_about"
+
+
+async def on_command(bot: Bot, body: Json) -> None:
+    text = without_mention(body.get("text") or "", bot.slack.me.user_id)
+    request = Request(body["user_id"], text, body["channel_id"], response_url=body.get("response_url"))
+    if word := words.find(text):
+        speaker = words.Speaker(request.user, request.channel, body["command"])
+        bot.tasks.spawn(answer_privately(bot, request, words.answer(bot, word, speaker)))
+        return
+    try:
+        chosen = options.parse(text, bot.settings.agents)
+    except Refused as refusal:
+        bot.tasks.spawn(answer_privately(bot, request, notice(str(refusal))))
+        return
+    request = replace(request, text=chosen.text, agent=chosen.agent, private=chosen.private)
+    if chosen.text:
+        await submit(bot, f"command:{body['trigger_id']}", request)
+    else:
+        bot.tasks.spawn(answer_privately(bot, request, _open_dialog(bot, body["trigger_id"], request)))
+
+
+async def on_shortcut(bot: Bot, body: Json) -> None:
+    message, channel = body["message"], body["channel"]["id"]
+    request = Request(
+        body["user"]["id"],
+        "",
+        channel,
+        thread_ts=None if is_dm(channel) else message.get("thread_ts") or message["ts"],
+        about=_words_of(message),
+        response_url=body.get("response_url"),
+    )
+    bot.tasks.spawn(answer_privately(bot, request, _open_dialog(bot, body["trigger_id"], request)))
+
+
+async def on_dialog(bot: Bot, submission: Submission) -> Json | None:
+    values = submission.values
+    if not (question := (values.get("question") or "").strip()):
+        return {"response_action": "errors", "errors": {"question": "Type a question."}}
+    request = Request(
+        submission.user,
+        escape(question),
+        **json.loads(submission.state),
+        agent=values.get("agent"),
+        private=bool(values.get("private")),
+        about=escape(values.get("about") or ""),
+        echo=True,
+    )
+    await submit(bot, f"dialog:{submission.view_id}", request)
+    return None
+
+
+async def _open_dialog(bot: Bot, trigger_id: str, request: Request) -> None:
+    await bot.controls.refresh()
+    if not (names := await bot.access.agents_for(request.user, request.channel)):
+        is_member = await bot.access.is_member(request.user)
+        raise Refused((rules.NOT_ALLOWED if is_member else rules.NOT_A_MEMBER).message)
+    agents = bot.settings.agents
+    labels = {
+        name: f"{name}: {agents[name].description}" if agents[name].description else name for name in names
+    }
+    chosen = request.agent or default_agent(bot, request.user, request.channel)
+    blocks = [
+        forms.field("agent", "Agent", forms.choice(labels, chosen if chosen in names else names[0])),
+        forms.field("question", "Question", forms.text_box()),
+    ]
+    if request.about:
+        hint = "This goes to the agent with your question. Edit it if you like."
+        blocks.append(
+            forms.field(
+                "about",
+                "About this message",
+                forms.text_box(await typed(bot, request.about)),
+                optional=True,
+                hint=hint,
+            )
+        )
+    if not is_dm(request.channel):
+        private = forms.tick_box("Answer in my direct messages", ticked=request.private)
+        blocks.append(forms.field("private", "Privacy", private, optional=True))
+    state = json.dumps(
+        {"channel": request.channel, "thread_ts": request.thread_ts, "response_url": request.response_url}
+    )
+    await open_dialog(
+        bot, trigger_id, modal("Ask a question", blocks, callback=DIALOG, submit="Ask", state=state)
+    )
+
+
+def _words_of(message: Json) -> str:
+    """Read a message. Alerts from other apps often keep their words in attachments."""
+    attached = (part.get("text") or part.get("fallback") for part in message.get("attachments") or ())
+    return "\n".join(filter(None, [message.get("text"), *attached]))

@@ -1,0 +1,158 @@
+"""Mentions, direct messages and thread replies: which of them are questions."""
+
+import asyncio
+import re
+from collections.abc import Awaitable
+from dataclasses import replace
+from weakref import WeakValueDictionary
+
+from sqlalchemy import Connection
+
+from bot.inbox import edits, options, words
+from bot.inbox.payloads import Click, Json, Refused
+from bot.inbox.replies import answer_privately
+from bot.model import Place, is_dm
+from bot.render import help
+from bot.render.blocks import Message, button, notice
+from bot.runs import stop
+from bot.runs.services import Bot
+from bot.runs.submit import source_of, submit
+from bot.slack import text
+from bot.slack.profiles import SLACKBOT
+from bot.store import controls, runs, threads
+from bot.store.runs import Request
+from bot.store.threads import Thread
+
+ASK_THIS = "ask_this"
+TYPED = (None, "file_share", "thread_broadcast")  # The subtypes of what people write.
+GREETINGS = re.compile(r"(hi|hello|hey|hiya)( there)?[!.]*", re.IGNORECASE)
+STOP_WORDS = ("stop", "cancel")
+
+# Events are handled side by side, and a thread's messages must be stored in the order that they came.
+_in_order: WeakValueDictionary[Place, asyncio.Lock] = WeakValueDictionary()
+
+
+async def on_message(bot: Bot, event: Json, envelope: Json) -> None:
+    if event.get("subtype") not in TYPED:
+        return await edits.on_change(bot, event)
+    if event.get("bot_id") or event.get("user") in (None, *SLACKBOT):
+        return None
+    is_addressed = is_dm(event["channel"]) or f"<@{bot.slack.me.user_id}" in (event.get("text") or "")
+    if not is_addressed and not event.get("thread_ts"):
+        return None
+    request = _request(bot, event["channel"], event, external=bool(envelope.get("is_ext_shared_channel")))
+    if request.external:
+        bot.directory.forget_channel(request.channel)
+    async with _in_order.setdefault(request.place, asyncio.Lock()):
+        is_reply = request.thread_ts != request.message_ts
+        thread, is_asker = await bot.database.read(_thread_of, request) if is_reply else (None, False)
+        is_mention = f"@{bot.slack.me.user_id}" in text.mentions(event.get("text") or "")
+        if is_mention or is_dm(request.channel):
+            await _addressed(bot, request, thread, takes_words=is_mention or not is_reply)
+        elif thread:
+            await _overheard(bot, request, thread, is_asker=is_asker)
+    return None
+
+
+async def on_ask_this(bot: Bot, click: Click) -> None:
+    """Take a reply as a question after all. Its words are read from Slack, not from the button."""
+    thread_ts, _, ts = click.value.partition(":")
+    if click.place is None:
+        return
+    messages = await bot.directory.thread(Place(click.place.channel, thread_ts))
+    message = next((m for m in messages if m.get("ts") == ts and m.get("user") == click.user), None)
+    if message is None:
+        raise Refused("I can no longer find that message. Mention me to ask.")
+    await _ask(bot, _request(bot, click.place.channel, message))
+    if click.response_url:
+        await bot.slack.respond(click.response_url, None)
+
+
+def _request(bot: Bot, channel: str, message: Json, *, external: bool = False) -> Request:
+    return Request(
+        user=message["user"],
+        text=text.without_mention(message.get("text") or "", bot.slack.me.user_id),
+        channel=channel,
+        thread_ts=message.get("thread_ts") or message["ts"],
+        message_ts=message["ts"],
+        has_files=bool(message.get("files")),
+        external=external,
+    )
+
+
+def _thread_of(connection: Connection, request: Request) -> tuple[Thread | None, bool]:
+    thread = threads.get(connection, request.place)
+    return thread, bool(thread and threads.asker(connection, thread.root, request.user))
+
+
+async def _addressed(bot: Bot, request: Request, thread: Thread | None, *, takes_words: bool) -> None:
+    if takes_words and (word := words.find(request.text)):
+        speaker = words.Speaker(request.user, request.channel, f"@{bot.slack.me.name}")
+        await _answer_once(bot, request, words.answer(bot, word, speaker))
+    elif not request.text or (not thread and GREETINGS.fullmatch(request.text)):
+        await _answer_once(bot, request, help.FILE_ONLY if request.has_files else help.HINT)
+    elif not _is_courtesy(request, thread) and not (thread and await _stopped(bot, request, thread)):
+        await _ask(bot, request)
+
+
+async def _overheard(bot: Bot, request: Request, thread: Thread, *, is_asker: bool) -> None:
+    """Handle a reply with no mention, in a channel thread that the bot is in."""
+    if _is_courtesy(request, thread if is_asker else None):
+        return
+    is_for_the_bot = is_asker and not any(target[0] in "@!" for target in text.mentions(request.text))
+    if is_for_the_bot and await _stopped(bot, request, thread):
+        return
+    if is_for_the_bot and set(thread.speakers) <= {request.user}:
+        await _ask(bot, request)
+        return
+    await bot.database.write(threads.note_speaker, request.place, request.user, request.message_ts or "")
+    if is_for_the_bot and not await bot.database.read(runs.by_source, _source(request)):
+        offer = notice(
+            "Others have spoken since my last answer, so I did not take that as a question.",
+            button("Ask this", ASK_THIS, f"{request.thread_ts}:{request.message_ts}", style="primary"),
+        )
+        await _answer_once(bot, request, offer, key=f"{thread.root}:{thread.last_answer}:{request.user}")
+
+
+async def _ask(bot: Bot, request: Request) -> None:
+    try:
+        chosen = options.parse(request.text, bot.settings.agents)
+    except Refused as refusal:
+        return await _answer_once(bot, request, notice(str(refusal)))
+    if not chosen.text:
+        return await _answer_once(bot, request, help.HINT)
+    await submit(
+        bot, _source(request), replace(request, text=chosen.text, agent=chosen.agent, private=chosen.private)
+    )
+    return None
+
+
+async def _stopped(bot: Bot, request: Request, thread: Thread) -> bool:
+    """Take a typed "stop" as the button."""
+    if request.text.casefold().strip(".! ") not in STOP_WORDS:
+        return False
+    own = [
+        run
+        for run in await bot.database.read(runs.unfinished_of_root, thread.root)
+        if run.user == request.user
+    ]
+    for run in own:
+        await stop.stop(bot, run.id, request.user)
+    return bool(own) or not thread.awaits_reply
+
+
+def _is_courtesy(request: Request, thread: Thread | None) -> bool:
+    return text.is_courtesy(request.text, was_asked=bool(thread and thread.awaits_reply))
+
+
+def _source(request: Request) -> str:
+    return source_of(request.channel, request.message_ts or "")
+
+
+async def _answer_once(
+    bot: Bot, request: Request, answer: Message | Awaitable[Message], key: str = ""
+) -> None:
+    if await bot.database.write(controls.claim, key or _source(request)):
+        bot.tasks.spawn(answer_privately(bot, request, answer))
+    elif asyncio.iscoroutine(answer):
+        answer.close()

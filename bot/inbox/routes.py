@@ -1,0 +1,112 @@
+"""The Bolt app: which listener takes which payload.
+
+Slack gets its ack when a listener returns. So a question is stored first, and slow work is left to a task.
+"""
+
+import logging
+import os
+import re
+from collections.abc import Awaitable, Callable
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from bot.inbox import buttons, command, messages, share, sources, votes
+from bot.inbox.payloads import Click, Json, Submission, reply
+from bot.inbox.replies import or_reason
+from bot.render.blocks import Action
+from bot.runs.services import Bot
+from bot.slack import directory
+
+ANY = re.compile("")
+
+
+async def _on_workspace_change(bot: Bot, event: Json, envelope: Json) -> None:
+    await bot.controls.notice(event)
+
+
+EVENTS: dict[str, Callable[[Bot, Json, Json], Awaitable[None]]] = {
+    "message": messages.on_message,
+    "app_mention": messages.on_message,
+    "agent_session_stopped": buttons.on_session_stopped,
+    **dict.fromkeys(directory.EVENTS, _on_workspace_change),
+}
+CLICKS: dict[str, Callable[[Bot, Click], Awaitable[None]]] = {
+    Action.STOP: buttons.on_stop,
+    Action.RETRY: buttons.on_retry,
+    Action.ASK_AGAIN: buttons.on_ask_again,
+    Action.AS_FOLLOW_UP: buttons.on_as_follow_up,
+    Action.SUGGESTION: buttons.on_suggestion,
+    Action.APPROVE: buttons.on_decision,
+    Action.REJECT: buttons.on_decision,
+    Action.SOURCES: sources.on_sources,
+    Action.SOURCES_PAGE: sources.on_sources,
+    Action.DOWNLOAD: sources.on_export,
+    Action.EXPORT: sources.on_export,
+    Action.SHARE: share.on_share,
+    Action.VOTE: votes.on_vote,
+    votes.ADD_REASON: votes.on_add_reason,
+    messages.ASK_THIS: messages.on_ask_this,
+}
+DIALOGS: dict[str, Callable[[Bot, Submission], Awaitable[Json | None]]] = {
+    command.DIALOG: command.on_dialog,
+    votes.DIALOG: votes.on_reason,
+    share.CHOOSE: share.on_choice,
+    share.CONFIRM: share.on_confirmation,
+}
+
+
+def build(bot: Bot) -> AsyncApp:
+    me, secret = bot.slack.me, bot.settings.slack_signing_secret
+
+    async def authorize() -> AuthorizeResult:
+        # Bolt's own would call Slack before the first ack, and drop the event if that failed.
+        return AuthorizeResult(
+            enterprise_id=me.enterprise_id, team_id=me.team_id, bot_id=me.bot_id, bot_user_id=me.user_id
+        )
+
+    os.environ.pop("SLACK_CLIENT_ID", None)  # With it, Bolt turns itself into an OAuth installer.
+    logger = logging.getLogger("slack_bolt")
+    logger.setLevel(logging.ERROR)  # It warns, at each start, that `authorize` takes the place of the token.
+    app = AsyncApp(
+        logger=logger,
+        name="geniebot",
+        client=bot.slack.web,
+        signing_secret=secret.get_secret_value() if secret else None,
+        authorize=authorize,
+        process_before_response=True,
+        attaching_function_token_enabled=False,
+        ignoring_self_events_enabled=False,  # It would hide that the bot itself has joined or left a channel.
+    )
+
+    @app.event(ANY)
+    async def event(body: Json) -> None:
+        if listener := EVENTS.get(body["event"]["type"]):
+            await listener(bot, body["event"], body)
+
+    @app.command(ANY)
+    async def slash_command(ack: AsyncAck, body: Json) -> None:
+        await command.on_command(bot, body)
+        await ack()
+
+    @app.shortcut(command.SHORTCUT)
+    async def shortcut(ack: AsyncAck, body: Json) -> None:
+        await command.on_shortcut(bot, body)
+        await ack()
+
+    @app.action(ANY)
+    async def click(ack: AsyncAck, body: Json) -> None:
+        bot.tasks.spawn(_answer_click(bot, Click.read(body)))
+        await ack()
+
+    @app.view(ANY)
+    async def dialog(ack: AsyncAck, body: Json) -> None:
+        listener = DIALOGS.get(body["view"].get("callback_id"))
+        await ack(**(listener and await listener(bot, Submission.read(body))) or {})
+
+    return app
+
+
+async def _answer_click(bot: Bot, click: Click) -> None:
+    if (listener := CLICKS.get(click.action)) and (refusal := await or_reason(listener(bot, click))):
+        await reply(bot, click, refusal)

@@ -1,0 +1,39 @@
+"""Sources, Download and Export: a report's evidence, from the stored copy."""
+
+import asyncio
+from urllib.parse import urlsplit
+
+from bot.inbox.payloads import Click, Refused, number, open_dialog, readable_report, reply, update_dialog
+from bot.render.blocks import Action, notice
+from bot.render.sources import sources
+from bot.runs.services import Bot
+from bot.store import evidence
+
+NOT_SHARED = "The person who shared this report did not share its SQL and rows."
+
+
+async def on_sources(bot: Bot, click: Click) -> None:
+    run, report = await readable_report(bot, click.user, click.value)
+    if not run.request.with_evidence:
+        raise Refused(NOT_SHARED)
+    heads = await bot.database.read(evidence.heads, run.id)
+    host = urlsplit(bot.settings.databricks_host).hostname or ""
+    page = number(click.detail or "0")
+    view = await asyncio.to_thread(sources, run.id, report, heads, run.prompt or "", host, page)
+    if click.action == Action.SOURCES_PAGE and click.view:
+        await update_dialog(bot, click.view["id"], view)
+    else:
+        await open_dialog(bot, click.trigger_id, view)
+
+
+async def on_export(bot: Bot, click: Click) -> None:
+    """Export gives the workbook; Download, one query's CSV."""
+    run, report = await readable_report(bot, click.user, click.value)
+    if not run.request.with_evidence:
+        raise Refused(NOT_SHARED)
+    index = number(click.detail) if click.action == Action.DOWNLOAD else None
+    if index is not None and index >= len(report.queries):
+        raise Refused("That button no longer works.")
+    await bot.engine.start_job("export", click.trigger_id, run.id, click.user, index, click.trigger_id)
+    where = "the report’s thread" if run.private else "your direct messages"
+    await reply(bot, click, notice(f"The file is on its way to {where}."))

@@ -1,0 +1,113 @@
+"""New runs that follow from an earlier one: Retry, a decision, a sign-in, a share. Each can happen once."""
+
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from bot.model import Place, Report
+from bot.render.blocks import escape
+from bot.runs import sharing, stop
+from bot.runs.services import Bot
+from bot.runs.submit import submit
+from bot.store import conversations, runs
+from bot.store.runs import Request, Run
+
+
+async def retry(bot: Bot, run: Run) -> bool:
+    # A decision belongs to the conversation that paused, wherever its answer has gone since.
+    same: dict[str, Any] = _same_turn(run) if run.request.decides else {}
+    return await submit(bot, f"{run.id}:retry", _in_its_thread(run), **same) is not None
+
+
+async def ask_edited(bot: Bot, run: Run) -> bool:
+    request = replace(_in_its_thread(run), text=run.edited_text or run.request.text, echo=True)
+    return await submit(bot, f"{run.id}:edited:{_digest(request.text)}", request) is not None
+
+
+async def as_follow_up(bot: Bot, run: Run) -> bool:
+    """Ask a new DM again in the thread of the answer before it."""
+    earlier = await bot.database.read(runs.get, run.follows or 0)
+    if not earlier or not (thread := earlier.place):
+        return False
+    await stop.stop(bot, run.id, run.user)
+    request = replace(
+        run.request, channel=thread.channel, thread_ts=thread.thread_ts, message_ts=None, echo=True
+    )
+    return await submit(bot, f"{run.id}:follow-up", request) is not None
+
+
+async def ask_suggestion(bot: Bot, run: Run, user: str, index: int) -> bool:
+    if not (run.place and isinstance(run.outcome, Report) and index < len(run.outcome.suggestions)):
+        return False
+    text = escape(run.outcome.suggestions[index])
+    request = Request(user, text, run.place.channel, run.place.thread_ts, agent=run.agent, echo=True)
+    return await submit(bot, f"{run.id}:suggestion:{index}:{user}", request) is not None
+
+
+async def decide(bot: Bot, run: Run, *, approved: bool) -> bool:
+    """Answer an approval, if it is the conversation's open one."""
+    if (await bot.database.read(conversations.get, run.conversation or "")).paused_run != run.id:
+        return False
+    request = replace(_in_its_thread(run), decides=run.id, approved=approved)
+    return await submit(bot, f"{run.id}:decision", request, limited=False, **_same_turn(run)) is not None
+
+
+async def after_sign_in(bot: Bot, user: str) -> int:
+    """Run the questions that waited for a sign-in, and say how many there were."""
+    waiting = await bot.database.read(runs.ended_with, user, "sign_in")
+    # A schedule that came due many times meanwhile runs once.
+    latest = {run.request.schedule_id or -run.id: run for run in reversed(waiting)}
+    for run in sorted(latest.values(), key=lambda run: run.id):
+        same = _same_turn(run) if run.request.decides else {}
+        if run.handle and run.handle.turn:  # The agent has the question already, so it is not asked again.
+            same = _same_turn(run) | {"handle": run.handle, "key": run.key}
+        await submit(bot, f"{run.id}:signed-in", _in_its_thread(run), limited=False, **same)
+
+    def close(connection: Connection) -> None:
+        for run in waiting:
+            runs.update(connection, run.id, cause="signed_in")
+
+    await bot.database.write(close)
+    return len(latest)
+
+
+async def share(bot: Bot, source: str, run: Run, target: Place, *, with_evidence: bool) -> None:
+    if not isinstance(run.outcome, Report):
+        return
+    name = (await bot.directory.person(run.user)).name
+    request = Request(
+        run.user,
+        name,
+        target.channel,
+        target.thread_ts,
+        agent=run.agent,
+        shares=run.id,
+        with_evidence=with_evidence,
+    )
+    copy = runs.ending(sharing.shown(run.outcome, with_evidence=with_evidence)) | {
+        "answered_at": run.answered_at
+    }
+    # The prompt can quote private answers, so the copy gets the question alone.
+    words = {"question": run.question, "prompt": run.question, "access": run.access}
+    await submit(bot, source, request, limited=False, also=sharing.copy_evidence, **copy, **words)
+
+
+def _in_its_thread(run: Run) -> Request:
+    """Give a run's request as if it were made where the run was answered."""
+    request = replace(run.request, agent=run.agent, response_url=None, has_files=False)
+    if run.place is None:
+        return request
+    message_ts = request.message_ts if run.place == request.place else None
+    return replace(
+        request, channel=run.place.channel, thread_ts=run.place.thread_ts, message_ts=message_ts, echo=False
+    )
+
+
+def _same_turn(run: Run) -> dict[str, Any]:
+    return {"conversation": run.conversation, "prompt": run.prompt, "question": run.question}
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

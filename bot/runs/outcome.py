@@ -1,0 +1,62 @@
+"""Record how a run ended, and what that means for its conversation and its thread."""
+
+from sqlalchemy import Connection
+
+from bot.model import Approval, Failure, Outcome, Place, Report
+from bot.render.report import ends_in_question
+from bot.runs.services import Bot
+from bot.store import conversations, runs, threads
+from bot.store.runs import Run
+
+INTERNAL = Failure(
+    "internal",
+    "Something went wrong inside the bot. Try again; "
+    "if it keeps happening, give the run id to whoever runs it.",
+    retry=True,
+)
+
+
+async def conclude(bot: Bot, run: Run, outcome: Outcome) -> Run:
+    """Give a run its outcome, unless it has one."""
+    return await bot.database.write(_conclude, run.id, outcome)
+
+
+def mark_answered(connection: Connection, run: Run) -> None:
+    """Let replies in the run's threads follow on from it."""
+    awaits_reply = isinstance(run.outcome, Report) and ends_in_question(run.outcome)
+    places: set[Place | None] = {run.place, run.request.place}
+    for place in places:
+        if place and place.thread_ts:
+            threads.update(connection, place, last_answer=run.id, awaits_reply=awaits_reply, speakers=())
+
+
+def _conclude(connection: Connection, run_id: int, outcome: Outcome) -> Run:
+    run = runs.update_if(connection, run_id, runs.c.cause.is_(None), **runs.ending(outcome))
+    if run is None:
+        return runs.update(connection, run_id, id=run_id)
+    if run.place:
+        mark_answered(connection, run)
+    if run.conversation:
+        _advance_conversation(connection, run, run.conversation)
+    return run
+
+
+def _advance_conversation(connection: Connection, run: Run, conversation_id: str) -> None:
+    before, handle = conversations.get(connection, conversation_id), run.handle
+    # A run that never reached the agent leaves the last turn, and an open approval, as they were.
+    is_new = handle and handle.conversation not in (None, before.handle and before.handle.conversation)
+    answered = isinstance(run.outcome, Report | Approval)
+    may_decide_again = handle is None or (
+        run.request.decides is not None and isinstance(run.outcome, Failure)
+    )
+    conversations.update(
+        connection,
+        conversation_id,
+        handle=handle if handle and (handle.turn or is_new or answered) else before.handle,
+        seen_ts=(run.request.message_ts if answered else None) or before.seen_ts,
+        paused_run=run.id
+        if isinstance(run.outcome, Approval)
+        else before.paused_run
+        if may_decide_again
+        else None,
+    )

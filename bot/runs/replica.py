@@ -1,0 +1,111 @@
+"""This process among the others: its heartbeat, its lease on its runs, and who has died."""
+
+import asyncio
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import structlog
+from filelock import FileLock, Timeout
+
+from bot.store import replicas
+from bot.store.database import Database
+from bot.timers import Timers
+
+log = structlog.get_logger()
+
+
+class Replica:
+    """The only process, as on SQLite."""
+
+    def __init__(self) -> None:
+        self.id = "local"
+        self.alive = {self.id}
+        self.evicted = asyncio.Event()
+        self._may_act = asyncio.Event()
+        self._may_act.set()
+        self._lease_end = float("inf")
+
+    async def hold(self) -> None:
+        """Wait, before any outside effect, until this process is sure that its runs are still its own."""
+        while time.monotonic() >= self._lease_end:
+            self._may_act.clear()
+            await self._may_act.wait()
+
+    async def join(self) -> None:
+        pass
+
+    async def beat(self) -> list[str]:
+        """Renew the lease, and list the replicas whose runs need a new home."""
+        return []
+
+    def stop_acting(self) -> None:
+        self._lease_end = float("-inf")
+
+    async def leave(self) -> None:
+        pass
+
+
+class SharedReplica(Replica):
+    """One of several processes on PostgreSQL."""
+
+    def __init__(self, database: Database, timers: Timers) -> None:
+        super().__init__()
+        self.id = uuid.uuid4().hex[:12]
+        self.alive = {self.id}
+        self._database = database
+        self._expiry = timers.replica_expiry
+        self._unbroken_since = self._last_beat = time.monotonic()
+        self._presence = FileLock(_presence_file(self.id), thread_local=False)
+
+    async def join(self) -> None:
+        self._presence.acquire()
+        await self._database.write(replicas.join, self.id)
+
+    async def beat(self) -> list[str]:
+        began = time.monotonic()
+        if not await self._database.write(replicas.beat, self.id):
+            log.warning("This replica was silent for so long that others took its runs; it starts afresh")
+            self.stop_acting()
+            self.evicted.set()
+            return []
+        if self._lease_end > float("-inf"):
+            # The lease ends well before the others may take over, so the two never overlap.
+            self._lease_end = began + self._expiry * 0.75
+            self._may_act.set()
+        now = time.monotonic()
+        if now - self._last_beat > self._expiry / 2:
+            self._unbroken_since = now
+        self._last_beat = now
+        # After an outage of the database everyone looks silent, so they get time to be heard.
+        silent_for = self._expiry if now - self._unbroken_since >= self._expiry else None
+        known = await self._database.write(replicas.bury, silent_for=silent_for, exited=())
+        if exited := [
+            other for other, dead in known.items() if not dead and other != self.id and _has_exited(other)
+        ]:
+            known = await self._database.write(replicas.bury, silent_for=None, exited=exited)
+        self.alive = {other for other, dead in known.items() if not dead}
+        return [other for other, dead in known.items() if dead]
+
+    async def leave(self) -> None:
+        """Let the others take over without waiting for the lease to run out."""
+        await self._database.write(replicas.join, self.id, dead=True)
+        _presence_file(self.id).unlink(missing_ok=True)
+
+
+def _presence_file(replica: str) -> Path:
+    return Path(tempfile.gettempdir(), f"geniebot-{replica}.lock")
+
+
+def _has_exited(replica: str) -> bool:
+    """Tell whether a replica ran on this machine and is gone: the system frees its lock when it dies."""
+    path = _presence_file(replica)
+    if not path.exists():
+        return False
+    try:
+        with FileLock(path, blocking=False):
+            path.unlink(missing_ok=True)
+    except (Timeout, OSError):
+        return False
+    return True

@@ -1,0 +1,70 @@
+"""The parts of a running bot, as every step and listener sees them."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from bot.access.controls import Controls
+from bot.access.identity import Identities
+from bot.access.rules import Access
+from bot.access.signin import SignIns
+from bot.agents.base import Agent
+from bot.model import Step
+from bot.outbox.outbox import Outbox
+from bot.runs.engine import Engine
+from bot.runs.replica import Replica
+from bot.runs.tasks import Tasks
+from bot.settings import Settings
+from bot.slack.client import Slack
+from bot.slack.directory import Directory
+from bot.store import runs
+from bot.store.database import Database
+from bot.store.runs import Run
+
+MAX_FETCHES = 16  # Results of up to 25 MB each, being fetched at once.
+
+
+@dataclass(slots=True)
+class Live:
+    """A run that this process is working on. All of it can be lost: the row holds what matters."""
+
+    run: Run
+    steps: dict[str, Step] = field(default_factory=dict)
+    hidden: bool = False  # Its steps may no longer be shown where its progress message is.
+    stop_by: str | None = None
+    stopping: asyncio.Timeout | None = None  # Set while the agent is being followed.
+    opening: asyncio.Task[None] | None = None
+    status_at: float = field(default_factory=time.monotonic)
+
+
+@dataclass(frozen=True, slots=True)
+class Bot:
+    settings: Settings
+    database: Database
+    slack: Slack
+    directory: Directory
+    outbox: Outbox
+    controls: Controls
+    access: Access
+    sign_ins: SignIns | None
+    identities: Identities
+    agents: dict[str, Agent]
+    engine: Engine
+    replica: Replica
+    tasks: Tasks = field(default_factory=Tasks)
+    live: dict[int, Live] = field(default_factory=dict)
+    settling: set[int] = field(default_factory=set)
+    fetches: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_FETCHES))
+
+    async def wait_for(self, run_id: int, is_ready: Callable[[Run], object]) -> Run:
+        """Wait for a change to a run, which another replica may make."""
+        pause = self.settings.timers.row_poll
+        while True:
+            run = await self.database.read(runs.get, run_id)
+            if run is None:
+                raise LookupError(f"run {run_id} is gone")
+            if is_ready(run):
+                return run
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.5, self.settings.timers.tick)

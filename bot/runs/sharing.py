@@ -1,0 +1,67 @@
+"""A shared report: a run of its own that holds a copy of what its asker chose to show."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from bot.model import Failure, Place, Report
+from bot.render import notices
+from bot.render.citations import citations_of
+from bot.runs import audience
+from bot.runs.outcome import mark_answered
+from bot.runs.services import Bot
+from bot.slack.errors import PlaceGone
+from bot.store import audit, evidence, runs, threads
+from bot.store.runs import Run
+
+
+def shown(report: Report, *, with_evidence: bool) -> Report:
+    """Strip a report to its text, its tables and its charts, and if wanted the queries that it cites."""
+    cited = {citation.query_id for citation in citations_of(report)} if with_evidence else set()
+    return replace(
+        report, queries=tuple(query for query in report.queries if query.id in cited), suggestions=()
+    )
+
+
+def copy_evidence(connection: Connection, copy: Run) -> None:
+    if copy.request.shares is not None and isinstance(copy.outcome, Report):
+        evidence.copy(connection, copy.request.shares, copy.id, [query.id for query in copy.outcome.queries])
+
+
+async def place(bot: Bot, run: Run) -> Run:
+    """Find the copy its thread: the original one, or a new one in the chosen channel."""
+    if run.place:
+        return run
+    request, thread = run.request, run.request.place
+    reason = await audience.reason_for_privacy(bot, run, request.channel)
+    if reason is None and thread.thread_ts is None:
+        try:
+            posted = await bot.outbox.post(
+                run.id, "thread", thread, notices.shared(run.user, run.question or "")
+            )
+            thread = Place(posted.channel, posted.ts)
+        except PlaceGone:
+            reason = "I cannot post in that channel"
+    if reason:
+        refusal = Failure("not_shared", f"I did not share the report, because {reason}.")
+        return await bot.database.write(runs.update, run.id, **runs.ending(refusal))
+
+    def store(connection: Connection) -> Run:
+        threads.add(
+            connection,
+            thread,
+            root=run.root,
+            origin=thread.channel,
+            origin_ts=thread.thread_ts,
+            agent=run.agent,
+        )
+        # Replies here no longer lead into the private conversation. Its own thread still does.
+        threads.set_private_place(connection, run.root, run.user, None)
+        audit.record(
+            connection, "share", run.user, thread.channel, request.shares, with_evidence=request.with_evidence
+        )
+        placed = runs.update(connection, run.id, place=thread)
+        mark_answered(connection, placed)
+        return placed
+
+    return await bot.database.write(store)

@@ -1,0 +1,69 @@
+"""What a person typed, recovered from Slack's encoding of it. No I/O."""
+
+import re
+from collections.abc import Mapping
+
+# https://docs.slack.dev/messaging/formatting-message-text
+_TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+_SCHEME = re.compile(r"^(?:https?://|mailto:|tel:)")
+_EMOJI = re.compile(r":[\w+'-]+:")
+_WORD = re.compile(r"\w+(?:['’]\w+)?")
+
+_THANKS = """thanks thank thx thanx ty tysm ta cheers appreciated appreciate great perfect awesome nice cool
+    brilliant excellent amazing helpful lovely wow lol haha noted understood interesting got makes good
+    merci danke gracias obrigado obrigada grazie ありがとう ありがとうございます 谢谢 감사합니다"""
+_ASSENT = "ok okay k kk yes yep yeah yup sure alright please sounds"
+_FILLER = """you so much very many a lot it that that's thats this is was super really all for the help one
+    job work sense again genie"""
+_THANKS_WORDS, _ASSENT_WORDS, _FILLER_WORDS = (
+    frozenset(words.split()) for words in (_THANKS, _ASSENT, _FILLER)
+)
+
+
+def mentions(text: str) -> list[str]:
+    """List the targets of a text's mentions, such as "@U1", "#C1" and "!here"."""
+    return [
+        target for target, _ in _TOKEN.findall(text) if target[0] in "@#!" and not target.startswith("!date")
+    ]
+
+
+def decode(text: str, names: Mapping[str, str] | None = None) -> str:
+    """Undo Slack's links and entities. `names` gives the name for a target such as "@U1"."""
+
+    def typed(token: re.Match[str]) -> str:
+        target, label = token[1], token[2] or ""
+        if target[0] in "@#":
+            name = (names or {}).get(target, "").replace("&", "&amp;")
+            return target[0] + (name or label or target[1:])
+        if target[0] == "!":
+            return label or "@" + target[1:].partition("^")[0]
+        if not label:
+            return target.removeprefix("mailto:")
+        # Slack links anything that looks like a host, such as the column `orders.id`.
+        is_automatic = label.rstrip("/") in (target.rstrip("/"), _SCHEME.sub("", target).rstrip("/"))
+        return label if is_automatic or target.startswith("tel:") else f"{label} ({target})"
+
+    return _TOKEN.sub(typed, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+
+
+def is_courtesy(text: str, *, was_asked: bool = False) -> bool:
+    """Tell thanks and emoji from a question. After a question from the agent, "ok" is an answer."""
+    if "?" in text or "？" in text:
+        return False
+    words = set(_WORD.findall(_EMOJI.sub(" ", _TOKEN.sub(_only_links, text)).casefold().replace("’", "'")))
+    meaningful = words - _FILLER_WORDS
+    if was_asked and words & _ASSENT_WORDS and not words & {"thanks", "thank", "thx", "ty"}:
+        return False
+    if was_asked and {"yes", "please"} & words:
+        return False
+    return not words or (bool(meaningful) and meaningful <= _THANKS_WORDS | _ASSENT_WORDS)
+
+
+def _only_links(token: re.Match[str]) -> str:
+    return " " if token[1][0] in "@!" else token[0]
+
+
+def without_mention(text: str, user: str) -> str:
+    """Remove a person's mentions, with the comma or colon that follows an opening one."""
+    mention = rf"<@{re.escape(user)}(?:\|[^<>]*)?>"
+    return re.sub(rf"^\s*{mention}[,:]?|{mention} ?", "", text).strip()

@@ -1,0 +1,61 @@
+"""/healthz, /readyz and /metrics."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from sqlalchemy import text
+
+from bot.runs.services import Bot
+from bot.slack.errors import SlackError
+
+
+async def healthz(request: web.Request) -> web.Response:
+    return web.Response(text="ok\n")
+
+
+async def metrics(request: web.Request) -> web.Response:
+    return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+
+class Readiness:
+    """Anyone may call /readyz, so its checks run one at a time and their result is kept for a moment."""
+
+    def __init__(self, bot: Bot) -> None:
+        self.is_listening: Callable[[], Awaitable[bool]] | None = None  # Set once start-up is over.
+        self._bot = bot
+        self._checking = asyncio.Lock()
+        self._faults: list[str] = []
+        self._checked_at = float("-inf")
+
+    async def readyz(self, request: web.Request) -> web.Response:
+        if self.is_listening is None:
+            return web.Response(status=503, text="starting\n")
+        async with self._checking:
+            if time.monotonic() - self._checked_at > self._bot.settings.timers.tick:
+                works = await asyncio.gather(self._passes(self._database()), self._passes(self._slack()))
+                self._faults = [
+                    name for name, ok in zip(("the database", "Slack"), works, strict=True) if not ok
+                ]
+                self._checked_at = time.monotonic()
+        faults = self._faults or ([] if await self.is_listening() else ["Slack"])
+        return (
+            web.Response(status=503, text=f"cannot reach {' or '.join(faults)}\n")
+            if faults
+            else web.Response(text="ok\n")
+        )
+
+    async def _database(self) -> None:
+        await self._bot.database.read(lambda connection: connection.scalar(text("SELECT 1")))
+
+    async def _slack(self) -> None:
+        await self._bot.slack.call("auth.test")
+
+    async def _passes(self, check: Awaitable[None]) -> bool:
+        try:
+            await asyncio.wait_for(check, self._bot.settings.timers.probe)
+        except (TimeoutError, SlackError):
+            return False
+        return True
