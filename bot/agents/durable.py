@@ -113,9 +113,7 @@ class Durable(Kind):
         return False
 
     async def _submit(self, run: Run, invocation: "_Invocation", given: Json) -> None:
-        given = (
-            self.config.custom_inputs | ({"model": self.config.model} if self.config.model else {}) | given
-        )
+        given = ({"model": self.config.model} if self.config.model else {}) | given
         session = {"session_id": run.question.session}
 
         async def post(fields: Json) -> None:

@@ -9,6 +9,7 @@ from bot.model import Approval, Failure, Outcome, Step, StepState
 
 NO_TRACE = "MLFLOW_NO_OP_SPAN_TRACE_ID"
 CUT_SHORT = "The agent reached its limit on length, so this answer may be incomplete."
+UNMARKED_END = "The agent did not mark the end of its answer, so some of it may be missing."
 
 AGENT_FAILED = Failure(
     "agent_failed",
@@ -103,12 +104,17 @@ class Fold:
         self._items: list[Json] = []
         self._trace_id: str | None = None
         self._notes: tuple[str, ...] = ()
-        self._closes_messages = False
+        self._closes_messages = False  # Chat streams do not mark a message's end.
+        self._has_finish_reason = False
 
-    @property
-    def is_mid_message(self) -> bool:
-        """Whether text is known to be missing. Chat streams do not mark a message's end."""
-        return self._closes_messages and self._transcript.is_mid_message
+    def end_unmarked(self) -> bool:
+        """Take a stream's end that came without `[DONE]`, and say whether it can be the answer's end too."""
+        transcript = self._transcript
+        if transcript.is_mid_call or (transcript.is_mid_message and self._closes_messages):
+            return False
+        if transcript.is_mid_message and not self._has_finish_reason:
+            self._notes = (UNMARKED_END,)
+        return True
 
     def feed(self, data: Json) -> list[Step]:
         frame, steps = _Frame.model_validate(data), []
@@ -132,6 +138,7 @@ class Fold:
         for message in frame.messages:
             steps += self._transcript.add(message)
         for choice in (choice for choice in frame.choices if choice.index == 0):
+            self._has_finish_reason |= bool(choice.finish_reason)
             steps += self._add_delta(choice.delta or choice.message or Item())
         return steps
 

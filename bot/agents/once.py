@@ -43,7 +43,12 @@ class SentOnce(Kind):
 
     def adapt(self, body: Json, error: DatabricksError) -> bool:
         """Learn from a refusal of the request's form, and say whether another form is worth sending."""
-        if body.get("stream") and _CANNOT_STREAM.search(error.message):
+        # An agent that did run may have echoed the question in its error.
+        if (
+            body.get("stream")
+            and _CANNOT_STREAM.search(error.message)
+            and not _CANNOT_STREAM.search(str(body))
+        ):
             self.streams = False
             return True
         return False

@@ -74,7 +74,7 @@ class Serving(SentOnce):
         if super().adapt(body, error):
             return True
         # An endpoint that names no task was sent `input`, and its schema check asks for `messages`.
-        wants_messages = error.code == "INVALID_PARAMETER_VALUE" and "messages" in error.message
+        wants_messages = error.code == "INVALID_PARAMETER_VALUE" and "inputs ['messages']" in error.message
         if wants_messages and "input" in body and self._interface != "responses":
             self._interface = "chat_model"
             return True
@@ -103,5 +103,4 @@ class Serving(SentOnce):
                     await run.show(*fold.feed(event.data))
                     if event.is_end or fold.error:
                         return fold.outcome(self.input(run))
-        # Here a stream may end well without `[DONE]`, but not in the middle of a message.
-        return INTERRUPTED if fold.is_mid_message else fold.outcome(self.input(run))
+        return fold.outcome(self.input(run)) if fold.end_unmarked() else INTERRUPTED

@@ -87,6 +87,10 @@ class Transcript:
         return self._open is not None
 
     @property
+    def is_mid_call(self) -> bool:
+        return any(step.state is StepState.RUNNING for step in self._calls.values())
+
+    @property
     def text(self) -> str:
         texts = [message.text for message in self._messages]
         texts = [text for text in texts if text and not _SPEAKER.fullmatch(text)]

@@ -100,7 +100,6 @@ _BY_STATUS: dict[int, type[DatabricksError]] = {
     404: NotFound,
     408: Unavailable,
     409: Conflict,
-    413: TooLarge,
     429: RateLimited,
     501: DatabricksError,  # "Not implemented" will not pass with time.
 }
@@ -114,11 +113,17 @@ def decode(status: int, headers: Mapping[str, str], body: str) -> DatabricksErro
     code, message = _code_and_message(body)
     wait = headers.get("retry-after", "")
     return _kind(status, code, message, headers.get("location", ""))(
-        message[:MAX_MESSAGE_CHARS],
+        _shorten(message),
         code=code if _CODE.fullmatch(code) else "",
         status=status,
         retry_after=float(wait) if wait.isdecimal() else None,
     )
+
+
+def _shorten(message: str) -> str:
+    """Keep both ends, as a server may echo the whole request before it gives its reason."""
+    half = MAX_MESSAGE_CHARS // 2 - 2
+    return message if len(message) <= MAX_MESSAGE_CHARS else f"{message[:half]} … {message[-half:]}"
 
 
 def _kind(status: int, code: str, message: str, location: str) -> type[DatabricksError]:

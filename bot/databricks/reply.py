@@ -41,7 +41,7 @@ class Reply:
 
     async def events(self) -> AsyncGenerator[Event]:
         """Yield the stream's JSON events. One that was half sent when the stream ended is dropped."""
-        bounded = httpx.Response(200, headers={"content-type": EVENT_STREAM}, content=self._chunks())
+        bounded = httpx.Response(200, headers={"content-type": EVENT_STREAM}, content=self._flushed_chunks())
         async with aclosing(EventSource(bounded).aiter_sse()) as frames:
             async for frame in frames:
                 self._unfinished_bytes = 0
@@ -51,6 +51,13 @@ class Reply:
                     yield Event(frame.id, {}, is_end=True)
                 elif data.startswith("{"):  # Anything else is a keep-alive.
                     yield Event(frame.id, parse_object(data))
+
+    async def _flushed_chunks(self) -> AsyncIterator[bytes]:
+        """Follow each event with an empty one, or the parser would hold copies of it through a long wait."""
+        async for chunk in self._chunks():
+            yield chunk
+            if chunk.endswith(b"\n\n"):
+                yield b"data:\n\n"
 
     async def _chunks(self) -> AsyncIterator[bytes]:
         with translated():

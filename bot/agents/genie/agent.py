@@ -186,7 +186,12 @@ class Genie(Kind):
             return None
         polls, quiet_looks = run.polls(), 0
         while True:
-            turn, is_busy = await run.patiently(partial(self._look, run))
+            try:
+                turn, is_busy = await run.patiently(partial(self._look, run))
+            except NotFound as error:
+                if error.code == "ENDPOINT_NOT_FOUND":  # The list is missing, not the conversation.
+                    raise Failed(LOST) from error
+                raise
             quiet_looks = 0 if is_busy else quiet_looks + 1
             if turn or quiet_looks == QUIET_LOOKS:
                 return turn

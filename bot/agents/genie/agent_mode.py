@@ -82,6 +82,7 @@ class AgentMode:
                     elif event.type == "error":
                         error = event.error or event
                         return turn_failure(error.code, error.message, run.caller.tokens.label)
+                    del frame, event  # Their rows are not held through the wait for the next.
         return None
 
     async def follow(self, run: Run) -> Outcome:

@@ -10,14 +10,13 @@ from bot.agents.failures import NO_ANSWER
 from bot.agents.genie import results
 from bot.agents.genie.failures import turn_failure
 from bot.agents.genie.space import Asked, Space
-from bot.agents.run import Run
+from bot.agents.run import Run, pauses
 from bot.databricks.client import Caller
 from bot.databricks.wire import Wire
 from bot.model import Chart, Handle, Outcome, Prose, Query, Report, Step, StepState, Stopped, Table
 
 FINAL = ("COMPLETED", "FAILED", "CANCELLED", "QUERY_RESULT_EXPIRED")
 PREVIEW_ROWS = 100
-MAX_POLL_PAUSE = 3  # Answers take about 15 s, and there is no stream to tell of their end.
 ROWS_MISSING = "The query's rows could not be fetched from Databricks."
 
 _ACTIVITIES = {
@@ -130,7 +129,7 @@ class ChatMode:
             await run.keep(replace(handle, conversation=conversation, turn=turn))
 
     async def follow(self, run: Run) -> Outcome:
-        polls = run.polls()
+        polls = pauses(run.timers.agent_poll, min(run.timers.agent_poll_max, run.timers.chat_poll_max))
         while True:
             reply = await run.patiently(partial(run.caller.get, self._space.message(run.handle)))
             message = _Message.model_validate(reply)
@@ -141,7 +140,7 @@ class ChatMode:
                 return turn_failure(message.error.type, message.error.error, run.caller.tokens.label)
             if message.status in FINAL:
                 return await self._report(run, message.standing())
-            await asyncio.sleep(min(next(polls), MAX_POLL_PAUSE))
+            await asyncio.sleep(next(polls))
 
     async def turns(self, handle: Handle, caller: Caller) -> AsyncIterator[Asked]:
         # The list's order is not documented, so all of it is read.

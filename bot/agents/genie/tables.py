@@ -42,6 +42,6 @@ def output_table(text: str) -> Table | None:
 
 
 def _cells(line: str) -> list[str]:
-    if not (line.startswith("| ") and line.endswith(" |")) or "\\|" in line:
-        return []
-    return line[2:-2].split(" | ")
+    cells = line[2:-2].split(" | ")
+    is_plain = line.startswith("| ") and line.endswith(" |") and line.count("|") == len(cells) + 1
+    return cells if is_plain else []

@@ -45,6 +45,7 @@ class Genie:
             ("DELETE", SPACE + CONVERSATION, self._delete_conversation),
             ("POST", SPACE + "/start-conversation", self._chat),
             ("POST", SPACE + CONVERSATION + "/messages", self._chat),
+            ("GET", SPACE + CONVERSATION + "/messages", self._list_messages),
         ]:
             yield web.route(method, path, self.workspace.guard(handler, "genie"))
 
@@ -174,6 +175,9 @@ class Genie:
             raise Refusal(403, 'You need "Can Manage" permission to perform this action.')
         own = [c for c in reversed(self.conversations.values()) if c.agent is agent and c.owner is account]
         return page(request, "conversations", own, _summary)
+
+    async def _list_messages(self, request: web.Request) -> web.StreamResponse:
+        return page(request, "messages", list(self._conversation(request).turns.values()), Turn.message)
 
     async def _delete_conversation(self, request: web.Request) -> web.StreamResponse:
         del self.conversations[self._conversation(request).id]
