@@ -22,7 +22,7 @@ from bot.sandbox.databricks.demo_agent import APPROVAL_QUESTION
 from bot.sandbox.page.server import Page, Scene
 from bot.sandbox.slack import FakeSlack
 
-STEP_SECONDS = 0.6  # Slow enough to watch, and much faster than the real Genie.
+STEP_SECONDS = 1.0  # Slow enough to watch, and much faster than the real Genie.
 START_SECONDS = 120
 STOP_SECONDS = 5
 OUTPUT_LINES = 40

@@ -33,7 +33,7 @@ function dataTable(block) {
     set(next, { disabled: first + size >= rows.length, onclick: () => turnTo(first + size) });
   }
   turnTo(0);
-  return el("div", el("strong", block.caption), grid, rows.length > size && el("div.pager", back, position, next));
+  return el("div", el("div.context", block.caption), grid, rows.length > size && el("div.pager", back, position, next));
 }
 
 const status = (state) => set(el(`span.status.${state}`), { role: "img", ariaLabel: state.replace("_", " ") });

@@ -11,6 +11,7 @@ const send = (act) => socket.send(JSON.stringify(act));
 let state;
 let place; // A channel's id, or "home".
 let thread = null;
+let pressedButton = false; // Since the last question.
 let problemTimer;
 
 const channel = () => state.channels.find((each) => each.id === place);
@@ -19,7 +20,7 @@ const botName = () => state.users[state.bot];
 function go(toPlace, toThread = null) {
   if (toPlace === "home") send({ do: "open", tab: "home" });
   else if (toPlace !== place && toPlace.startsWith("D")) send({ do: "open", tab: "messages" });
-  [place, thread] = [toPlace, toThread];
+  [place, thread, pressedButton] = [toPlace, toThread, false];
   draw();
 }
 
@@ -45,6 +46,10 @@ function fileCard(file) {
 
 function messageNode(message, footer) {
   const where = { channel: place, ts: message.ts };
+  const press = (act) => {
+    pressedButton = true;
+    send({ ...act, ...where });
+  };
   const name = state.users[message.author];
   const fromBot = message.author === state.bot;
   const time = new Date(message.ts * 1000).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
@@ -57,9 +62,7 @@ function messageNode(message, footer) {
       "div.body",
       el("div.byline", el("strong", name), fromBot && el("span.tag", "APP"), el("small", time),
         message.ephemeral && el("small", "Only visible to you"), !fromBot && state.shortcuts.map(shortcut)),
-      message.blocks.length
-        ? blocks(message.blocks, (act) => send({ ...act, ...where }))
-        : el("div.words", mrkdwn(message.text)),
+      message.blocks.length ? blocks(message.blocks, press) : el("div.words", mrkdwn(message.text)),
       message.files.length > 0 && el("div.files", message.files.map(fileCard)),
       footer,
     ),
@@ -81,8 +84,15 @@ function welcome() {
 
 function say(text, ts) {
   send({ do: "say", channel: place, ts, text });
-  const scroll = $(".scroll", ts ? threadPane : channelPane);
-  scroll.scrollTop = 0; // The panes are laid out from the bottom up.
+  pressedButton = false;
+}
+
+/** When a pane gains a message, or shows another conversation, scroll one of its nodes to the top. */
+function follow(pane, conversation, index) {
+  const nodes = $(".messages", pane).children;
+  const mark = `${conversation} ${nodes.length}`;
+  if (pane.mark !== mark) nodes[index]?.scrollIntoView();
+  pane.mark = mark;
 }
 
 function drawSamples(pane, questions, ask) {
@@ -106,10 +116,12 @@ function drawChannel() {
   if (isHome) {
     const { home } = state;
     const tab = () => blocks(home.blocks, (act) => send({ ...act, view: home.id }));
-    return show($(".messages", channelPane), home ? [[home.hash, tab]] : []);
+    show($(".messages", channelPane), home ? [[home.hash, tab]] : []);
+    return follow(channelPane, place, 0);
   }
   const roots = channel().messages.filter((message) => !message.thread);
   show($(".messages", channelPane), [[place, welcome], ...roots.map(rootItem)]);
+  follow(channelPane, place, roots.length);
   $("textarea", channelPane).placeholder = channel().dm ? "Ask a question" : `@${botName()} and your question`;
   drawSamples(channelPane, state.questions, (text) => say(channel().dm ? text : `@${botName()} ${text}`, null));
 }
@@ -119,7 +131,10 @@ function drawThread() {
   if (!thread) return;
   const messages = channel().messages.filter((message) => [message.ts, message.thread].includes(thread));
   show($(".messages", threadPane), messages.map((each) => [`${each.ts} ${each.version}`, () => messageNode(each)]));
-  drawSamples(threadPane, state.follow_ups, (text) => say(text, thread));
+  const namesAgent = messages[0]?.text.includes("--agent"); // The follow-ups are for the default one.
+  drawSamples(threadPane, namesAgent ? [] : state.follow_ups, (text) => say(text, thread));
+  // A report is read from its start, so the question stays in view rather than the last line.
+  follow(threadPane, thread, messages.findLastIndex((each) => pressedButton || each.ephemeral || each.author === state.me));
 }
 
 const inputs = () => [...dialog.querySelectorAll(".input")];

@@ -1,0 +1,164 @@
+"""`geniebot demo`, as a newcomer meets it: a command, then a page in a browser."""
+
+import asyncio
+import contextlib
+import os
+import re
+import signal
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.async_api import expect
+
+from bot.sandbox.databricks import FakeDatabricks
+
+pytestmark = pytest.mark.browser
+expect.set_options(timeout=60_000)
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+@contextlib.asynccontextmanager
+async def demo(folder, *options, **variables):
+    ambient = {
+        name: value for name, value in os.environ.items() if not name.startswith(("DATABRICKS", "GENIE"))
+    }
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "bot", "demo", "--port", "0", *options),
+        cwd=folder,
+        env=ambient | {"PYTHONPATH": str(CHECKOUT), "TMPDIR": str(folder)} | variables,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+    )
+    try:
+        yield process
+    finally:
+        if process.returncode is None:
+            process.terminate()
+        await process.wait()
+
+
+async def address_of(process):
+    line = (await process.stdout.readline()).decode()
+    assert line.startswith("Open "), line + (await process.stdout.read()).decode()
+    return re.search(r"http://\S+", line)[0]
+
+
+@contextlib.asynccontextmanager
+async def visit(browser, url):
+    page, faults = await browser.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
+    await page.goto(url)
+    await expect(page.locator("#notice")).not_to_be_empty()
+    yield page
+    await page.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="module")
+async def url(tmp_path_factory):
+    async with demo(tmp_path_factory.mktemp("demo")) as process:
+        yield await address_of(process)
+
+
+@pytest.fixture
+async def page(browser, url):
+    async with visit(browser, url) as page:
+        yield page
+
+
+async def press(where, label):
+    await where.get_by_role("button", name=label).last.click()
+
+
+async def send(page, text, box="Message"):
+    await page.get_by_role("textbox", name=box, exact=True).fill(text)
+    await page.keyboard.press("Enter")
+
+
+async def test_a_sample_question_ends_in_a_report_with_its_evidence(page):
+    await expect(page.locator("#notice")).to_contain_text("Genie is scripted")
+    await press(page, "How did revenue do by region")
+    thread = page.locator("#thread")
+    await expect(thread.locator(".plan")).to_be_visible()
+    await expect(thread.get_by_role("cell", name="Asia Pacific")).to_be_visible()
+    await expect(thread.locator("figure img")).not_to_have_js_property("naturalWidth", 0)
+    await expect(thread.locator(".plan")).to_have_count(0)
+
+    async with page.expect_download() as download:
+        await thread.locator(".file", has_text="Revenue by region").click()
+    assert "Asia Pacific" in (await (await download.value).path()).read_text()
+
+    await press(thread, "Sources")
+    await expect(page.get_by_role("dialog")).to_contain_text("GROUP BY region")
+    await page.keyboard.press("Escape")
+    await expect(page.get_by_role("dialog")).to_be_hidden()
+
+    await send(page, "Break that down by channel", box="Reply")
+    await expect(thread.get_by_role("heading", name="Revenue by channel")).to_be_visible()
+
+
+async def test_a_run_in_the_dm_can_be_stopped(page):
+    await press(page.get_by_role("navigation"), "genie")
+    await send(page, "Show the monthly revenue trend")
+    await press(page.locator("#thread"), "Stop")
+    await expect(page.locator("#thread")).to_contain_text("Stopped")
+
+
+async def test_the_second_agent_waits_for_an_approval(page):
+    await press(page, "--agent purchasing")
+    await press(page.locator("#thread"), "Approve")
+    await expect(page.locator("#thread")).to_contain_text("are on order")
+
+
+async def test_a_slash_command_is_answered_in_private(page):
+    await send(page, "/genie help")
+    await expect(page.locator(".ephemeral").last).to_contain_text("Only visible to you")
+    await send(page, "/nothing")
+    await expect(page.get_by_role("alert")).to_contain_text("no /nothing")
+
+
+async def test_typed_markup_stays_text(page):
+    await send(page, typed := "<img src=x> & <!channel>")
+    await expect(page.locator("#thread .words")).to_have_text(typed)
+
+
+async def test_live_asks_the_workspace_in_the_settings(browser, tmp_path):
+    async with FakeDatabricks() as databricks:
+        settings = databricks.env() | {"SLACK_BOT_TOKEN": "unused", "GENIEBOT_DATABASE_URL": "unused"}
+        (tmp_path / ".env").write_text("\n".join(f"{name}={value}" for name, value in settings.items()))
+        async with demo(tmp_path, "--live") as process, visit(browser, await address_of(process)) as page:
+            await expect(page.locator("#notice")).to_contain_text("real Databricks")
+            await send(page, "@genie What are our top five products?")
+            await expect(page.locator("#thread").get_by_role("button", name="Sources")).to_be_visible()
+        assert len(databricks.asked("top five")) == 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+async def test_it_ignores_real_settings_and_leaves_nothing_behind(tmp_path, stop):
+    real = dict.fromkeys(("GENIEBOT_DATABASE_URL", "SLACK_SIGNING_SECRET", "DATABRICKS_TOKEN"), "not valid")
+    async with demo(tmp_path, **real) as process:
+        await address_of(process)
+        process.send_signal(stop)
+        assert await process.communicate() == (b"", None)
+    assert process.returncode == 0
+    assert list(tmp_path.iterdir()) == []
+
+
+async def test_a_bot_that_cannot_start_says_why(tmp_path):
+    async with demo(tmp_path, "--live") as process:
+        output, _ = await process.communicate()
+    assert process.returncode == 1
+    assert b"DATABRICKS_HOST is not set" in output
+
+
+async def test_a_taken_port_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        async with demo(tmp_path, "--port", str(taken.getsockname()[1])) as process:
+            output, _ = await process.communicate()
+    assert process.returncode == 1
+    assert b"Choose another with --port" in output
