@@ -181,11 +181,11 @@ class _Invocation:
                         return
                     if event.type == "run.started":  # A second one means a crash, and the text starts again.
                         self._streamed = Transcript()
-                        await run.settle(StepState.FAILED)
+                        run.settle(StepState.FAILED)
                     elif event.type == "delta":
                         self._streamed.add_delta(event.id, event.content)
                     elif event.message:
-                        await run.show(*self._streamed.add(event.message))
+                        run.show(*self._streamed.add(event.message))
 
     def _result(self, status: _Status) -> Outcome:
         """Read a template's result, or make the best of whatever another handler returned."""

@@ -85,7 +85,7 @@ class _Turn:
             async with self._app.open(
                 "POST", "/responses", body=body, headers=HEADERS, silence=run.timers.agent_silence
             ) as reply:
-                await run.resume()
+                run.resume()
                 outcome = (
                     await self._read(reply) if reply.is_stream else await self._whole(await reply.json())
                 )
@@ -119,7 +119,7 @@ class _Turn:
             await self._run.keep(replace(self._run.handle, turn=str(response["id"])))
             return None
         fold = Fold()
-        await self._run.show(*fold.feed(response))
+        self._run.show(*fold.feed(response))
         return fold.outcome(self._sent)
 
     async def _read(self, reply: Reply) -> Outcome | None:
@@ -129,7 +129,7 @@ class _Turn:
                 if event.is_end:
                     return self._fold.outcome(self._sent)
                 if await self._is_new(_Position.model_validate(event.data)):
-                    await self._run.show(*self._fold.feed(event.data))
+                    self._run.show(*self._fold.feed(event.data))
                 if error := self._fold.error:
                     if error.code == "response_not_found":
                         raise Failed(LOST)
@@ -149,7 +149,7 @@ class _Turn:
             handle = replace(handle, turn=handle.turn or position.response_id)
         if position.type == "response.resumed":  # The server crashed, and the text starts again.
             self._fold = Fold()
-            await self._run.settle(StepState.FAILED)
+            self._run.settle(StepState.FAILED)
             handle = replace(handle, conversation=position.conversation_id or handle.conversation)
         await self._run.keep(handle)
         return True

@@ -49,9 +49,10 @@ class Run:
         """Return once the caller has stored the handle."""
         if handle != self.handle:
             self.handle = handle
-            await self._tell(handle)
+            self.updates.put_nowait(handle)
+            await self.updates.join()
 
-    async def show(self, *steps: Step) -> None:
+    def show(self, *steps: Step) -> None:
         for step in steps:
             title = " ".join(step.title[: 2 * MAX_TITLE_CHARS].split())
             if len(title) > MAX_TITLE_CHARS:
@@ -59,17 +60,17 @@ class Run:
             step = replace(step, title=title)
             if self._steps.get(step.id) != step:
                 self._steps[step.id] = step
-                await self._tell(step)
+                self.updates.put_nowait(step)
 
-    async def resume(self) -> None:
+    def resume(self) -> None:
         """End the step that says the run is waiting, if there is one."""
         if step := self._steps.get(WAIT):
-            await self.show(replace(step, state=StepState.DONE))
+            self.show(replace(step, state=StepState.DONE))
 
-    async def settle(self, state: StepState) -> None:
+    def settle(self, state: StepState) -> None:
         """End every step that is still running."""
         running = [step for step in self._steps.values() if step.state is StepState.RUNNING]
-        await self.show(*(replace(step, state=state) for step in running))
+        self.show(*(replace(step, state=state) for step in running))
 
     def polls(self) -> Iterator[float]:
         return pauses(self.timers.agent_poll, self.timers.agent_poll_max)
@@ -83,12 +84,8 @@ class Run:
             except Unavailable as error:
                 await patience.wait(error)
             else:
-                await self.resume()
+                self.resume()
                 return result
-
-    async def _tell(self, update: Handle | Step) -> None:
-        self.updates.put_nowait(update)
-        await self.updates.join()
 
 
 class Patience:
@@ -115,7 +112,7 @@ class Patience:
         else:
             title = "Waiting for Databricks to respond"
         log.info("databricks_retry", error=type(error).__name__, detail=str(error), pause=round(pause, 2))
-        await self._run.show(Step(WAIT, "wait", title))
+        self._run.show(Step(WAIT, "wait", title))
         await asyncio.sleep(pause)
 
 
@@ -165,7 +162,7 @@ class Kind(Agent, ABC):
 
     async def _finish(self, run: Run, work: Callable[[Run], Awaitable[Outcome]]) -> Outcome:
         outcome = await self._or_failure(work(run), run.caller)
-        await run.settle(StepState.FAILED if isinstance(outcome, Failure) else StepState.DONE)
+        run.settle(StepState.FAILED if isinstance(outcome, Failure) else StepState.DONE)
         return outcome
 
     async def _or_failure(self, work: Awaitable[T], caller: Caller) -> T | Failure:

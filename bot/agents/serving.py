@@ -94,13 +94,13 @@ class Serving(SentOnce):
     async def _send(self, run: Run, body: Json) -> Outcome:
         path, fold = f"/serving-endpoints/{segment(self._name)}/invocations", Fold()
         async with run.caller.open("POST", path, body=body, silence=run.timers.agent_silence) as reply:
-            await run.resume()
+            run.resume()
             if not reply.is_stream:
-                await run.show(*fold.feed(await reply.json()))
+                run.show(*fold.feed(await reply.json()))
                 return fold.outcome(self.input(run))
             async with aclosing(reply.events()) as events:
                 async for event in events:
-                    await run.show(*fold.feed(event.data))
+                    run.show(*fold.feed(event.data))
                     if event.is_end or fold.error:
                         return fold.outcome(self.input(run))
         return fold.outcome(self.input(run)) if fold.end_unmarked() else INTERRUPTED

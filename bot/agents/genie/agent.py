@@ -150,7 +150,7 @@ class Genie(Kind):
                 if not (is_follow_up and isinstance(outcome, Failure) and outcome.cause in (GONE, TOO_LONG)):
                     return outcome
                 notes = [*notes, outcome.cause]
-                await run.settle(StepState.FAILED)
+                run.settle(StepState.FAILED)
             await run.keep(_new_conversation(mode, notes))
             may_be_sent = False
 

@@ -74,11 +74,11 @@ class AgentMode:
                 async for frame in events:
                     event = _Event.model_validate(frame.data)
                     if event.item:
-                        await run.show(*progress.steps(event.item))
+                        run.show(*progress.steps(event.item))
                     elif event.response:
                         await self._keep_ids(run, event.response)
                         if event.type in ("response.completed", "response.failed"):
-                            return await self._end(run, event.response, progress)
+                            return self._end(run, event.response, progress)
                     elif event.type == "error":
                         error = event.error or event
                         return turn_failure(error.code, error.message, run.caller.tokens.label)
@@ -91,8 +91,8 @@ class AgentMode:
             turn = await run.patiently(partial(self._read_turn, run))
             is_listed = turn is not None
             if turn and turn.status == RUNNING:
-                await run.show(*progress.steps(*turn.output))
-            elif turn and (outcome := await self._end(run, turn, progress)):
+                run.show(*progress.steps(*turn.output))
+            elif turn and (outcome := self._end(run, turn, progress)):
                 return outcome
             else:
                 looks += 1
@@ -116,11 +116,11 @@ class AgentMode:
         conversation = response.conversation_id or run.handle.conversation
         if response.id and conversation:
             await run.keep(replace(run.handle, conversation=conversation, turn=response.id))
-            await run.resume()
+            run.resume()
 
-    async def _end(self, run: Run, turn: _Response, progress: Progress) -> Outcome | None:
+    def _end(self, run: Run, turn: _Response, progress: Progress) -> Outcome | None:
         """Give a finished turn's outcome, or None if these items do not show one."""
-        await run.show(*progress.steps(*turn.output), *progress.abandoned())
+        run.show(*progress.steps(*turn.output), *progress.abandoned())
         notices = [item for item in turn.output if item.role == "system"]
         if turn.status in CANCELLED or any(
             n.status in CANCELLED or n.id.endswith("_cancelled") for n in notices

@@ -133,7 +133,7 @@ class ChatMode:
         while True:
             reply = await run.patiently(partial(run.caller.get, self._space.message(run.handle)))
             message = _Message.model_validate(reply)
-            await run.show(*message.steps())
+            run.show(*message.steps())
             if message.status == "CANCELLED":
                 return Stopped()
             if message.status == "FAILED":
