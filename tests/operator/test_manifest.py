@@ -10,7 +10,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot import manifest
 from bot.errors import StartupError
-from bot.slack.directory import EVENTS
+from bot.inbox import routes
+from bot.inbox.command import SHORTCUT
 
 ROOT = Path(__file__).parents[2]
 MANIFEST = yaml.safe_load((ROOT / "manifest.yml").read_text())
@@ -58,16 +59,9 @@ def methods_in(source):
     return {name for name in names if name.replace(".", "_") in known}
 
 
-def listeners_in(source, kind):
-    """Find the names in calls such as app.event("name")."""
-    calls = [n for n in source if isinstance(n, ast.Call) and getattr(n.func, "attr", "") == kind and n.args]
-    return {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
-
-
-def test_subscriptions_are_the_events_that_the_bot_listens_to(source):
-    heard = listeners_in(source, "event") | set(EVENTS)
-    assert {event.partition(".")[0] for event in SUBSCRIBED} == heard
-    assert {f"message.{kind}" for kind in KINDS} <= SUBSCRIBED
+def test_subscriptions_are_the_events_that_the_bot_listens_to():
+    heard = (routes.EVENTS.keys() - {"message"}) | {f"message.{kind}" for kind in KINDS}
+    assert heard == SUBSCRIBED
 
 
 def test_scopes_are_exactly_those_that_the_bot_needs(source):
@@ -76,9 +70,8 @@ def test_scopes_are_exactly_those_that_the_bot_needs(source):
     assert manifest.scopes() == {"commands"}.union(*(SCOPES[name] for name in used))
 
 
-def test_each_shortcut_has_a_listener(source):
-    words = {node.value for node in source if isinstance(node, ast.Constant)}
-    assert {shortcut["callback_id"] for shortcut in MANIFEST["features"]["shortcuts"]} <= words
+def test_the_shortcut_is_the_one_that_the_bot_listens_to():
+    assert [shortcut["callback_id"] for shortcut in MANIFEST["features"]["shortcuts"]] == [SHORTCUT]
 
 
 async def test_command_prints_the_file_and_a_link_to_the_same(geniebot):
