@@ -18,6 +18,11 @@ from bot.sandbox.databricks import FakeDatabricks
 from bot.sandbox.slack import FakeSlack, Timing
 
 QUICK = {
+    "databricks_retry": 0.05,
+    "databricks_retry_max": 0.5,
+    "agent_poll": 0.05,
+    "agent_poll_max": 0.3,
+    "chat_poll_max": 0.1,
     "progress_interval": 0.05,
     "edit_spacing": 0,
     "slack_retry": 0.05,

@@ -8,14 +8,18 @@ from difflib import get_close_matches
 from bot.inbox.payloads import Refused
 from bot.slack.text import decode
 
-# Phones and Macs turn "--" into a dash.
-_DASH = r"(?:--|[—–−]-?|-[—–])"
-_QUOTES = "\"'“”‘’`*_.,:;"
+NAMES = ("agent", "private")
+_MARKS = "\"'“”‘’`*_.,:;"
+# Phones and Macs turn "--" into a dash, and an option copied from the help text keeps its styling.
 _OPTION = re.compile(
-    rf"`[^`]*`|(?<!\S)(?P<dash>{_DASH})(?:(?P<private>private)[,:.]?|agent(?:(?:\s*[=:]\s*|\s+)(?P<agent>\S+))?)(?!\S)",
-    re.IGNORECASE,
+    r"""(?<!\S) (?P<style>[`*_]?) (?P<dash>[-—–−]{1,2}\ ?)
+        (?: private
+          | (?P<agent>agent) (?: (?:\s{0,9}[=:]\s{0,9}|\s{1,9}) (?P<name>\S+?) )?
+          | (?P<other>[a-z]{4,12}) )
+        (?P=style) [,:.]? (?!\S)
+      | `[^`]+`""",
+    re.IGNORECASE | re.VERBOSE,
 )
-_UNKNOWN = re.compile(rf"(?:^|\s){_DASH}([a-z]+)(?![\w-])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,32 +31,37 @@ class Options:
 
 def parse(text: str, agents: Collection[str]) -> Options:
     """Take the options out of a question."""
-    found = [match for match in _OPTION.finditer(text) if match["dash"]]
-    rest, agent, private = text, None, False
-    for match in reversed(found):
-        before, after = rest[: match.start()], rest[match.end() :]
-        name = agent_name(match["agent"] or "")
-        # Within a sentence a dash is more likely punctuation, as in "sales —private versus public".
-        if match["dash"] != "--" and _OPTION.sub("", before).strip() and after.strip() and name not in agents:
+    kept: list[str] = []
+    chosen: set[str] = set()
+    private, position, end = False, 0, len(text.rstrip())
+    for match in _OPTION.finditer(text):
+        if not match["dash"]:
             continue
-        if match["private"]:
-            private = True
+        before, name = text[position : match.start()], agent_name(match["name"] or "")
+        is_first = not kept and not before.strip()
+        # Elsewhere a dash is more likely punctuation, as in "sales by sector — private versus public".
+        is_attached = match["dash"] != "-" and not match["dash"].endswith(" ")
+        closes = match.end() >= end or bool(
+            (next_one := _OPTION.match(text, match.end() + 1)) and next_one["dash"]
+        )
+        if not (is_first or (is_attached and (match["dash"] == "--" or closes or name in agents))):
+            continue
+        if match["other"]:
+            _refuse_if_mistyped(match["other"])
+            continue
+        if match["agent"]:
+            chosen.add(known_agent(name, agents))
         else:
-            agent = agent or known_agent(name, agents)
-        rest = f"{before.rstrip(' ')} {after.lstrip(' ')}"
-    for word in _UNKNOWN.findall(re.sub(r"`[^`]*`", "", rest)):
-        # A mistyped --private must not end in a public answer.
-        if word.lower() not in ("agent", "private") and (
-            close := get_close_matches(word.lower(), ["agent", "private"], 1, 0.8)
-        ):
-            raise Refused(
-                f"I do not know the option --{word}. Did you mean --{close[0]}? I have asked nothing."
-            )
-    return Options(rest.strip(), agent, private)
+            private = True
+        kept += [before.strip(" ")] if before.strip() else []
+        position = match.end()
+    if len(chosen) > 1:
+        raise Refused("That names two agents. Choose one.")
+    return Options(" ".join([*kept, text[position:].lstrip(" ")]).strip(), next(iter(chosen), None), private)
 
 
 def agent_name(typed: str) -> str:
-    return decode(typed).strip(_QUOTES).lower()
+    return decode(typed).strip(_MARKS).lower()
 
 
 def known_agent(name: str, agents: Collection[str]) -> str:
@@ -60,3 +69,9 @@ def known_agent(name: str, agents: Collection[str]) -> str:
         problem = f"There is no agent called “{name[:80]}”." if name else "--agent needs a name."
         raise Refused(f"{problem} The agents are: {', '.join(agents)}.")
     return name
+
+
+def _refuse_if_mistyped(word: str) -> None:
+    # A mistyped --private must not end in a public answer.
+    for meant in get_close_matches(word.lower(), NAMES, 1, 0.8):
+        raise Refused(f"I do not know the option --{word}. Did you mean --{meant}? I have asked nothing.")

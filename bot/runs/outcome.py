@@ -44,7 +44,6 @@ def _conclude(connection: Connection, run_id: int, outcome: Outcome) -> Run:
 def _advance_conversation(connection: Connection, run: Run, conversation_id: str) -> None:
     before, handle = conversations.get(connection, conversation_id), run.handle
     # A run that never reached the agent leaves the last turn, and an open approval, as they were.
-    is_new = handle and handle.conversation not in (None, before.handle and before.handle.conversation)
     answered = isinstance(run.outcome, Report | Approval)
     may_decide_again = handle is None or (
         run.request.decides is not None and isinstance(run.outcome, Failure)
@@ -52,7 +51,7 @@ def _advance_conversation(connection: Connection, run: Run, conversation_id: str
     conversations.update(
         connection,
         conversation_id,
-        handle=handle if handle and (handle.turn or is_new or answered) else before.handle,
+        handle=handle or before.handle,
         seen_ts=(run.request.message_ts if answered else None) or before.seen_ts,
         paused_run=run.id
         if isinstance(run.outcome, Approval)
