@@ -10,6 +10,7 @@ from bot import manifest
 from bot.render.samples import samples
 from bot.sandbox.databricks import Answer, Chart, FakeDatabricks, Query, cite
 from bot.sandbox.slack import FakeSlack
+from bot.store import audit
 from bot.store.engine import open_engine
 from bot.store.migrate import migrate
 
@@ -169,3 +170,33 @@ async def test_refused_uploads_are_a_fault(doctor, slack):
 async def test_a_channel_without_the_bot_says_to_invite_it(doctor, slack):
     [fault] = (await doctor("--channel", slack.add_channel("trial", with_bot=False).id)).lines("FAULT")
     assert "/invite" in fault
+
+
+@pytest.mark.postgres
+async def test_lakebase_grant_that_the_doctor_prints_is_enough(doctor, geniebot, databricks, postgres):
+    url, role = await postgres.database(), databricks.principal.user_name
+    name = url.rpartition("/")[2]
+    # As an app's database resource leaves it: the role may create schemas, but nothing in `public`.
+    await postgres.execute(f'CREATE ROLE "{role}" LOGIN; GRANT CREATE ON DATABASE {name} TO "{role}"')
+    await postgres.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC", url)
+    databricks.on_database_token = lambda token: postgres.execute(f"ALTER ROLE \"{role}\" PASSWORD '{token}'")
+    lakebase = {
+        "GENIEBOT_LAKEBASE_ENDPOINT": databricks.lakebase_endpoint,
+        "PGHOST": "127.0.0.1",
+        "PGPORT": str(postgres.port),
+        "PGDATABASE": name,
+        "PGUSER": role,
+        "PGSSLMODE": "disable",
+    }
+    [fault] = (await doctor(**lakebase)).lines("FAULT")
+    await postgres.execute(fault.partition("run: ")[2], url)
+    assert (await doctor(**lakebase)).code == 0
+
+    await postgres.execute(f"ALTER ROLE \"{role}\" PASSWORD 'known'")
+    engine = open_engine(f"postgresql+psycopg://{role}:known@127.0.0.1:{postgres.port}/{name}")
+    migrate(engine)
+    with engine.begin() as connection:
+        audit.record(connection, "sign_in", "U1")
+    engine.dispose()
+    done = await geniebot("audit", env=databricks.env("m2m") | lakebase)
+    assert json.loads(done.out)["action"] == "sign_in"
