@@ -43,6 +43,7 @@ class Request:
     decides: int | None = None  # The run whose approval this answers.
     approved: bool = False
     shares: int | None = None  # The run whose report this is a copy of.
+    shared_by: str = ""  # The sharer's name, on such a copy.
     with_evidence: bool = True
 
     @property

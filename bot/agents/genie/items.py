@@ -114,7 +114,7 @@ class Progress:
         if item.type == "function_call":
             step = _call_step(item)
             if known := self._calls.get(item.call_id):
-                step = replace(known, title=step.title)
+                step = replace(known, title=step.title, sql=step.sql)
         elif item.type == "function_call_output" and (known := self._calls.get(item.call_id)):
             table = output_table(item.output) if known.kind == "query" else None
             step = replace(known, state=item.state, row_count=table.total_rows if table else None)
@@ -125,9 +125,10 @@ class Progress:
 
 
 def _call_step(call: Item) -> Step:
-    title = call.parsed_arguments().title
+    arguments = call.parsed_arguments()
+    title = arguments.title
     if call.name == SQL_TOOL:
-        return Step(call.call_id, "query", title or "Query")
+        return Step(call.call_id, "query", title or "Query", sql=(arguments.sql or arguments.query).strip())
     if call.name == CHART_TOOL:
         return Step(call.call_id, "chart", title or "Chart")
     return Step(call.call_id, "tool", title or call.name.replace("_", " ").capitalize() or "Tool")
