@@ -65,7 +65,10 @@ class Process:
         self._bolt = routes.build(bot)
         if settings.slack_app_token:
             self._socket = await socket.connect(
-                self._bolt, bot.slack, settings.slack_app_token.get_secret_value()
+                self._bolt,
+                bot.slack,
+                settings.slack_app_token.get_secret_value(),
+                settings.timers.socket_ping,
             )
         self._readiness.is_listening = self._is_listening
         gc.freeze()  # What start-up made is never garbage, and looking through it would pause an answer.

@@ -27,10 +27,11 @@ class Timers(BaseModel):
     roster_patience: float = 120  # For a page of users.list, which may have to wait out a minute's limit.
     directory_refresh: float = 300  # An older look-up is still used, and made again in the background.
     directory_expiry: float = 3600
+    channel_recheck: float = 60  # A question has its channel looked up again, if the last look is older.
     read_back: float = 1  # Time for a post whose reply was lost to show in its thread.
     image_retry: float = 1  # The first wait for an uploaded image to become usable.
     refusal_memory: float = 3600  # How long something that the workspace refused is left untried.
-    status_wait: float = 1  # After this, a thread's status is set in the background.
+    socket_ping: float = 5  # Also the pause between attempts to reconnect.
 
     # Runs
     tick: float = 1  # How often a replica looks for Stop clicks that reached another.
@@ -39,6 +40,7 @@ class Timers(BaseModel):
     sweep: float = 5
     clean_up: float = 3600
     database_retry: float = 1
+    lakebase_token_reuse: float = 30  # Connections that open together share one token.
     row_poll: float = 0.05  # The first wait for another task or replica to change a row.
     optional_look_up: float = 3  # For names and quotes, which a question can do without.
     dialog_answer: float = 1.5  # Slack waits 3 s for the answer to a dialog.

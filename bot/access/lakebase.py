@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import psycopg
 
@@ -20,23 +21,30 @@ async def passwords(settings: Settings, databricks: Databricks) -> Callable[[], 
     if not endpoint or not tokens:
         return None
     caller, loop = databricks.caller(tokens), asyncio.get_running_loop()
-    token, renew_at = "", 0.0
-    renewing = asyncio.Lock()
+    timers = settings.timers
+    token, renew_at, expires_at = "", 0.0, 0.0
+    renewal: asyncio.Task[None] | None = None
 
     async def renew() -> None:
-        nonlocal token, renew_at
-        async with renewing:
-            if time.time() >= renew_at:
-                token, expires_at = await lakebase.password(caller, endpoint)
-                renew_at = (time.time() + expires_at) / 2
+        nonlocal token, renew_at, expires_at
+        token, expires_at = await lakebase.password(caller, endpoint)
+        renew_at = min(time.time() + timers.lakebase_token_reuse, (time.time() + expires_at) / 2)
+
+    async def share_renewal() -> None:
+        nonlocal renewal
+        if renewal is None or (renewal.done() and time.time() >= renew_at):
+            renewal = asyncio.create_task(renew())
+        await renewal
 
     def password() -> str:
         if time.time() >= renew_at:
-            try:
-                asyncio.run_coroutine_threadsafe(renew(), loop).result(settings.timers.databricks_timeout)
-            except (DatabricksError, TimeoutError) as error:
-                # As this error, it is an outage that every user of the pool knows to wait out.
-                raise psycopg.OperationalError("connection failed: no Lakebase token") from error
+            # While the last token holds, an outage of Databricks need not be one of the database.
+            patience = timers.probe if time.time() < expires_at else timers.databricks_timeout
+            with suppress(DatabricksError, TimeoutError):
+                asyncio.run_coroutine_threadsafe(share_renewal(), loop).result(patience)
+        if time.time() >= expires_at:
+            # As this error, it is an outage that every user of the pool knows to wait out.
+            raise psycopg.OperationalError("connection failed: no Lakebase token")
         return token
 
     try:

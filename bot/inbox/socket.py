@@ -1,6 +1,6 @@
 """The Socket Mode connection."""
 
-from aiohttp import ClientError
+from aiohttp import ClientError, ClientSession, TraceConfig
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.errors import SlackApiError
@@ -19,9 +19,18 @@ BAD_TOKEN = (
 )
 
 
-async def connect(app: AsyncApp, slack: Slack, token: str) -> AsyncSocketModeHandler:
+async def connect(app: AsyncApp, slack: Slack, token: str, ping: float) -> AsyncSocketModeHandler:
     """Open the socket. From then on the SDK reconnects by itself."""
-    handler = AsyncSocketModeHandler(app, token)
+    handler = AsyncSocketModeHandler(app, token, ping_interval=ping)
+
+    async def forget_address(*_: object) -> None:
+        handler.client.wss_uri = None
+
+    # An address is good for one attempt, yet after a failed one the SDK would try the same for ever.
+    trace = TraceConfig()
+    trace.on_request_start.append(forget_address)
+    await handler.client.aiohttp_client_session.close()
+    handler.client.aiohttp_client_session = ClientSession(trace_configs=[trace])
     try:
         handler.client.wss_uri = (await slack.web.apps_connections_open(app_token=token))["url"]
     except SlackApiError as error:

@@ -124,6 +124,9 @@ class Outbox:
         """Set a thread's agent status, where the workspace has one."""
         await self._statuses.set(place, status, title, user)
 
+    async def status_sent(self, place: Place) -> None:
+        await self._statuses.sent(place)
+
     async def whisper(self, place: Place, user: str, message: Message, *, has_replies: bool = False) -> None:
         """Tell one person something, where they will see it. Gives up quietly after a while."""
         # In a thread with no replies, an ephemeral message is invisible.

@@ -40,7 +40,12 @@ class Statuses:
         self._wanted[place] = self._wanted.get(place, {}) | {key: text for key, text in given.items() if text}
         if place not in self._senders:
             self._senders[place] = asyncio.create_task(self._send(place))
-        await asyncio.wait([self._senders[place]], timeout=self._timers.status_wait)
+        await self.sent(place)
+
+    async def sent(self, place: Place) -> None:
+        """Wait until this process has no status on its way to a thread."""
+        if sender := self._senders.get(place):
+            await asyncio.wait([sender])
 
     async def close(self) -> None:
         senders = list(self._senders.values())

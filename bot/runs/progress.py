@@ -27,6 +27,7 @@ async def announce(bot: Bot, run: Run) -> None:
         else "Waiting for a free slot: I am busy"
     )
     await _open(bot, Live(run), title)
+    bot.outbox.progress.drop(run.id)  # Whichever replica gets the run takes the message up from its row.
 
 
 def begin(bot: Bot, live: Live) -> None:

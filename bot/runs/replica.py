@@ -61,7 +61,9 @@ class SharedReplica(Replica):
 
     async def join(self) -> None:
         self._presence.acquire()
+        began = time.monotonic()
         await self._database.write(replicas.join, self.id)
+        self._renew_lease(began)
 
     async def beat(self) -> list[str]:
         began = time.monotonic()
@@ -70,10 +72,7 @@ class SharedReplica(Replica):
             self.stop_acting()
             self.evicted.set()
             return []
-        if self._lease_end > float("-inf"):
-            # The lease ends well before the others may take over, so the two never overlap.
-            self._lease_end = began + self._expiry * 0.75
-            self._may_act.set()
+        self._renew_lease(began)
         now = time.monotonic()
         if now - self._last_beat > self._expiry / 2:
             self._unbroken_since = now
@@ -92,6 +91,12 @@ class SharedReplica(Replica):
         """Let the others take over without waiting for the lease to run out."""
         await self._database.write(replicas.join, self.id, dead=True)
         _presence_file(self.id).unlink(missing_ok=True)
+
+    def _renew_lease(self, since: float) -> None:
+        if self._lease_end > float("-inf"):
+            # The lease ends well before the others may take over, so the two never overlap.
+            self._lease_end = since + self._expiry * 0.75
+            self._may_act.set()
 
 
 def _presence_file(replica: str) -> Path:

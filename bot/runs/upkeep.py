@@ -10,7 +10,8 @@ from bot import metrics
 from bot.runs import progress, settle, stop
 from bot.runs.engine import JOBS
 from bot.runs.services import Bot
-from bot.store import audit, controls, evidence, posts, replicas, runs, votes
+from bot.store import audit, backups, controls, evidence, posts, receipts, replicas, runs, votes
+from bot.store.engine import BUSY_TIMEOUT
 from bot.store.runs import State
 
 DAY = 86_400
@@ -24,15 +25,21 @@ def start(bot: Bot) -> None:
     bot.tasks.repeat(partial(sweep, bot), timers.sweep)
     bot.tasks.repeat(partial(clean_up, bot), timers.clean_up)
     if not bot.database.is_sqlite:
-        bot.tasks.repeat(partial(heartbeat, bot), timers.heartbeat)
+        bot.tasks.repeat(partial(heartbeat, bot, asyncio.Lock()), timers.heartbeat)
         bot.tasks.repeat(bot.controls.refresh, timers.tick)
 
 
-async def heartbeat(bot: Bot) -> None:
+async def heartbeat(bot: Bot, moving: asyncio.Lock) -> None:
+    async def take_over(dead: list[str]) -> None:
+        async with moving:
+            await bot.engine.take_over(dead)
+            await bot.database.write(replicas.forget_long_dead, dead)
+
     dead = await bot.replica.beat()
-    bot.outbox.replicas = max(1, len(bot.replica.alive))
-    if dead:  # In the background, since a thousand runs take longer to move than a lease lasts.
-        bot.tasks.spawn(bot.engine.take_over(dead))
+    bot.outbox.replicas = len(bot.replica.alive)
+    # In the background, since a thousand runs take longer to move than a lease lasts.
+    if dead and not moving.locked():
+        bot.tasks.spawn(take_over(dead))
 
 
 async def sweep(bot: Bot) -> None:
@@ -65,10 +72,14 @@ async def clean_up(bot: Bot) -> None:
     before = now - settings.retention_days * DAY
     while await bot.database.write(_forget_runs, before) + await bot.engine.forget_before(before, BATCH):
         await asyncio.sleep(settings.timers.row_poll)
-    await bot.database.write(audit.forget_before, now - settings.audit_retention_days * DAY)
+    audit_before = now - settings.audit_retention_days * DAY
+    await bot.database.write(audit.forget_before, audit_before)
     await bot.database.write(controls.forget_before, min(before, now - 2 * DAY))
-    if not bot.database.is_sqlite:
-        await bot.database.write(replicas.forget_long_dead)
+    if bot.database.is_sqlite:
+        await asyncio.to_thread(backups.remove_before, bot.database.engine, max(before, audit_before))
+        await bot.database.write(_empty_journal)
+    else:
+        await bot.database.write(receipts.forget_before, now - DAY)
 
 
 def _is_abandoned(bot: Bot, settler: str) -> sa.ColumnElement[bool]:
@@ -85,6 +96,17 @@ def _announce(connection: sa.Connection, bot: Bot, run_id: int) -> None:
 
 def _forget_runs(connection: sa.Connection, before: float) -> int:
     if run_ids := runs.expired(connection, before, BATCH):
+        if connection.dialect.name == "sqlite":
+            backups.forget(connection.engine, run_ids)
         for store in (evidence, posts, votes, runs):
             store.forget(connection, run_ids)
     return len(run_ids)
+
+
+def _empty_journal(connection: sa.Connection) -> None:
+    """Deleted rows linger in SQLite's write-ahead log until it is written over."""
+    connection.exec_driver_sql("PRAGMA busy_timeout=200")  # A long export must not hold up the writers.
+    try:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={BUSY_TIMEOUT * 1_000}")

@@ -6,13 +6,16 @@ from typing import Any
 from sqlalchemy import Engine, create_engine, event
 
 POOL_SIZE = 12
+BUSY_TIMEOUT = 30
 
 
 def open_engine(url: str, password: Callable[[], str] | None = None) -> Engine:
     """Make a connection pool. `password` is asked for each new connection, as Lakebase's tokens expire."""
     options: dict[str, Any] = {"pool_size": POOL_SIZE, "max_overflow": 4, "hide_parameters": True}
     if url.startswith("sqlite"):
-        engine = create_engine(url, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"}, **options)
+        engine = create_engine(
+            url, connect_args={"timeout": BUSY_TIMEOUT, "isolation_level": "IMMEDIATE"}, **options
+        )
         event.listen(engine, "connect", _prepare_sqlite)
         return engine
     # Without these, a server that vanishes would hold a thread for as long as TCP keeps trying.

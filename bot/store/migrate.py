@@ -1,14 +1,12 @@
 """Bring the schema up to date at start-up."""
 
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 from typing import Literal
 
 from sqlalchemy import Connection, Engine, inspect, text
 
 from bot.errors import StartupError
 from bot.resources import find
+from bot.store import backups
 from bot.store.schema import PREFIX
 
 VERSION_TABLE = f"{PREFIX}version"
@@ -43,7 +41,7 @@ def migrate(engine: Engine) -> None:
     with engine.begin() as connection:
         if engine.dialect.name == "sqlite":
             if state == "older":
-                _back_up(connection)
+                backups.make(engine, str(_revision(connection)))
             connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")  # The driver would leave DDL outside a transaction.
         else:
@@ -58,10 +56,3 @@ def _revision(connection: Connection) -> str | None:
         return None
     revision: str | None = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
     return revision
-
-
-def _back_up(connection: Connection) -> None:
-    path = Path(str(connection.engine.url.database))
-    copy_path = path.with_name(f"{path.name}.{_revision(connection)}.backup")
-    with closing(sqlite3.connect(path)) as original, closing(sqlite3.connect(copy_path)) as copy:
-        original.backup(copy)

@@ -39,8 +39,10 @@ def bury(connection: sa.Connection, *, silent_for: float | None, exited: Collect
     return dict(connection.execute(sa.select(table.c.id, table.c.dead)).all())
 
 
-def forget_long_dead(connection: sa.Connection) -> None:
-    connection.execute(sa.delete(table).where(table.c.dead, table.c.seen_at < _NOW - WATCH_THE_DEAD))
+def forget_long_dead(connection: sa.Connection, emptied: Collection[str]) -> None:
+    """Forget, in time, dead replicas whose runs have been moved."""
+    long_ago = table.c.seen_at < _NOW - WATCH_THE_DEAD
+    connection.execute(sa.delete(table).where(table.c.id.in_(emptied), long_ago))
 
 
 def is_alive(replica: str) -> sa.ColumnElement[bool]:

@@ -93,6 +93,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", "name", name=op.f("gb_posts_pk")),
     )
     op.create_table(
+        "gb_receipts",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("gb_receipts_pk")),
+    )
+    op.create_table(
         "gb_replicas",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("seen_at", sa.Double(), nullable=False),
