@@ -179,6 +179,7 @@ class Step:
     title: str
     state: StepState = StepState.RUNNING
     row_count: int | None = None
+    sql: str = ""  # For the audit record. Never shown.
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,7 +57,10 @@ class Controls:
             audit.record(connection, "setting", by, setting=name, scope=scope, value=value)
 
         await self._database.write(store)
-        self._apply(change)
+        if self._database.is_sqlite:
+            self._apply(change)
+        else:  # In the database's order, or it could undo a later change made on another replica.
+            await self.refresh()
 
     async def notice(self, event: dict[str, Any]) -> None:
         """Take in a change to the workspace's people or channels, and pass it on."""

@@ -3,13 +3,10 @@
 Each check raises SlackError if it cannot be made. Callers then fail closed.
 """
 
-from contextlib import suppress
-
 from bot.access.controls import Controls, Mode
 from bot.model import Allow, Failure
 from bot.settings import Settings
 from bot.slack.directory import Channel, Directory, Standing
-from bot.slack.errors import SlackError
 from bot.store.runs import Run
 
 PAUSED = Failure(
@@ -54,15 +51,19 @@ class Access:
 
     async def refusal(self, user: str, channel: str, agent: str, *, present: bool) -> Failure | None:
         """Say why a person may not ask now. `present` means that they have just acted in the channel."""
-        if not await self.is_member(user):
-            return NOT_A_MEMBER
+        if bar := await self.bar(user, channel, agent, present=present):
+            return bar
         if agent not in self._settings.agents:
             return Failure("agent_gone", f"The agent “{agent}” is no longer set up. Ask in a new thread.")
-        if not await self.may_ask(user, channel, agent, present=present):
-            return NOT_ALLOWED
         if self._controls.mode(channel) is Mode.OFF:
             return OFF
         return PAUSED if self._controls.paused else None
+
+    async def bar(self, user: str, channel: str, agent: str, *, present: bool) -> Failure | None:
+        """Say why a person has no right to an agent's answers, whether or not it is taking questions."""
+        if not await self.is_member(user):
+            return NOT_A_MEMBER
+        return None if await self.may_ask(user, channel, agent, present=present) else NOT_ALLOWED
 
     async def may_ask(self, user: str, channel: str, agent: str, *, present: bool) -> bool:
         if not await self.is_member(user):
@@ -84,6 +85,8 @@ class Access:
         return HAS_GUEST if await self._directory.has_outsider(channel.id) else None
 
     async def reason_not_to_share(self, user: str, channel_id: str) -> str | None:
+        if self._controls.paused:
+            return "an admin has paused me"
         channel = await self._directory.channel(channel_id)
         if obstacle := self._obstacle(channel):
             return obstacle
@@ -93,15 +96,15 @@ class Access:
 
     async def may_read(self, user: str, run: Run) -> bool:
         """Tell whether a person may, as things stand now, see a report's evidence."""
-        if run.place is None or (run.private and user != run.user):
+        if run.place is None:
             return False
         standing = (await self._directory.person(user)).standing
         is_shared = run.request.shares is not None
         if standing is not Standing.MEMBER and not (is_shared and standing is Standing.GUEST):
             return False
-        if run.private:
-            return await self.may_ask(user, run.origin, run.agent, present=False)
-        channel = await self._directory.channel(run.place.channel)
+        # Where no answer may go any more, the evidence of earlier ones is their asker's alone.
+        if run.private or self._obstacle(channel := await self._directory.channel(run.place.channel)):
+            return user == run.user and await self.may_ask(user, run.origin, run.agent, present=False)
         is_closed = channel.is_private or channel.is_mpim or standing is Standing.GUEST
         if is_closed and user not in await self._directory.members(channel.id):
             return False
@@ -110,11 +113,6 @@ class Access:
         if self._settings.personal and user != run.user:
             return False
         return await self.may_ask(user, channel.id, run.agent, present=True)
-
-    async def warm_up(self, channel: str) -> None:
-        """Look a channel up while the asker is being checked, which saves a cold cache a round trip."""
-        with suppress(SlackError):
-            await self._directory.channel(channel)
 
     def _obstacle(self, channel: Channel) -> str | None:
         if channel.is_external:

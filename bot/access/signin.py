@@ -7,6 +7,7 @@ import secrets
 import time
 from dataclasses import asdict
 
+import structlog
 from sqlalchemy import Connection
 
 from bot.access.vault import Vault
@@ -22,6 +23,8 @@ from bot.store.signins import SignIn
 
 CALLBACK_PATH = "/oauth/callback"
 EXPIRY_MARGIN = 60  # A token this close to its end could die on the way.
+
+log = structlog.get_logger()
 
 
 class SignInRefused(Exception):
@@ -70,7 +73,7 @@ class SignIns:
             raise SignInRefused(
                 "Slack shows me no email address for you, so I cannot tell that the account is yours."
             )
-        if email.casefold() not in {address.casefold() for address in (account.user_name, *account.emails)}:
+        if _folded(email) not in map(_folded, (account.user_name, *account.emails)):
             await self._database.write(audit.record, "sign_in_refused", user, account=account.user_name)
             raise SignInRefused(
                 f"You signed in to Databricks as {account.user_name}, but this link was made for a Slack "
@@ -107,10 +110,15 @@ class SignIns:
 
     async def rotate_keys(self) -> None:
         """Seal every sign-in with the newest key, so that older keys can be dropped."""
+        unreadable = 0
         for signin in await self._database.read(signins.everyone):
-            if not self._vault.is_current(signin.sealed) and (grant := self._grant(signin)):
-                await self._database.write(signins.reseal, signin, self._seal(signin.user, grant))
+            if not self._vault.is_current(signin.sealed):
+                if grant := self._grant(signin):
+                    await self._database.write(signins.reseal, signin, self._seal(signin.user, grant))
+                else:
+                    unreadable += 1
             await asyncio.sleep(0)
+        log.info("Sign-ins are sealed with the first key of GENIEBOT_SECRET_KEY", unreadable=unreadable)
 
     async def _refresh(self, signin: SignIn, old: Grant) -> str:
         sealed = signin.sealed
@@ -120,8 +128,11 @@ class SignIns:
             grant = await self._app.refresh(old.refresh_token)
             sealed = self._seal(signin.user, grant)
             return grant.access_token
-        except SignInNeeded:
-            await self._database.write(signins.discard, signin)
+        except SignInNeeded as error:
+            if error.code == "invalid_client":  # The operator's fault, which must not sign everyone out.
+                log.warning("Databricks refused GENIEBOT_OAUTH_CLIENT_ID or GENIEBOT_OAUTH_CLIENT_SECRET")
+            else:
+                await self._database.write(signins.discard, signin)
             raise
         finally:
             await self._database.write(signins.end_refresh, signin, sealed)
@@ -147,6 +158,11 @@ class PersonalTokens:
 
     async def token(self, *, rejected: str | None = None) -> str:
         return await self._sign_ins.token(self._user, self._account_id, rejected)
+
+
+def _folded(address: str) -> bytes:
+    """Ignore the case of ASCII letters only: Unicode's folding makes one address of ß and ss."""
+    return address.encode().lower()
 
 
 def _hash(state: str) -> str:

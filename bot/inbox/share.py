@@ -83,6 +83,7 @@ async def _confirmation(bot: Bot, submission: Submission) -> Block:
     picked, with_evidence = submission.values.get("channel"), bool(submission.values.get("evidence"))
     if not (target := Place(picked) if picked else await _original_thread(bot, run)):
         raise Refused("Choose a channel to share it in.")
+    bot.directory.recheck_channel(target.channel)
     if reason := await bot.access.reason_not_to_share(run.user, target.channel):
         raise Refused(f"You cannot share it there, because {reason}.")
     channel = await bot.directory.channel(target.channel)
@@ -90,11 +91,7 @@ async def _confirmation(bot: Bot, submission: Submission) -> Block:
     who = f"The {count:,} {'member' if count == 1 else 'members'} of <#{channel.id}>"
     if await bot.directory.has_outsider(channel.id):
         who += ", *guests among them*,"
-    later = (
-        "anyone who joins it later"
-        if channel.is_private
-        else "anyone else in the workspace who opens that channel"
-    )
+    later = "anyone who joins it later" if channel.is_private else "anyone who opens or joins it later"
     what = "with the SQL and rows that it cites" if with_evidence else "but not the SQL or the rows behind it"
     blocks = [
         section(

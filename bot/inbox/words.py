@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import partial
 
 from bot.access import rules
@@ -24,6 +25,7 @@ MODES = {
     Mode.PRIVATE: "This channel is private: answers go to the asker’s DM, and cannot be shared here.",
     Mode.OFF: "I am off in this channel: I take no questions here, and nothing can be shared here.",
 }
+NOT_MODES = ("on", "public", "close", "closed")
 NO_SIGN_IN = (
     "There is nothing to sign in to: here, every question runs under the bot’s own Databricks identity."
 )
@@ -39,25 +41,36 @@ class Speaker:
 Word = Callable[[Bot, Speaker], Awaitable[Message]]
 
 
-def find(text: str) -> Word | None:
-    """Recognise a command only if it is the whole text: "help me find churn" is a question."""
+def find(text: str, *, in_thread: bool = False) -> Word | None:
+    """Recognise a command only if it is the whole text: "help me find churn" is a question.
+
+    In a thread, words that could answer the agent, such as "open" or "use euros", are left for it.
+    """
     match text.casefold().strip().rstrip(".!").split():
         case ["help" | "help?" | "?" | "--help" | "—help" | "-h"]:
             return _help
-        case ["agents" | "agents?"]:
+        case ["agents" | "agents?"] if not in_thread:
             return _agents
-        case ["use", name]:
+        case ["use", name] if not in_thread:
             return partial(_use, options.agent_name(name))
         case ["login" | "signin"] | ["log" | "sign", "in"]:
             return _login
         case ["logout" | "signout"] | ["log" | "sign", "out"]:
             return _logout
-        case ["channel"]:
+        case ["channel"] if not in_thread:
             return _show_channel
-        case ["channel", mode] | [mode] if mode in MODES:
+        case ["channel", mode] if mode in MODES:
             return partial(_set_channel, Mode(mode))
-        case ["pause" | "resume" | "unpause" as word]:
+        case ["channel", mode] if mode in NOT_MODES or get_close_matches(mode, list(MODES), 1, 0.75):
+            return _explain_modes
+        case [mode] | [mode, "channel"] if mode in MODES and not in_thread:
+            return _explain_modes
+        case ["pause" | "resume" | "unpause" as word, "everywhere"]:
             return partial(_pause, word == "pause")
+        case ["pause"] if not in_thread:
+            return _pause_if_meant
+        case ["resume" | "unpause"] if not in_thread:
+            return partial(_pause, False)
     return None
 
 
@@ -123,6 +136,13 @@ async def _show_channel(bot: Bot, speaker: Speaker) -> Message:
     return notice(f"{MODES[bot.controls.mode(speaker.channel)]} {now} Its agent is {agent}.")
 
 
+async def _explain_modes(bot: Bot, speaker: Speaker) -> Message:
+    return notice(
+        f"I have changed nothing. To ask privately, type {speaker.command} --private and your question. "
+        f"An admin sets a channel with {speaker.command} channel open, private, off or default."
+    )
+
+
 async def _set_channel(mode: Mode, bot: Bot, speaker: Speaker) -> Message:
     _require_channel(speaker)
     await _require_admin(
@@ -137,6 +157,15 @@ async def _set_channel(mode: Mode, bot: Bot, speaker: Speaker) -> Message:
             raise Refused("Invite me to this channel first, so that I can see who reads it.")
     await bot.controls.set("mode", speaker.channel, mode.value, by=speaker.user)
     return notice(MODES[mode])
+
+
+async def _pause_if_meant(bot: Bot, speaker: Speaker) -> Message:
+    """Take a bare "pause" from the slash command only: in a message it may be about one question."""
+    if not speaker.command.startswith("/"):
+        raise Refused(
+            "To end one question, press Stop. An admin can stop all new ones with “pause everywhere”."
+        )
+    return await _pause(True, bot, speaker)
 
 
 async def _pause(paused: bool, bot: Bot, speaker: Speaker) -> Message:

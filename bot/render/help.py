@@ -34,7 +34,7 @@ def guide(command: str, *, personal: bool, is_admin: bool) -> Message:
         "*For admins*",
         f"`{c} channel open`, `private`, `off` or `default` decides who sees answers in a channel",
         f"`{c} use NAME` chooses a channel’s agent",
-        f"`{c} pause` and `{c} resume` stop and restart new questions everywhere",
+        f"`{c} pause everywhere` and `{c} resume` stop and restart new questions",
     ]
     parts = ["\n".join(lines) for lines in (asking, commands, *([admin] if is_admin else []))]
     return Message("\n\n".join(parts), tuple(section(mrkdwn(part)) for part in parts))

@@ -4,12 +4,11 @@ import asyncio
 
 import sqlalchemy as sa
 
-from bot.access import rules
 from bot.model import Failure, Stopped, is_dm
 from bot.runs import audience, placement, progress, settle, sharing
 from bot.runs.outcome import conclude
 from bot.runs.services import Bot, Live
-from bot.slack.errors import PlaceGone, SlackError
+from bot.slack.errors import PlaceGone
 from bot.store import audit, runs, threads
 from bot.store.runs import Run, State
 
@@ -23,6 +22,7 @@ async def admit(bot: Bot, live: Live) -> None:
     if live.run.opener == "job" and not live.run.place:
         live.run = await bot.wait_for(live.run.id, lambda run: run.place or run.outcome or run.opened)
     live.run = await _vet_and_place(bot, live.run)
+    live.hidden = live.run.moved
     if live.run.place and not live.run.outcome:
         progress.begin(bot, live)
 
@@ -54,26 +54,19 @@ async def _after_earlier_runs(bot: Bot, run_id: int) -> Run:
 async def _vet_and_place(bot: Bot, run: Run) -> Run:
     if run.outcome:
         return run
-    if not is_dm(run.origin):
-        bot.tasks.spawn(bot.access.warm_up(run.origin), run=run.id)
-    present = run.request.channel == run.origin and run.request.schedule_id is None
-    try:
-        refusal = await audience.patiently(
-            bot, lambda: bot.access.refusal(run.user, run.origin, run.agent, present=present)
-        )
-    except SlackError:
-        refusal = rules.UNCHECKED
-    if refusal:
+    if not is_dm(run.request.channel):  # Begun first, so that it overlaps the look-up of the asker.
+        bot.directory.recheck_channel(run.request.channel)
+    if refusal := await audience.refusal(bot, run, bot.access.refusal):
         await bot.database.write(_turn_away, run, refusal)
         return await conclude(bot, run, refusal)
     try:
         if run.place is None:
             return await placement.place(bot, run)
         if run.question is None:  # It was edited while it waited.
-            return await bot.database.write(
+            run = await bot.database.write(
                 runs.update, run.id, question=await placement.typed(bot, run.request.text)
             )
-        return run
+        return await placement.review(bot, run)
     except PlaceGone:
         return await conclude(bot, run, Stopped())
 

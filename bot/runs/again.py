@@ -12,17 +12,21 @@ from bot.runs import sharing, stop
 from bot.runs.services import Bot
 from bot.runs.submit import submit
 from bot.store import conversations, runs
-from bot.store.runs import Request, Run
+from bot.store.runs import Request, Run, State
 
 
 async def retry(bot: Bot, run: Run) -> bool:
+    if run.request.shares is not None:
+        return await _share_again(bot, run, run.request.shares)
     # A decision belongs to the conversation that paused, wherever its answer has gone since.
     same: dict[str, Any] = _same_turn(run) if run.request.decides else {}
     return await submit(bot, f"{run.id}:retry", _in_its_thread(run), **same) is not None
 
 
 async def ask_edited(bot: Bot, run: Run) -> bool:
-    request = replace(_in_its_thread(run), text=run.edited_text or run.request.text, echo=True)
+    if run.edited_text is None:
+        return False
+    request = replace(_in_its_thread(run), text=run.edited_text, echo=True)
     return await submit(bot, f"{run.id}:edited:{_digest(request.text)}", request) is not None
 
 
@@ -56,21 +60,37 @@ async def decide(bot: Bot, run: Run, *, approved: bool) -> bool:
 
 async def after_sign_in(bot: Bot, user: str) -> int:
     """Run the questions that waited for a sign-in, and say how many there were."""
-    waiting = await bot.database.read(runs.ended_with, user, "sign_in")
+    # Read first: a run that looked for the sign-in a moment too early is in one list or the other.
+    running = await bot.database.read(runs.where, runs.c.user == user, runs.c.state == State.RUNNING)
+    for run in running:
+        if not run.outcome:
+            bot.tasks.spawn(_resume_if_too_early(bot, run.id), run=run.id)
+    return await _resume(bot, await bot.database.read(runs.ended_with, user, "sign_in"))
+
+
+async def _resume_if_too_early(bot: Bot, run_id: int) -> None:
+    run = await bot.wait_for(run_id, lambda run: run.outcome)
+    if run.cause == "sign_in":
+        await _resume(bot, [run])
+
+
+async def _resume(bot: Bot, waiting: list[Run]) -> int:
     # A schedule that came due many times meanwhile runs once.
     latest = {run.request.schedule_id or -run.id: run for run in reversed(waiting)}
+    started = 0
     for run in sorted(latest.values(), key=lambda run: run.id):
         same = _same_turn(run) if run.request.decides else {}
         if run.handle and run.handle.turn:  # The agent has the question already, so it is not asked again.
-            same = _same_turn(run) | {"handle": run.handle, "key": run.key}
-        await submit(bot, f"{run.id}:signed-in", _in_its_thread(run), limited=False, **same)
+            same = _same_turn(run) | {"handle": run.handle, "key": run.key, "access": run.access}
+        if await submit(bot, f"{run.id}:signed-in", _in_its_thread(run), limited=False, **same):
+            started += 1
 
     def close(connection: Connection) -> None:
         for run in waiting:
             runs.update(connection, run.id, cause="signed_in")
 
     await bot.database.write(close)
-    return len(latest)
+    return started
 
 
 async def share(bot: Bot, source: str, run: Run, target: Place, *, with_evidence: bool) -> None:
@@ -91,7 +111,16 @@ async def share(bot: Bot, source: str, run: Run, target: Place, *, with_evidence
     }
     # The prompt can quote private answers, so the copy gets the question alone.
     words = {"question": run.question, "prompt": run.question, "access": run.access}
-    await submit(bot, source, request, limited=False, also=sharing.copy_evidence, **copy, **words)
+    await submit(bot, source, request, limited=False, **copy, **words)
+
+
+async def _share_again(bot: Bot, copy: Run, original_id: int) -> bool:
+    original, request = await bot.database.read(runs.get, original_id), copy.request
+    if not original or not await bot.access.may_read(copy.user, original):
+        return False
+    target = copy.place or request.place
+    await share(bot, f"{copy.id}:retry", original, target, with_evidence=request.with_evidence)
+    return True
 
 
 def _in_its_thread(run: Run) -> Request:

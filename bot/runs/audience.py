@@ -4,8 +4,10 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from bot.access import rules
+from bot.model import Approval, Failure, Report
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError, Unreachable
+from bot.store import runs
 from bot.store.runs import Run
 
 T = TypeVar("T")
@@ -24,6 +26,23 @@ async def patiently(bot: Bot, check: Callable[[], Awaitable[T]]) -> T:
         await bot.slack.ask("auth.test", patience=float("inf"))
         await bot.controls.refresh()
         return await check()
+
+
+async def refusal(bot: Bot, run: Run, rule: Callable[..., Awaitable[Failure | None]]) -> Failure | None:
+    """Apply one of the rules on askers to a run's."""
+    present = run.request.channel == run.origin and run.request.schedule_id is None
+    try:
+        return await patiently(bot, lambda: rule(run.user, run.origin, run.agent, present=present))
+    except SlackError:
+        return rules.UNCHECKED
+
+
+async def withhold_if_barred(bot: Bot, run: Run) -> Run:
+    """Put a refusal in the place of an answer whose asker has lost the right to it while it was made."""
+    is_answer = isinstance(run.outcome, Report | Approval) and run.request.shares is None
+    if is_answer and (bar := await refusal(bot, run, bot.access.bar)):
+        return await bot.database.write(runs.update, run.id, **runs.ending(bar))
+    return run
 
 
 async def reason_for_privacy(bot: Bot, run: Run, channel: str) -> str | None:

@@ -44,6 +44,13 @@ async def place(bot: Bot, run: Run) -> Run:
     return run
 
 
+async def review(bot: Bot, run: Run) -> Run:
+    """Look again at a thread that was chosen before the run waited for its turn."""
+    if run.private or (reason := await _reason_for_privacy(bot, run)) is None:
+        return run
+    return await move(bot, run, reason)
+
+
 async def move(bot: Bot, run: Run, reason: str) -> Run:
     """Send the rest of a run to the asker's DM, because its channel is no longer fit for it."""
     thread, _ = await private_thread(bot, run, reason)

@@ -55,6 +55,13 @@ class Cache(Generic[V]):
         # The load outlives a caller who gives up, so that the next one finds the cache warm.
         return await asyncio.shield(self._start(key).task)
 
+    def renew(self, key: str, max_age: float) -> None:
+        """Start to load a value that is missing or too old. Whoever asks for it meanwhile waits."""
+        entry = self._entries.get(key)
+        if not entry or time.monotonic() - entry[1] > max_age:
+            self._entries.pop(key, None)
+            self._start(key)
+
     def patch(self, key: str, change: Callable[[V], object]) -> None:
         """Change the value in place, and also the one that is on its way."""
         if entry := self._entries.get(key):

@@ -172,6 +172,10 @@ class Directory:
             self._announced[digest["user"]] = digest["mark"]
         return digest
 
+    def recheck_channel(self, id: str) -> None:
+        """Begin a fresh look at a channel. No event tells of an invitation to another organisation."""
+        self._channels.renew(id, self._timers.channel_recheck)
+
     def forget_channel(self, id: str) -> None:
         self._channels.forget(id)
         self._members.forget(id)
