@@ -3,21 +3,22 @@
 import asyncio
 import re
 from collections.abc import Awaitable
+from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
-from bot.inbox import edits, options, words
+from bot.inbox import edits, keywords, options, words
 from bot.inbox.payloads import Click, Json, Refused
 from bot.inbox.replies import answer_privately
 from bot.model import Place, is_dm
 from bot.render import help
 from bot.render.blocks import Message, button, notice
-from bot.runs import stop
 from bot.runs.services import Bot
 from bot.runs.submit import source_of, submit
 from bot.slack import text
+from bot.slack.errors import SlackError
 from bot.slack.profiles import SLACKBOT
 from bot.store import controls, runs, threads
 from bot.store.runs import Request
@@ -26,7 +27,6 @@ from bot.store.threads import Thread
 ASK_THIS = "ask_this"
 TYPED = (None, "file_share", "thread_broadcast")  # The subtypes of what people write.
 GREETINGS = re.compile(r"(hi|hello|hey|hiya)( there)?[!.]*", re.IGNORECASE)
-STOP_WORDS = ("stop", "cancel")
 
 # Events are handled side by side, and a thread's messages must be stored in the order that they came.
 _in_order: WeakValueDictionary[Place, asyncio.Lock] = WeakValueDictionary()
@@ -45,12 +45,20 @@ async def on_message(bot: Bot, event: Json, envelope: Json) -> None:
         bot.directory.forget_channel(request.channel)
     async with _in_order.setdefault(request.place, asyncio.Lock()):
         is_reply = request.thread_ts != request.message_ts
-        thread, is_asker = await bot.database.read(_thread_of, request) if is_reply else (None, False)
+        # What a reply means depends on the thread's state, so a late copy must not be judged afresh.
+        name = f"heard:{_source(request)}:{(event.get('edited') or {}).get('ts', '')}"
+        thread, is_asker, is_repeat = (
+            await bot.database.read(_standing, request, name) if is_reply else (None, False, False)
+        )
+        if is_repeat:
+            return None
         is_mention = f"@{bot.slack.me.user_id}" in text.mentions(event.get("text") or "")
         if is_mention or is_dm(request.channel):
             await _addressed(bot, request, thread, takes_words=is_mention or not is_reply)
         elif thread:
             await _overheard(bot, request, thread, is_asker=is_asker)
+        if thread:
+            await bot.database.write(controls.claim, name)
     return None
 
 
@@ -65,7 +73,8 @@ async def on_ask_this(bot: Bot, click: Click) -> None:
         raise Refused("I can no longer find that message. Mention me to ask.")
     await _ask(bot, _request(bot, click.place.channel, message))
     if click.response_url:
-        await bot.slack.respond(click.response_url, None)
+        with suppress(SlackError):  # The offer then stays on the screen, and does nothing more.
+            await bot.slack.respond(click.response_url, None)
 
 
 def _request(bot: Bot, channel: str, message: Json, *, external: bool = False) -> Request:
@@ -80,9 +89,15 @@ def _request(bot: Bot, channel: str, message: Json, *, external: bool = False) -
     )
 
 
-def _thread_of(connection: Connection, request: Request) -> tuple[Thread | None, bool]:
-    thread = threads.get(connection, request.place)
-    return thread, bool(thread and threads.asker(connection, thread.root, request.user))
+def _standing(connection: Connection, request: Request, name: str) -> tuple[Thread | None, bool, bool]:
+    """Give a reply's thread, whether its author has asked there, and whether it is a repeat."""
+    if not (thread := threads.get(connection, request.place)):
+        return None, False, False
+    return (
+        thread,
+        bool(threads.asker(connection, thread.root, request.user)),
+        threads.was_heard(connection, name),
+    )
 
 
 async def _addressed(bot: Bot, request: Request, thread: Thread | None, *, takes_words: bool) -> None:
@@ -91,27 +106,35 @@ async def _addressed(bot: Bot, request: Request, thread: Thread | None, *, takes
         await _answer_once(bot, request, words.answer(bot, word, speaker))
     elif not request.text or (not thread and GREETINGS.fullmatch(request.text)):
         await _answer_once(bot, request, help.FILE_ONLY if request.has_files else help.HINT)
-    elif not _is_courtesy(request, thread) and not (thread and await _stopped(bot, request, thread)):
-        await _ask(bot, request)
+    elif not _is_courtesy(request, thread) and not (thread and await keywords.stopped(bot, request, thread)):
+        await _press_or_ask(bot, request, thread)
 
 
 async def _overheard(bot: Bot, request: Request, thread: Thread, *, is_asker: bool) -> None:
     """Handle a reply with no mention, in a channel thread that the bot is in."""
-    if _is_courtesy(request, thread if is_asker else None):
+    is_courtesy = _is_courtesy(request, thread if is_asker else None)
+    if is_courtesy and not request.has_files:
         return
-    is_for_the_bot = is_asker and not any(target[0] in "@!" for target in text.mentions(request.text))
-    if is_for_the_bot and await _stopped(bot, request, thread):
+    is_for_others = any(target[0] in "@!" for target in text.mentions(request.text))
+    is_for_the_bot = is_asker and not is_for_others and not is_courtesy
+    if is_for_the_bot and await keywords.stopped(bot, request, thread):
         return
     if is_for_the_bot and set(thread.speakers) <= {request.user}:
-        await _ask(bot, request)
+        await _press_or_ask(bot, request, thread)
         return
     await bot.database.write(threads.note_speaker, request.place, request.user, request.message_ts or "")
     if is_for_the_bot and not await bot.database.read(runs.by_source, _source(request)):
         offer = notice(
-            "Others have spoken since my last answer, so I did not take that as a question.",
+            "Others have spoken since my last answer, so I did not take that as a question. "
+            "Mention me when you mean one for me.",
             button("Ask this", ASK_THIS, f"{request.thread_ts}:{request.message_ts}", style="primary"),
         )
         await _answer_once(bot, request, offer, key=f"{thread.root}:{thread.last_answer}:{request.user}")
+
+
+async def _press_or_ask(bot: Bot, request: Request, thread: Thread | None) -> None:
+    if not (thread and await keywords.pressed(bot, request, thread)):
+        await _ask(bot, request)
 
 
 async def _ask(bot: Bot, request: Request) -> None:
@@ -125,20 +148,6 @@ async def _ask(bot: Bot, request: Request) -> None:
         bot, _source(request), replace(request, text=chosen.text, agent=chosen.agent, private=chosen.private)
     )
     return None
-
-
-async def _stopped(bot: Bot, request: Request, thread: Thread) -> bool:
-    """Take a typed "stop" as the button."""
-    if request.text.casefold().strip(".! ") not in STOP_WORDS:
-        return False
-    own = [
-        run
-        for run in await bot.database.read(runs.unfinished_of_root, thread.root)
-        if run.user == request.user
-    ]
-    for run in own:
-        await stop.stop(bot, run.id, request.user)
-    return bool(own) or not thread.awaits_reply
 
 
 def _is_courtesy(request: Request, thread: Thread | None) -> bool:

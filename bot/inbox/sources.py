@@ -3,7 +3,16 @@
 import asyncio
 from urllib.parse import urlsplit
 
-from bot.inbox.payloads import Click, Refused, number, open_dialog, readable_report, reply, update_dialog
+from bot.inbox.payloads import (
+    Click,
+    Refused,
+    number,
+    open_dialog,
+    readable_report,
+    reply,
+    saying,
+    update_dialog,
+)
 from bot.render.blocks import Action, notice
 from bot.render.sources import sources
 from bot.runs.services import Bot
@@ -19,11 +28,19 @@ async def on_sources(bot: Bot, click: Click) -> None:
     heads = await bot.database.read(evidence.heads, run.id)
     host = urlsplit(bot.settings.databricks_host).hostname or ""
     page = number(click.detail or "0")
-    view = await asyncio.to_thread(sources, run.id, report, heads, run.prompt or "", host, page)
+    drawing = asyncio.create_task(
+        asyncio.to_thread(sources, run.id, report, heads, run.prompt or "", host, page)
+    )
     if click.action == Action.SOURCES_PAGE and click.view:
-        await update_dialog(bot, click.view["id"], view)
-    else:
-        await open_dialog(bot, click.trigger_id, view)
+        await update_dialog(bot, click.view["id"], await drawing)
+        return
+    await asyncio.wait([drawing], timeout=bot.settings.timers.dialog_answer)
+    if drawing.done():
+        await open_dialog(bot, click.trigger_id, drawing.result())
+    else:  # A click can open a dialog for only three seconds, and a very long report takes longer to read.
+        waiting = saying("Sources", "Gathering the sources…")
+        opened = await bot.slack.call("views.open", trigger_id=click.trigger_id, view=waiting)
+        await update_dialog(bot, opened["view"]["id"], await drawing)
 
 
 async def on_export(bot: Bot, click: Click) -> None:

@@ -29,6 +29,14 @@ class Action(StrEnum):
     LINK = "link"  # A URL button, which needs only its ack; the id may take a suffix.
 
 
+# What stands in for a button where the workspace shows none.
+IN_WORDS: dict[str, str] = {
+    Action.STOP: "Reply “stop” to stop.",
+    Action.APPROVE: "Reply “approve” or “reject”.",
+    Action.EXPORT: "Reply “export” for the SQL and rows, as a workbook.",
+}
+
+
 @dataclass(frozen=True, slots=True)
 class Message:
     """A message ready to send. `text` is already escaped, and can stand in for the blocks."""
@@ -124,7 +132,7 @@ def without(message: Message, refused: frozenset[str]) -> Message:
 
 
 def words(node: Block) -> str:
-    """Write what a block says as escaped text. Buttons are left out, unless they only open an address."""
+    """Write what a block says as escaped text. A button becomes a link, a word to type, or nothing."""
     match node["type"]:
         case "mrkdwn":
             return str(node["text"])
@@ -132,8 +140,10 @@ def words(node: Block) -> str:
             return escape(node["text"])
         case "link":
             return hyperlink(node.get("text") or node["url"], node["url"])
+        case "button" if "url" in node:
+            return hyperlink(node["text"]["text"], node["url"])
         case "button":
-            return hyperlink(node["text"]["text"], node["url"]) if "url" in node else ""
+            return IN_WORDS.get(node["action_id"], "")
         case "rich_text_section" | "rich_text_quote":
             return "".join(map(words, node["elements"]))
         case "rich_text_list":

@@ -2,19 +2,23 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from urllib.parse import quote
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, paragraph
 from markdown_it.rules_block.table import escapedSplit, getLine, table
-from markdown_it.rules_inline import StateInline, emphasis
+from markdown_it.rules_inline import StateInline, emphasis, image, link
 from mdit_py_plugins.footnote.index import footnote_def
 from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 
 MAX_NESTING = 40
 MAX_MARK_CHARS = 200
+MAX_LABEL_CHARS, MAX_LABEL_BRACKETS = 2_000, 6  # Past these a link stays text, with its address showing.
 MARKS = {"[^": "^", ":citation[": ":"}  # How a mark opens, and the prefix of its `Span.cite`.
 SYNTAX = re.compile(r"[\n!&*:<\[\\\]_`~]")  # The characters at which one of our inline rules can start.
+
+InlineRule = Callable[[StateInline, bool], bool]
 
 
 def safe_url(url: str) -> str:
@@ -30,6 +34,8 @@ class Dialect(MarkdownIt):
         self.disable(["gfm_autolink_www", "gfm_autolink_email", "text_join"])
         self.inline.terminator_re = SYNTAX
         self.inline.ruler.at("emphasis", _emphasis)
+        self.inline.ruler.at("link", _if_closed_soon("[", link))
+        self.inline.ruler.at("image", _if_closed_soon("![", image))
         self.inline.ruler.after("link", "mark", _mark)
         self.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
         self.block.ruler.before("table", "too_deep", _too_deep)
@@ -56,6 +62,19 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
         for delimiter in state.delimiters[start - state.pos :]:
             delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
     return True
+
+
+def _if_closed_soon(opening: str, rule: InlineRule) -> InlineRule:
+    """Try a link only where its label could end. The parser's own search is slow among stray brackets."""
+
+    def guarded(state: StateInline, silent: bool) -> bool:
+        text, start = state.src, state.pos
+        if not text.startswith(opening, start):
+            return False
+        end = text.find("]" if state.env.get("references") else "](", start, start + MAX_LABEL_CHARS)
+        return end > 0 and text.count("[", start, end) <= MAX_LABEL_BRACKETS and rule(state, silent)
+
+    return guarded
 
 
 def _mark(state: StateInline, silent: bool) -> bool:

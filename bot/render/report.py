@@ -38,6 +38,7 @@ IN_A_FILE = (
     "This report is too long for Slack, so this is only its opening. The whole of it follows as a file."
 )
 NO_ANSWER = "The agent finished without writing an answer."
+TAIL_CHARS = 1_500  # Holds a closing question and its choices, and is quick to parse.
 QUESTION_MARKS = ("?", "？", "؟")
 
 
@@ -164,9 +165,11 @@ def ends_in_question(report: Report) -> bool:
     last = report.parts[-1] if report.parts else None
     if not isinstance(last, Prose):
         return False
-    for item in reversed(
-        parse(last.markdown if size(last.markdown) <= PROSE_BYTES else last.markdown[-2_000:]).items
-    ):
+    before, tail = last.markdown[:-TAIL_CHARS], last.markdown[-TAIL_CHARS:]
+    if not any(mark in tail for mark in QUESTION_MARKS):
+        return False
+    open_fence = "```\n" * (before.count("```") % 2)
+    for item in reversed(parse(open_fence + tail).items):
         if not isinstance(item, Line) or item.kind == "code":
             return False
         if (

@@ -10,6 +10,9 @@ from bot.render.tables import is_numeric
 PAGE_ROWS = 12  # A year of months.
 # Slack does not list the languages that it knows, so only the commonest are named.
 LANGUAGES = {"sql", "python", "json"}
+# A column sorts by number only if every cell has one. These are far from any figure, and never shown.
+SORT_KEYS = dict.fromkeys(("NULL", "", "-", "—", "N/A", "n/a", "-Infinity"), -1e308)
+SORT_KEYS |= dict.fromkeys(("Infinity", "NaN"), 1e308)
 
 
 def rich_text(lines: Sequence[Line]) -> Block:
@@ -96,6 +99,11 @@ def table(grid: Grid, refused: frozenset[str]) -> Block | None:
     # One row has nothing to sort or page through.
     sortable = len(body) > 1 or (body and "table" in refused)
     if sortable and not linked_header and "data_table" not in refused:
+        for index, column in enumerate(zip(*grid.rows, strict=True)):
+            gaps = {row: cell for row, cell in enumerate(column) if cell.value is None}
+            if len(gaps) < len(column) and all(c.text in SORT_KEYS and not c.spans for c in gaps.values()):
+                for row, cell in gaps.items():
+                    body[row][index] = _cell(Cell(cell.text or " ", SORT_KEYS[cell.text]), rich)
         rows = [[_raw(cell.text) for cell in grid.header], *body]
         return {
             "type": "data_table",

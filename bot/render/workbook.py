@@ -17,7 +17,7 @@ from bot.render.tables import column_values, extent
 
 # https://support.microsoft.com/office/excel-specifications-and-limits-1672b34d-7043-467e-8e27-269d656771c3
 CELL_UNITS = 32_767  # Of UTF-16.
-DIGITS = 15
+DIGITS, DOUBLE_DIGITS = 15, 17
 NAME_CHARS = 31
 FIRST_DAY = datetime.fromisoformat("1900-03-01")  # Excel's calendar is wrong before it.
 NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\'\x00-\x1f\ud800-\U0010ffff]")
@@ -149,10 +149,12 @@ def _figure(value: str, type_name: str) -> float | None:
     figure = cells.number(value)
     if figure is None or abs(figure.adjusted()) > 300:
         return None
-    if type_name in cells.FLOAT_TYPES:  # Excel holds these as they are, however many digits they print.
-        return _Double(value)
+    # Excel holds a DOUBLE bit for bit. As text, 76703.68000000001 would silently drop out of a SUM.
+    most = DOUBLE_DIGITS if type_name in cells.FLOAT_TYPES else DIGITS
     digits = "".join(map(str, figure.as_tuple().digits)).rstrip("0")
-    return float(figure) if len(digits) <= DIGITS and figure.adjusted() < DIGITS else None
+    if len(digits) > most or figure.adjusted() >= DIGITS:
+        return None
+    return _Double(value) if len(digits) > DIGITS else float(figure)
 
 
 def _moment(value: str) -> datetime | None:

@@ -4,7 +4,9 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 
-from bot.model import File, Place, Report
+import structlog
+
+from bot.model import Chart, File, Place, Report, Table
 from bot.render.blocks import notice
 from bot.render.files import queries_to_attach
 from bot.runs import audience, evidence, files, placement
@@ -20,70 +22,99 @@ NO_UPLOADS = (
     "Slack refused the files, so the rows are not attached. Sources shows the first rows of each query."
 )
 
+log = structlog.get_logger()
+
 
 async def complete(bot: Bot, run: Run, report: Report) -> None:
-    await asyncio.gather(_add_charts(bot, run, report), _attach_files(bot, run, report))
+    """Each of these waits only for the results that it shows."""
+    await asyncio.gather(
+        _add_charts(bot, run, report),
+        _attach_files(bot, run, report),
+        evidence.collect_rows(bot, run, report.queries),
+    )
 
 
 async def export(bot: Bot, run_id: int, user: str, index: int | None, key: str) -> None:
     """Send a reader the workbook, or one query's CSV, in their DM: that is safe whoever joins later."""
-    run = await bot.wait_for(run_id, lambda run: run.state == State.DONE)
+    run = await bot.wait_for(run_id, lambda run: run.outcome)
     if not isinstance(report := run.outcome, Report) or run.place is None:
         return
-    queries = report.queries if index is None else report.queries[index : index + 1]
-    packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
-    file: File | None
-    if index is None:
-        file = await files.workbook(run.question or "", report, packed, await _thread_url(bot, run.place))
-    else:
-        file = await files.csv(report, index, packed)
-    dm = run.place if run.private else Place(await audience.patiently(bot, lambda: bot.directory.dm(user)))
-    if file and await bot.outbox.attach(run.id, f"export:{key}", dm, [file]):
-        await bot.database.write(audit.record, "export", user, run.place.channel, run.id, file=file.name)
-    else:
-        reason = "Slack refused the file" if file else "that query has no rows stored"
-        await bot.outbox.post(
-            run.id, f"export-failed:{key}", dm, notice(f"I could not send the export: {reason}.")
-        )
+    try:
+        file, problem = await _exported(bot, run, report, index), "that query has no rows stored"
+    except Exception:
+        log.exception("export_failed", run=run.id)
+        file, problem = None, f"something went wrong while making it (run {run.id}). Try again"
+
+    async def send(place: Place) -> None:
+        if file and await bot.outbox.attach(run.id, f"export:{key}", place, [file]):
+            channel = run.place.channel if run.place else run.origin
+            await bot.database.write(audit.record, "export", user, channel, run.id, file=file.name)
+        else:
+            message = notice(f"I could not send the export: {'Slack refused the file' if file else problem}.")
+            await bot.outbox.post(run.id, f"export-failed:{key}", place, message)
+
+    if run.private:
+        with suppress(PlaceGone):
+            await send(run.place)
+            return
+    await send(Place(await audience.patiently(bot, lambda: bot.directory.dm(user))))
 
 
 async def mark_edited(bot: Bot, run_id: int) -> None:
     """Make a report say that it answers the earlier wording of its question."""
-    run = await bot.wait_for(run_id, lambda run: run.state == State.DONE)
+    run = await bot.wait_for(run_id, lambda run: run.report_ts or run.state == State.DONE)
     if run.report_ts:
         with suppress(audience.Exposed, SlackError):
             await bot.outbox.amend_report(run.id, frame_of(bot, run))
 
 
+async def _exported(bot: Bot, run: Run, report: Report, index: int | None) -> File | None:
+    queries = report.queries if index is None else report.queries[index : index + 1]
+    await evidence.wait_for_rows(bot, run, queries)
+    packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
+    if index is not None:
+        return await files.csv(report, index, packed)
+    url = await _thread_url(bot, run.place) if run.place else None
+    return await files.workbook(run.question or "", report, packed, url)
+
+
 async def _add_charts(bot: Bot, run: Run, report: Report) -> None:
-    if not (charts := evidence.charts_of(report)):
-        return
-    await evidence.collect(bot, run)
-    pngs = await bot.database.read(stored.pngs, run.id)
-    packed = await bot.database.read(
-        stored.packed_results, run.id, [chart.query_id or "" for chart in charts]
-    )
-    results = {query.id: query.preview for query in report.queries} | await files.first_rows(
-        packed, CHART_TABLE_ROWS
-    )
-    tables = {chart.id: table for chart in charts if (table := results.get(chart.query_id or ""))}
-    with suppress(audience.Exposed, SlackError):
-        await bot.outbox.amend_report(
-            run.id,
-            frame_of(bot, run),
-            charts={chart.id: pngs.get(chart.id) or tables.get(chart.id) for chart in charts},
-            fallback_tables=tables,
-            before_part=partial(audience.check, bot, run),
-        )
+    """Edit charts in as they come. Edits are scarce, so those that come close together share one."""
+    async with asyncio.TaskGroup() as group:
+        coming = {group.create_task(_chart(bot, run, report, chart)) for chart in evidence.charts_of(report)}
+        while coming:
+            await asyncio.wait(coming, return_when=asyncio.FIRST_COMPLETED)
+            ready, coming = await asyncio.wait(coming, timeout=bot.settings.timers.tick)
+            found = [task.result() for task in ready]
+            with suppress(audience.Exposed, SlackError):
+                await bot.outbox.amend_report(
+                    run.id,
+                    frame_of(bot, run),
+                    charts={chart.id: png or table for chart, png, table in found},
+                    fallback_tables={chart.id: table for chart, _, table in found if table},
+                    before_part=partial(audience.check, bot, run),
+                )
+
+
+async def _chart(
+    bot: Bot, run: Run, report: Report, chart: Chart
+) -> tuple[Chart, bytes | None, Table | None]:
+    """Give a chart's image, and the rows to show if it has none or Slack refuses it."""
+    png = await evidence.picture(bot, run, chart)
+    query = next((query for query in report.queries if query.id == chart.query_id), None)
+    if not png and query:
+        await evidence.collect_rows(bot, run, [query])
+    packed = await bot.database.read(stored.packed_results, run.id, [chart.query_id or ""])
+    table = (await files.first_rows(packed, CHART_TABLE_ROWS)).get(chart.query_id or "")
+    return chart, png, table or (query.preview if query else None)
 
 
 async def _attach_files(bot: Bot, run: Run, report: Report) -> None:
-    await evidence.collect_rows(bot, run)
     if run.place is None or not run.request.with_evidence:
         return
-    packed = await bot.database.read(
-        stored.packed_results, run.id, [query.id for query in queries_to_attach(report)]
-    )
+    queries = await asyncio.to_thread(queries_to_attach, report)
+    await evidence.collect_rows(bot, run, queries)
+    packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
     if not (attachments := await files.attachments(report, packed)):
         return
     with suppress(PlaceGone):

@@ -1,64 +1,75 @@
 """Take the snapshot of a report's rows and charts. Every later click reads that copy."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import structlog
 
-from bot.model import Chart, Report
+from bot.model import Chart, Query, Report
+from bot.render.files import rows_of
 from bot.runs.services import Bot
 from bot.store import evidence
-from bot.store.runs import Run
+from bot.store.runs import Run, State
 
 T = TypeVar("T")
 
 log = structlog.get_logger()
-_collecting: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
+_collecting: WeakValueDictionary[tuple[int, str, str], asyncio.Lock] = WeakValueDictionary()
 
 
 async def collect(bot: Bot, run: Run) -> None:
-    await asyncio.gather(collect_rows(bot, run), collect_charts(bot, run))
+    if isinstance(report := run.outcome, Report):
+        charts = (picture(bot, run, chart) for chart in charts_of(report))
+        await asyncio.gather(collect_rows(bot, run, report.queries), *charts)
 
 
-async def collect_rows(bot: Bot, run: Run) -> None:
-    """Store the whole result of each query that lacks one. Where there is none, its preview stands."""
-    report, handle, agent = run.outcome, run.handle, bot.agents.get(run.agent)
-    wanted = [query.id for query in report.queries if query.succeeded] if isinstance(report, Report) else []
-    if not (wanted and handle and agent and (identity := await bot.identities.of(run.user))):
-        return
-
-    async def fetch(query_id: str) -> None:
-        async with bot.fetches:
-            if table := await _optional(bot, agent.rows(handle, query_id, identity.caller)):
-                packed = await asyncio.to_thread(evidence.pack, table)
-                await bot.database.write(
-                    evidence.add_result, run.id, query_id, table.first(evidence.HEAD_ROWS), packed
-                )
-
-    async with _collecting.setdefault((run.id, "rows"), asyncio.Lock()):
-        stored = await bot.database.read(evidence.heads, run.id)
-        await asyncio.gather(*(fetch(query_id) for query_id in wanted if query_id not in stored))
+async def collect_rows(bot: Bot, run: Run, queries: Iterable[Query]) -> None:
+    """Store the whole result of each of these queries that lacks one, or failing that its preview."""
+    await asyncio.gather(*(_collect_result(bot, run, query) for query in queries if query.succeeded))
 
 
-async def collect_charts(bot: Bot, run: Run) -> None:
-    report, handle, agent = run.outcome, run.handle, bot.agents.get(run.agent)
-    wanted = {chart.id for chart in charts_of(report)} if isinstance(report, Report) else set()
-    if not (wanted and handle and agent and (identity := await bot.identities.of(run.user))):
-        return
+async def picture(bot: Bot, run: Run, chart: Chart) -> bytes | None:
+    """Give a chart's image, fetching and storing it the first time."""
+    async with _collecting.setdefault((run.id, "chart", chart.id), asyncio.Lock()):
+        if png := await bot.database.read(evidence.png, run.id, chart.id):
+            return png
+        handle, agent = run.handle, bot.agents.get(run.agent)
+        if not (handle and agent and (identity := await bot.identities.of(run.user))):
+            return None
+        if png := await _optional(bot, agent.chart(handle, chart.id, identity.caller)):
+            await bot.database.write(evidence.add_chart, run.id, chart.id, png)
+        return png
 
-    async def fetch(chart_id: str) -> None:
-        if png := await _optional(bot, agent.chart(handle, chart_id, identity.caller)):
-            await bot.database.write(evidence.add_chart, run.id, chart_id, png)
 
-    async with _collecting.setdefault((run.id, "charts"), asyncio.Lock()):
-        stored = await bot.database.read(evidence.pngs, run.id)
-        await asyncio.gather(*map(fetch, wanted - stored.keys()))
+async def wait_for_rows(bot: Bot, run: Run, queries: Iterable[Query]) -> None:
+    """Wait until the snapshot has these results, or is over. It fetches nothing, so it uses no token."""
+    wanted = {query.id for query in queries if query.succeeded}
+    while run.state != State.DONE and wanted - await bot.database.read(evidence.stored_queries, run.id):
+        await asyncio.sleep(bot.settings.timers.tick / 4)
+        run = await bot.wait_for(run.id, lambda _: True)
 
 
 def charts_of(report: Report) -> list[Chart]:
     return [part for part in report.parts if isinstance(part, Chart)]
+
+
+async def _collect_result(bot: Bot, run: Run, query: Query) -> None:
+    async with _collecting.setdefault((run.id, "rows", query.id), asyncio.Lock()):
+        if query.id in await bot.database.read(evidence.stored_queries, run.id):
+            return
+        handle, agent = run.handle, bot.agents.get(run.agent)
+        if not (handle and agent and (identity := await bot.identities.of(run.user))):
+            return
+        async with bot.fetches:
+            table = await _optional(bot, agent.rows(handle, query.id, identity.caller))
+            if not table and isinstance(run.outcome, Report):
+                table = rows_of(query, run.outcome, {})
+            if table:
+                packed = await asyncio.to_thread(evidence.pack, table)
+                head = table.first(evidence.HEAD_ROWS)
+                await bot.database.write(evidence.add_result, run.id, query.id, head, packed)
 
 
 async def _optional(bot: Bot, fetch: Awaitable[T]) -> T | None:

@@ -49,9 +49,8 @@ def _attachments(packed: Packed, report: Report) -> list[File]:
 
 
 def _csv(packed: Packed, report: Report, index: int) -> File | None:
-    query = report.queries[index]
-    table = _unpacked(packed).get(query.id) or query.preview
-    return files.csv_file(query.title, table) if table else None
+    table = files.rows_of(report.queries[index], report, _unpacked(packed))
+    return files.csv_file(table.title, table) if table and files.has_content(table) else None
 
 
 def _first_rows(packed: Packed, limit: int) -> dict[str, Table]:

@@ -6,18 +6,22 @@ from collections.abc import Mapping
 # https://docs.slack.dev/messaging/formatting-message-text
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _SCHEME = re.compile(r"^(?:https?://|mailto:|tel:)")
-_EMOJI = re.compile(r":[\w+'-]+:")
-_WORD = re.compile(r"\w+(?:['’]\w+)?")
+_EMOJI = re.compile(r":[\w+'-]+:|(?<!\S)(?:\+1|[:;]-?[dp]|&lt;3)(?!\w)")
+_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
 
-_THANKS = """thanks thank thx thanx ty tysm ta cheers appreciated appreciate great perfect awesome nice cool
-    brilliant excellent amazing helpful lovely wow lol haha noted understood interesting got makes good
-    merci danke gracias obrigado obrigada grazie ありがとう ありがとうございます 谢谢 감사합니다"""
-_ASSENT = "ok okay k kk yes yep yeah yup sure alright please sounds"
-_FILLER = """you so much very many a lot it that that's thats this is was super really all for the help one
-    job work sense again genie"""
-_THANKS_WORDS, _ASSENT_WORDS, _FILLER_WORDS = (
-    frozenset(words.split()) for words in (_THANKS, _ASSENT, _FILLER)
-)
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_THANKS = _words("""thanks thank thankyou thx thanx thnx tnx ty tysm ta cheers appreciated appreciate merci
+    danke gracias obrigado obrigada grazie ありがとう ありがとうございます 谢谢 감사합니다""")
+_PRAISE = _words("""great perfect awesome nice cool brilliant excellent amazing helpful helps lovely wow lol
+    haha noted understood interesting got makes good""")
+_OK = _words("ok okay k kk alright sounds")
+_YES = _words("yes yep yeah yup sure")
+_FILLER = _words("""you u so much very many a lot it that that's thats this is was super really all for the
+    help one job work sense again genie looks ah oh and team everyone""")
 
 
 def mentions(text: str) -> list[str]:
@@ -40,7 +44,8 @@ def decode(text: str, names: Mapping[str, str] | None = None) -> str:
         if not label:
             return target.removeprefix("mailto:")
         # Slack links anything that looks like a host, such as the column `orders.id`.
-        is_automatic = label.rstrip("/") in (target.rstrip("/"), _SCHEME.sub("", target).rstrip("/"))
+        address = target.casefold().rstrip("/")
+        is_automatic = label.casefold().rstrip("/") in (address, _SCHEME.sub("", address))
         return label if is_automatic or target.startswith("tel:") else f"{label} ({target})"
 
     return _TOKEN.sub(typed, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
@@ -50,13 +55,15 @@ def is_courtesy(text: str, *, was_asked: bool = False) -> bool:
     """Tell thanks and emoji from a question. After a question from the agent, "ok" is an answer."""
     if "?" in text or "？" in text:
         return False
-    words = set(_WORD.findall(_EMOJI.sub(" ", _TOKEN.sub(_only_links, text)).casefold().replace("’", "'")))
-    meaningful = words - _FILLER_WORDS
-    if was_asked and words & _ASSENT_WORDS and not words & {"thanks", "thank", "thx", "ty"}:
+    typed = _TOKEN.sub(_only_links, text).casefold().replace("’", "'")
+    if not (words := set(_WORD.findall(_EMOJI.sub(" ", typed)))):
+        return True
+    if was_asked and (words & _YES or (words & _OK and not words & _THANKS)):
         return False
-    if was_asked and {"yes", "please"} & words:
-        return False
-    return not words or (bool(meaningful) and meaningful <= _THANKS_WORDS | _ASSENT_WORDS)
+    # "Yes" alone takes up an offer, even one made with no question mark. "No thanks" asks for nothing.
+    courteous = _THANKS | _PRAISE | _OK
+    beside = _FILLER | _YES | ({"no"} if words & _THANKS else set())
+    return bool(words & courteous) and words <= courteous | beside
 
 
 def _only_links(token: re.Match[str]) -> str:
@@ -66,4 +73,4 @@ def _only_links(token: re.Match[str]) -> str:
 def without_mention(text: str, user: str) -> str:
     """Remove a person's mentions, with the comma or colon that follows an opening one."""
     mention = rf"<@{re.escape(user)}(?:\|[^<>]*)?>"
-    return re.sub(rf"^\s*{mention}[,:]?|{mention} ?", "", text).strip()
+    return re.sub(rf"^\s*{mention}[,:]?| {mention}(?=[,:.!?])|{mention} ?", "", text).strip()

@@ -58,9 +58,14 @@ def packed_results(connection: sa.Connection, run_id: int, query_ids: Collection
     return dict(rows.all())
 
 
-def pngs(connection: sa.Connection, run_id: int) -> dict[str, bytes]:
-    rows = connection.execute(sa.select(charts.c.chart_id, charts.c.png).where(charts.c.run_id == run_id))
-    return dict(rows.all())
+def stored_queries(connection: sa.Connection, run_id: int) -> set[str]:
+    return set(connection.scalars(sa.select(results.c.query_id).where(results.c.run_id == run_id)))
+
+
+def png(connection: sa.Connection, run_id: int, chart_id: str) -> bytes | None:
+    wanted = sa.and_(charts.c.run_id == run_id, charts.c.chart_id == chart_id)
+    found: bytes | None = connection.scalar(sa.select(charts.c.png).where(wanted))
+    return found
 
 
 def copy(connection: sa.Connection, source: int, target: int, query_ids: Collection[str]) -> None:

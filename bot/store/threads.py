@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot.model import Place
+from bot.store.controls import marks
 from bot.store.schema import Id, Json, add_if_new, metadata, put
 
 
@@ -60,6 +61,7 @@ _GET = sa.select(threads).where(_IS_AT)
 _UPDATE = sa.update(threads).where(_IS_AT)
 _IS_ASKER = sa.and_(askers.c.root == sa.bindparam("of_root"), askers.c.user == sa.bindparam("of_user"))
 _GET_ASKER = sa.select(askers.c.private_place).where(_IS_ASKER)
+_WAS_HEARD = sa.select(marks.c.name).where(marks.c.name == sa.bindparam("name"))
 
 
 def get(connection: sa.Connection, place: Place) -> Thread | None:
@@ -78,6 +80,11 @@ def update(connection: sa.Connection, place: Place, **values: Any) -> None:
 def note_speaker(connection: sa.Connection, place: Place, user: str, ts: str) -> None:
     if (thread := get(connection, place)) and ts > (thread.discussed_ts or ""):
         update(connection, place, speakers=tuple({*thread.speakers, user})[:2], discussed_ts=ts)
+
+
+def was_heard(connection: sa.Connection, name: str) -> bool:
+    """Tell whether a reply has been dealt with, as recorded by `controls.claim`."""
+    return connection.execute(_WAS_HEARD, {"name": name}).first() is not None
 
 
 def asker(connection: sa.Connection, root: str, user: str) -> Asker | None:

@@ -232,7 +232,15 @@ def test_a_shared_copy_opens_with_the_sharer_and_offers_no_data():
         ("Why? Because of rain.", False),
         ("```\nSELECT ?\n```", False),
         ("", False),
+        pytest.param("Words. " * 30_000 + "\n\nBy month?\n- Yes\n- No", True, id="long"),
+        pytest.param("```\n" + "SELECT 1\n\n" * 500 + "WHERE a = ?\n```", False, id="long code"),
     ],
 )
 def test_ends_in_question(markdown, asks):
     assert ends_in_question(prose(markdown)) is asks
+
+
+def test_stray_brackets_stay_text_and_spare_the_link_after_them():
+    messages = post(prose("![" * 500 + " see [the [new] plan](https://h/p)"))
+    assert seen(messages).count("![") == 500
+    assert links(messages) == [("the [new] plan", "https://h/p")]

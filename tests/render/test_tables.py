@@ -45,6 +45,17 @@ def test_figures_sort_as_numbers():
     assert [cell["value"] for cell in nodes(messages, "raw_number")] == [9007199254740993, 900]
 
 
+def test_a_column_with_gaps_still_sorts_as_numbers():
+    rows = [["10", "a"], [None, None], ["-9", "b"], ["NaN", "c"]]
+    cells = nodes(post(Report((table(rows, "a DOUBLE", "b STRING"),))), "raw_number")
+    assert [cell["text"] for cell in sorted(cells, key=lambda cell: cell["value"])] == [
+        "NULL",
+        "-9",
+        "10",
+        "NaN",
+    ]
+
+
 @pytest.mark.parametrize("refused", LADDER)
 @pytest.mark.parametrize(
     ("result", "said"),

@@ -1,0 +1,90 @@
+import pytest
+
+from bot.slack.text import decode, is_courtesy, mentions, without_mention
+
+NAMES = {"@U1": "Analyst", "@W2": "R&amp;D <lead>", "#C1": "sales"}
+
+
+@pytest.mark.parametrize(
+    ("sent", "typed"),
+    [
+        ("count <http://orders.id|orders.id> where total &gt; 5", "count orders.id where total > 5"),
+        ("count <http://orders.id|Orders.ID>", "count Orders.ID"),
+        ("`<http://main.sales|main.sales>` &lt;&gt; 0", "`main.sales` <> 0"),
+        ("P&amp;L, and a literal &amp;lt;", "P&L, and a literal &lt;"),
+        ("&lt;@U1&gt; is not a mention", "<@U1> is not a mention"),
+        ("<https://a.example/x?y=1&amp;z=2>", "https://a.example/x?y=1&z=2"),
+        ("<https://a.example/|a.example>", "a.example"),
+        ("see <https://a.example/d|the plan>", "see the plan (https://a.example/d)"),
+        ("<mailto:a@b.example|a@b.example> <mailto:c@b.example>", "a@b.example c@b.example"),
+        ("order <tel:5550100200|555-010-0200>", "order 555-010-0200"),
+        ("deals of <@U1> and <@W2>", "deals of @Analyst and @R&amp;D <lead>"),
+        ("<@U9> <@U9|old.name>", "@U9 @old.name"),
+        ("in <#C1|> and <#C9|ops>", "in #sales and #ops"),
+        ("<!here> <!subteam^S1|@finance>", "@here @finance"),
+        ("since <!date^1700000000^{date}|14 Nov>", "since 14 Nov"),
+        ("\u00a0売上は？\n- by month\n", "売上は？\n- by month"),
+    ],
+)
+def test_text_is_recovered_as_it_was_typed(sent, typed):
+    assert decode(sent, NAMES) == typed
+
+
+def test_only_people_channels_and_groups_are_mentions():
+    text = "<@U1|a> <#C1> <!here> <!date^1^{date}|x> <https://a.example> &lt;@U2&gt;"
+    assert mentions(text) == ["@U1", "#C1", "!here"]
+
+
+@pytest.mark.parametrize(
+    ("sent", "left"),
+    [
+        ("<@UB> revenue?", "revenue?"),
+        (" <@UB|genie>:\u00a0revenue?", "revenue?"),
+        ("<@UB>,\nrevenue?", "revenue?"),
+        ("hey <@UB>, revenue?", "hey, revenue?"),
+        ("can <@UB> tell <@UB2>?", "can tell <@UB2>?"),
+        ("is this true <@UB>?", "is this true?"),
+        ("<@UB> <@UB>", ""),
+    ],
+)
+def test_the_bots_mention_leaves_no_trace(sent, left):
+    assert without_mention(sent, "UB") == left
+
+
+@pytest.mark.parametrize("was_asked", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "Thanks!",
+            "thank you so much 🙏",
+            "_thanks_ <@U1>",
+            "THX :D",
+            "ty &lt;3",
+            "ok thanks",
+            "no thanks",
+        ),
+        *("That’s perfect", "got it", "makes sense", "looks good", "thanks, that helps", "ありがとう！"),
+        *("👍", ":+1::skin-tone-3:", "+1", ":)"),
+    ],
+)
+def test_thanks_and_emoji_never_ask(text, was_asked):
+    assert is_courtesy(text, was_asked=was_asked)
+
+
+@pytest.mark.parametrize("text", ["ok", "OK.", "okay :+1:", "sounds good", "yes thanks", "yep, great"])
+def test_assent_asks_only_after_a_question(text):
+    assert is_courtesy(text)
+    assert not is_courtesy(text, was_asked=True)
+
+
+@pytest.mark.parametrize("was_asked", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("thanks, now by month", "great?", "?", "本当？", "2024", "Q3", "no", "not helpful", "that one"),
+        *("yes", "Yes please", "ok please", "all", "again", "<https://a.example/d>", "<#C1>", "-1", "+10%"),
+    ],
+)
+def test_anything_else_asks(text, was_asked):
+    assert not is_courtesy(text, was_asked=was_asked)
