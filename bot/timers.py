@@ -50,4 +50,5 @@ class Timers(BaseModel):
     probe: float = 2
     shut_down: float = 2
     follow_up_offer: float = 600  # A top-level DM this soon after an answer may be meant as a follow-up.
+    schedule_tick: float = 60  # How often due schedules are looked for: whole seconds, up to a minute.
     sign_in_link: float = 600

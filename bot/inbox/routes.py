@@ -11,10 +11,12 @@ from collections.abc import Awaitable, Callable
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from bot.inbox import buttons, command, messages, share, sources, votes
+from bot.inbox import buttons, command, home, messages, schedules, share, sources, votes
 from bot.inbox.payloads import Click, Json, Submission, reply
 from bot.inbox.replies import or_reason
 from bot.render.blocks import Action
+from bot.render.home import HomeAction
+from bot.render.schedules import DIALOG as SCHEDULE_DIALOG
 from bot.runs.services import Bot
 from bot.slack import directory
 
@@ -29,6 +31,7 @@ EVENTS: dict[str, Callable[[Bot, Json, Json], Awaitable[None]]] = {
     "message": messages.on_message,
     "app_mention": messages.on_message,
     "agent_session_stopped": buttons.on_session_stopped,
+    "app_home_opened": home.on_opened,
     **dict.fromkeys(directory.EVENTS, _on_workspace_change),
 }
 CLICKS: dict[str, Callable[[Bot, Click], Awaitable[None]]] = {
@@ -47,10 +50,19 @@ CLICKS: dict[str, Callable[[Bot, Click], Awaitable[None]]] = {
     Action.VOTE: votes.on_vote,
     votes.ADD_REASON: votes.on_add_reason,
     messages.ASK_THIS: messages.on_ask_this,
+    Action.SCHEDULE: schedules.on_schedule,
+    **dict.fromkeys(schedules.CHANGES, schedules.on_change),
+    HomeAction.RUN: schedules.on_run_now,
+    HomeAction.ASK: home.on_ask,
+    HomeAction.PAGE: home.on_page,
+    HomeAction.SIGN_IN: home.on_sign_in,
+    HomeAction.SIGN_OUT: home.on_sign_out,
+    HomeAction.READ: home.on_read,
 }
 DIALOGS: dict[str, Callable[[Bot, Submission], Awaitable[Json | None]]] = {
     command.DIALOG: command.on_dialog,
     votes.DIALOG: votes.on_reason,
+    SCHEDULE_DIALOG: schedules.on_dialog,
     share.CHOOSE: share.on_choice,
     share.CONFIRM: share.on_confirmation,
 }

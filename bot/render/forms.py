@@ -29,6 +29,10 @@ def tick_box(label: str, *, ticked: bool = False) -> Block:
     return {"type": "checkboxes", "options": options} | ({"initial_options": options} if ticked else {})
 
 
+def time_picker(initial: str) -> Block:
+    return {"type": "timepicker", "initial_time": initial}
+
+
 def channel_picker(initial: str | None) -> Block:
     only = {"include": ["public", "private", "mpim"], "exclude_external_shared_channels": True}
     return {"type": "conversations_select", "filter": only} | (

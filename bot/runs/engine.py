@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from dbos import DBOS, DBOSClient, EnqueueOptions
+from dbos import DBOS, DBOSClient, EnqueueOptions, ScheduleInput
 from sqlalchemy import Connection
 
 from bot.store.database import Database
@@ -30,6 +30,8 @@ class Engine:
         take_step: Callable[[str, int], Awaitable[None]],
         jobs: Mapping[str, Callable[..., Awaitable[None]]],
         max_runs: int,
+        on_tick: Callable[[], Awaitable[None]],
+        tick_seconds: float,
     ) -> None:
         """Start taking work, first of all whatever the last process left unfinished."""
 
@@ -45,6 +47,7 @@ class Engine:
         async def job(name: str, *arguments: Any) -> None:
             await DBOS.run_step_async({"name": "work"}, jobs[name], *arguments)
 
+        ticker = self._ticker(tick_seconds, on_tick)
         DBOS(
             config={
                 "name": NAME,
@@ -60,8 +63,28 @@ class Engine:
         DBOS.launch()
         await DBOS.register_queue_async(RUNS, partition_concurrency=1, worker_concurrency=max_runs)
         await DBOS.register_queue_async(JOBS)
+        await DBOS.apply_schedules_async([ticker])
         for delay in (0, 0.1, 0.3):  # Recovery puts unfinished runs back on the queue meanwhile.
             asyncio.get_running_loop().call_later(delay, self.wake, RUNS, JOBS)
+
+    def _ticker(self, seconds: float, work: Callable[[], Awaitable[None]]) -> ScheduleInput:
+        """Define the one DBOS schedule. One replica does the work at each tick; a missed tick is dropped."""
+        past: set[str] = set()
+
+        async def work_and_tidy(own_id: str) -> None:
+            await work()
+            # Left alone, ticks would add half a million workflows to the history each year.
+            if ended := await self._ended(list(past)):
+                await DBOS.delete_workflows_async(ended)
+                past.difference_update(ended)
+            past.add(own_id)
+
+        @DBOS.workflow(name="tick")
+        async def tick(_due: datetime, _context: Any) -> None:
+            await DBOS.run_step_async({"name": "work"}, work_and_tidy, DBOS.workflow_id or "")
+
+        cron = f"*/{max(1, int(seconds))} * * * * *" if seconds < 60 else "* * * * *"
+        return {"schedule_name": "tick", "workflow_fn": tick, "schedule": cron, "queue_name": JOBS}
 
     def add_run(self, connection: Connection, run_id: int, root: str | None) -> None:
         """Queue a run behind the others of its root, or with no root, at once."""
@@ -90,13 +113,15 @@ class Engine:
 
     async def ended(self, run_ids: Collection[int]) -> list[int]:
         """Pick the runs whose workflow will do nothing more."""
+        return [int(found) for found in await self._ended([workflow_id(run_id) for run_id in run_ids])]
+
+    async def _ended(self, workflow_ids: list[str]) -> list[str]:
+        if not workflow_ids:  # To DBOS, an empty list is no filter.
+            return []
         found = await DBOS.list_workflows_async(
-            workflow_ids=[workflow_id(run_id) for run_id in run_ids],
-            status=ENDED,
-            load_input=False,
-            load_output=False,
+            workflow_ids=workflow_ids, status=ENDED, load_input=False, load_output=False
         )
-        return [int(workflow.workflow_id) for workflow in found]
+        return [workflow.workflow_id for workflow in found]
 
     async def forget_before(self, before: float, limit: int) -> int:
         old = await DBOS.list_workflows_async(

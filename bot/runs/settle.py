@@ -5,6 +5,7 @@ The run's row names the replica that does it, and the sweep takes over if that o
 """
 
 import asyncio
+import time
 from collections.abc import Awaitable
 from dataclasses import replace
 
@@ -14,10 +15,11 @@ import structlog
 from bot import metrics
 from bot.model import Approval, Failure, Outcome, Report
 from bot.render import outcomes
-from bot.runs import attachments, deliver, placement, progress
+from bot.runs import attachments, deliver, placement, progress, streaks
+from bot.runs.engine import JOBS
 from bot.runs.outcome import INTERNAL
 from bot.runs.services import Bot, Live
-from bot.store import audit, runs
+from bot.store import audit, runs, stats
 from bot.store.runs import Run, State
 
 UNDELIVERED = Failure(
@@ -70,7 +72,9 @@ async def _finish(bot: Bot, run: Run, live: Live) -> None:
     if isinstance(run.outcome, Report) and run.report_ts:
         work.append(attachments.complete(bot, run, run.outcome))
     await asyncio.gather(*map(_whatever_happens, work))
-    if await bot.database.write(_close, run):
+    if await bot.database.write(_close, bot, run):
+        if run.request.schedule_id:
+            bot.engine.wake(JOBS)
         metrics.RUNS.labels(run.agent, run.cause).inc()
         seconds = round((run.answered_at or run.created_at) - run.created_at, 1)
         trace = (
@@ -109,14 +113,33 @@ async def _release_thread(bot: Bot, run: Run) -> None:
             await bot.outbox.status(place, "suspended" if isinstance(run.outcome, Approval) else "active")
 
 
-def _close(connection: sa.Connection, run: Run) -> bool:
-    closing = {"state": State.DONE, "report_ts": run.report_ts, "cause": run.cause}
+def _close(connection: sa.Connection, bot: Bot, run: Run) -> bool:
+    closing = {"state": State.DONE, "report_ts": run.report_ts}
+    if run.outcome is UNDELIVERED:  # Any other cause is stored, and a sign-in may have changed it since.
+        closing["cause"] = run.cause
     if not runs.update_if(connection, run.id, runs.c.state == State.SETTLING, **closing):
         return False
     if run.conversation and run.place:
         sql = [query.sql for query in run.outcome.queries] if isinstance(run.outcome, Report) else []
         audit.record(connection, "answer", run.user, run.place.channel, run.id, outcome=run.cause, sql=sql)
+    streaks.note_ending(connection, bot, run)
+    _count(connection, run)
     return True
+
+
+def _count(connection: sa.Connection, run: Run) -> None:
+    # A run that waits for a sign-in is counted when it is asked again.
+    if run.request.shares is not None or run.cause == "sign_in":
+        return
+    now = time.time()
+    if run.place and run.request.decides is None:
+        stats.count(connection, now, run.agent, stats.Kind.QUESTION)
+        stats.note_person(connection, now, run.agent, run.user)
+    if isinstance(run.outcome, Failure):
+        stats.count(connection, now, run.agent, stats.Kind.FAILURE, run.outcome.cause)
+    elif isinstance(run.outcome, Report):
+        bucket = stats.bucket_of((run.answered_at or now) - run.created_at)
+        stats.count(connection, now, run.agent, stats.Kind.SECONDS, bucket)
 
 
 async def _whatever_happens(work: Awaitable[None]) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 import structlog
 
 from bot.model import Stopped
-from bot.runs import attachments, settle
+from bot.runs import attachments, schedules, settle, streaks
 from bot.runs.admit import admit, announce
 from bot.runs.ask import ask
 from bot.runs.deliver import deliver
@@ -28,8 +28,11 @@ async def launch(bot: Bot) -> None:
         "withdraw": partial(_withdraw, bot),
         "export": partial(attachments.export, bot),
         "mark_edited": partial(attachments.mark_edited, bot),
+        "tell_owner": partial(streaks.tell_owner, bot),
     }
-    await bot.engine.launch(partial(_take_step, bot), jobs, bot.settings.max_runs)
+    settings, submit_due = bot.settings, partial(schedules.submit_due, bot)
+    take_step = partial(_take_step, bot)
+    await bot.engine.launch(take_step, jobs, settings.max_runs, submit_due, settings.timers.schedule_tick)
 
 
 async def _take_step(bot: Bot, name: str, run_id: int) -> None:
@@ -42,9 +45,8 @@ async def _take_step(bot: Bot, name: str, run_id: int) -> None:
     live = bot.live[run_id]
     try:
         await STEPS[name](bot, live)
-    except (
-        Exception
-    ):  # An error that left the step would end the workflow for good, and nobody would be told.
+    except Exception:
+        # An error that left the step would end the workflow for good, and nobody would be told.
         log.exception("step_failed", step=name)
         live.run = await conclude(bot, live.run, INTERNAL)
     if name == "settle":

@@ -11,6 +11,13 @@ ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "gb_active",
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("agent", "user", name=op.f("gb_active_pk")),
+    )
+    op.create_table(
         "gb_askers",
         sa.Column("root", sa.Text(), nullable=False),
         sa.Column("user", sa.Text(), nullable=False),
@@ -155,6 +162,25 @@ def upgrade() -> None:
     op.create_index(op.f("gb_runs_state_user_root_ix"), "gb_runs", ["state", "user", "root"], unique=False)
     op.create_index(op.f("gb_runs_user_created_at_ix"), "gb_runs", ["user", "created_at"], unique=False)
     op.create_table(
+        "gb_schedules",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("private", sa.Boolean(), nullable=False),
+        sa.Column("question", sa.Text(), nullable=False),
+        sa.Column("cadence", sa.Text(), nullable=False),
+        sa.Column("next_at", sa.Double(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("last_run", ID, nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("gb_schedules_pk")),
+        sa.UniqueConstraint("source", name=op.f("gb_schedules_source_uq")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("gb_schedules_next_at_ix"), "gb_schedules", ["next_at"], unique=False)
+    op.create_index(op.f("gb_schedules_user_ix"), "gb_schedules", ["user"], unique=False)
+    op.create_table(
         "gb_signin_attempts",
         sa.Column("state_hash", sa.Text(), nullable=False),
         sa.Column("user", sa.Text(), nullable=False),
@@ -170,6 +196,15 @@ def upgrade() -> None:
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
         sa.Column("refreshing_until", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("user", name=op.f("gb_signins_pk")),
+    )
+    op.create_table(
+        "gb_tallies",
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("total", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("agent", "kind", "name", "day", name=op.f("gb_tallies_pk")),
     )
     op.create_table(
         "gb_threads",
@@ -207,5 +242,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", "user", name=op.f("gb_votes_pk")),
     )
     op.create_index(
-        op.f("gb_votes_at_agent_positive_ix"), "gb_votes", ["at", "agent", "positive"], unique=False
+        op.f("gb_votes_at_ix"),
+        "gb_votes",
+        ["at"],
+        unique=False,
+        sqlite_where=sa.text("NOT positive AND (reason IS NOT NULL OR shows_answer)"),
+        postgresql_where=sa.text("NOT positive AND (reason IS NOT NULL OR shows_answer)"),
     )

@@ -1,0 +1,136 @@
+"""The Schedule dialog, and the words for a schedule and for its failures."""
+
+import calendar
+from collections.abc import Sequence
+
+from bot.model import Place
+from bot.render import forms
+from bot.render.blocks import (
+    Action,
+    Block,
+    Message,
+    actions,
+    button,
+    context,
+    escape,
+    modal,
+    mrkdwn,
+    plain,
+    section,
+    shorten,
+)
+from bot.store.cadence import Cadence, Days, local
+from bot.store.schedules import MAX_FAILURES, Schedule
+
+DIALOG = "schedule"
+TITLE = "Schedule this question"
+MANAGE = "You can pause, run or delete your schedules in my Home tab."
+
+_ALL_DAYS = [
+    Days("day"),
+    Days("weekday"),
+    *(Days("week", day) for day in range(7)),
+    *(Days("month", day) for day in range(1, 32)),
+]
+CHOICES = {f"{days.every}:{days.on}": days for days in _ALL_DAYS}
+
+
+def standing_alone(questions: Sequence[str]) -> str:
+    """Join a thread's questions, oldest first, into one that needs no thread. Those that fit are kept."""
+    *earlier, last = questions
+    earlier = [question for question in dict.fromkeys(earlier) if question != last]
+    while earlier:
+        listed = "\n".join(f"- {question}" for question in earlier)
+        text = f"Earlier questions, for context:\n{listed}\n\nThe question to answer: {last}"
+        if len(text) <= forms.MAX_INPUT_CHARS:
+            return text
+        del earlier[1 if len(earlier) > 1 else 0]  # The first usually names the subject, so it goes last.
+    return last
+
+
+def dialog(question: str, zone: str, channel: str | None, *, private: bool, state: str) -> Block:
+    """Draw the dialog. `channel` is the name of the one that it may be sent to."""
+    hint = "Each run starts a new conversation, so this has to make sense alone."
+    if len(question) > forms.MAX_INPUT_CHARS:
+        hint = f"Only the first {forms.MAX_INPUT_CHARS:,} characters of the question fit. Check its end."
+    labels = {value: _days(days) for value, days in CHOICES.items()}
+    blocks = [
+        forms.field("question", "Question", forms.text_box(question), hint=hint),
+        forms.field("days", "Repeat", forms.choice(labels, "weekday:0")),
+        forms.field("at", "Time", forms.time_picker("09:00"), hint=f"In your time zone, {_zone(zone)}."),
+    ]
+    if channel is None:
+        blocks.append(context(plain("Answers come to your direct messages.")))
+    else:
+        places = {"channel": channel, "dm": "My direct messages"}
+        to = forms.choice(places, "dm" if private else "channel", "radio_buttons")
+        hint = "Whenever not everyone in the channel may see an answer, it goes to you instead."
+        blocks.append(forms.field("to", "Send to", to, hint=hint))
+    return modal(TITLE, blocks, callback=DIALOG, submit="Schedule", state=state)
+
+
+def confirmation(schedule: Schedule) -> Block:
+    first = moment(schedule.next_at or 0, schedule.cadence.zone)
+    said = section(mrkdwn(f"{describe(schedule)}.\nThe first run is on *{first}*."))
+    return modal("Scheduled", [said, context(plain(MANAGE))])
+
+
+def running(schedule: Schedule) -> Block:
+    return modal("Running now", [section(mrkdwn(f"The answer goes to a new thread in {_where(schedule)}."))])
+
+
+def describe(schedule: Schedule) -> str:
+    """Say when and where, as mrkdwn."""
+    return f"{escape(when(schedule.cadence))}, to {_where(schedule)}"
+
+
+def when(cadence: Cadence) -> str:
+    return f"{_days(cadence.days)} at {cadence.at:%H:%M} ({_zone(cadence.zone)})"
+
+
+def moment(at: float, zone: str) -> str:
+    there = local(at, zone)
+    return f"{there:%a} {there.day} {there:%b} at {there:%H:%M}"
+
+
+def permalink(workspace_url: str, place: Place, ts: str | None = None) -> str:
+    """Give the address of a message in a thread, or of the thread, as chat.getPermalink would."""
+    digits = (ts or place.thread_ts or "").replace(".", "")
+    address = f"{workspace_url.rstrip('/')}/archives/{place.channel}/p{digits}"
+    return f"{address}?thread_ts={place.thread_ts}&cid={place.channel}" if ts else address
+
+
+def failed(run_id: int, question: str, reason: str, thread_url: str | None, *, paused: bool) -> Message:
+    lead = "Your scheduled question was not answered."
+    if paused:
+        lead = f"Your scheduled question failed {MAX_FAILURES} times in a row, so I have paused it."
+    blocks = [
+        section(mrkdwn(f"*{lead}*")),
+        section(plain(f"“{shorten(question, 300)}”")),
+        section(plain(reason)),
+        context(plain(f"Run {run_id} · {'You can resume it in my Home tab.' if paused else MANAGE}")),
+    ]
+    if thread_url:
+        blocks.append(actions(button("Open the thread", Action.LINK, run_id, url=thread_url)))
+    return Message(f"{lead} {escape(shorten(reason, 500))} (Run {run_id})", tuple(blocks))
+
+
+def _days(days: Days) -> str:
+    match days.every:
+        case "day" | "weekday":
+            return f"Every {days.every}"
+        case "week":
+            return f"Every {calendar.day_name[days.on]}"
+        case "month" if days.on == 31:
+            return "Monthly on the last day"
+        case "month":
+            suffix = "th" if 11 <= days.on <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(days.on % 10, "th")
+            return f"Monthly on the {days.on}{suffix}{', or the last day if sooner' if days.on > 28 else ''}"
+
+
+def _where(schedule: Schedule) -> str:
+    return "your direct messages" if schedule.private else f"<#{schedule.channel}>"
+
+
+def _zone(name: str) -> str:
+    return name.replace("_", " ")

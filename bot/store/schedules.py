@@ -1,0 +1,90 @@
+"""Scheduled questions. This table alone says what is due: the engine only supplies a tick."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from bot.store import audit
+from bot.store.cadence import Cadence
+from bot.store.schema import Id, Json, metadata, upsert
+
+MAX_FAILURES = 3  # This many in a row pause a schedule.
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    id: int
+    source: str  # Absorbs repeats of the dialog that made it.
+    user: str
+    agent: str
+    channel: str  # The channel whose rules apply.
+    private: bool  # It is answered in the owner's DM.
+    question: str
+    cadence: Cadence
+    next_at: float | None  # None while it is paused.
+    failures: int  # In a row.
+    last_run: int | None
+
+
+table = sa.Table(
+    "gb_schedules",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("source", sa.Text, nullable=False, unique=True),
+    sa.Column("user", sa.Text, nullable=False, index=True),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("channel", sa.Text, nullable=False),
+    sa.Column("private", sa.Boolean, nullable=False),
+    sa.Column("question", Json(str), nullable=False),
+    sa.Column("cadence", Json(Cadence), nullable=False),
+    sa.Column("next_at", sa.Double, index=True),
+    sa.Column("failures", sa.Integer, nullable=False, default=0),
+    sa.Column("last_run", Id),
+    sqlite_autoincrement=True,  # Ids are part of runs' sources, so one must never come back.
+)
+c = table.c
+
+
+def _all(result: sa.Result[Any]) -> list[Schedule]:
+    return [Schedule(**row) for row in result.mappings()]
+
+
+def _one(result: sa.Result[Any]) -> Schedule | None:
+    return next(iter(_all(result)), None)
+
+
+def add(connection: sa.Connection, **values: Any) -> Schedule:
+    insert = upsert(connection, table).on_conflict_do_update(
+        index_elements=[c.source], set_={"source": c.source}
+    )
+    return _all(connection.execute(insert.returning(table), values))[0]
+
+
+def get(connection: sa.Connection, schedule_id: int) -> Schedule | None:
+    return _one(connection.execute(sa.select(table).where(c.id == schedule_id)))
+
+
+def of_user(connection: sa.Connection, user: str) -> list[Schedule]:
+    return _all(connection.execute(sa.select(table).where(c.user == user).order_by(c.id)))
+
+
+def due(connection: sa.Connection, now: float) -> list[int]:
+    return list(connection.scalars(sa.select(c.id).where(c.next_at <= now).order_by(c.next_at, c.id)))
+
+
+def update(
+    connection: sa.Connection, /, schedule_id: int, *conditions: sa.ColumnElement[bool], **values: Any
+) -> Schedule | None:
+    change = sa.update(table).where(c.id == schedule_id, *conditions).values(values)
+    return _one(connection.execute(change.returning(table)))
+
+
+def remove(connection: sa.Connection, schedule_id: int) -> bool:
+    return connection.execute(sa.delete(table).where(c.id == schedule_id)).rowcount == 1
+
+
+def record(connection: sa.Connection, schedule: Schedule, change: str, **details: Any) -> None:
+    """Put a change in the audit record."""
+    details = {"change": change, "schedule": schedule.id, **details}
+    audit.record(connection, "schedule", schedule.user, schedule.channel, **details)
