@@ -1,0 +1,110 @@
+"""Buttons, dialogs and commands, from the payload to its ack.
+
+The edit budget is lifted, since Stop shows only by an edit and an export waits for its run's last one.
+"""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable
+
+from benchmarks.figures import Figure, timed
+from benchmarks.rig import CONTROL_MS, PATIENCE, Rig, Turn, ack_of
+from bot.sandbox.databricks import Fail, Pause
+from bot.sandbox.slack import Delivery, Message, Person
+
+
+class Hands:
+    """One person at the controls. Each act waits for its effect, so that the next finds the bot at rest."""
+
+    def __init__(self, rig: Rig, person: Person) -> None:
+        self.rig, self.person = rig, person
+        self.acks: defaultdict[str, list[float]] = defaultdict(list)
+
+    async def act(self, kind: str, act: Awaitable[Delivery], effect: str) -> float:
+        """Give the seconds from the act to the bot's next call of the Slack method `effect`."""
+        calls = self.rig.slack.calls_to(effect)
+        before = len(calls)
+        delivery = await act
+        self.acks[kind].append(ack_of(delivery))
+        await self.rig.slack.until(lambda: len(calls) > before and calls[before].ended_at, PATIENCE)
+        assert calls[before].error is None, calls[before]
+        return calls[before].at - delivery.sent_at
+
+    async def report(self, *, dm: bool = False, **shape: object) -> Message:
+        """Get an answer, wait until its run has settled, and give the message with its buttons."""
+        rig, turn = self.rig, self.rig.prepare(seconds=(0, 0.05), **shape)
+        await rig.answered(await rig.send(turn, by=self.person, dm=dm))
+        await rig.in_thread(turn, lambda: "Answered" in turn.question.answers[0].text)
+        await rig.rest()
+        return await self.showing(turn, "Sources")
+
+    async def showing(self, turn: Turn, button: str) -> Message:
+        return await self.rig.in_thread(
+            turn, lambda: next((m for m in turn.question.answers if button in m.buttons), None)
+        )
+
+    async def share(self, report: Message, channel_id: str) -> tuple[float, float]:
+        """Give the seconds to the confirmation, and from confirming to the copy's first message."""
+        rig, person = self.rig, self.person
+        channel = rig.slack.channels[channel_id]
+        before = len(channel.roots)
+        await self.act("Button", person.click(report, "Share"), "views.open")
+        choice = await person.submit({"channel": channel_id})
+        confirmation = await person.submit()
+        self.acks["Dialog: share, choose a channel"].append(ack_of(choice))
+        self.acks["Dialog: share, confirm"].append(ack_of(confirmation))
+        root = (await rig.slack.until(lambda: channel.roots[before:]))[0]
+        await rig.slack.until(lambda: any("End ref" in m.text for m in root.replies), thread=root)
+        return ack_of(choice), rig.posted_at(root.replies[0]) - confirmation.sent_at
+
+
+async def controls(rig: Rig) -> AsyncIterator[Figure]:
+    await rig.launch(edit_budget=False, GENIEBOT_DAILY_LIMIT=1_000)
+    hands = Hands(rig, rig.people[0])
+    for number in range(1 + rig.count(20, 1)):
+        if number == 1:
+            hands.acks.clear()  # The first round filled the caches.
+        await _use_a_report(hands)
+        await _stop_and_retry(hands)
+        await _ask_by_command(hands)
+    for kind, seconds in sorted(hands.acks.items()):
+        yield timed(f"{kind}, to its ack", seconds, CONTROL_MS)
+
+
+async def _use_a_report(hands: Hands) -> None:
+    person, report = hands.person, await hands.report(dm=True)
+    await hands.act("Button", person.click(report, "Sources"), "views.open")
+    await hands.act("Button", person.click(person.dialog, "Download"), "files.completeUploadExternal")
+    await hands.act("Button", person.click(report, "Bad answer"), "views.open")
+    hands.acks["Dialog: reason for a vote"].append(ack_of(await person.submit({"reason": "Too high."})))
+    await hands.share(report, hands.rig.room.id)
+
+
+async def _stop_and_retry(hands: Hands) -> None:
+    rig, person, pause = hands.rig, hands.person, Pause()
+    held = await rig.send(rig.prepare(hold=pause), by=person)
+    await hands.act("Button", person.click(await hands.showing(held, "Stop"), "Stop"), "chat.update")
+    pause.release()
+    failing = rig.prepare()
+    failing.steps = [Fail()]
+    failure = await hands.showing(await rig.send(failing, by=person), "Retry")
+    rig.databricks.script(f"({failing.reference})", *rig.prepare(seconds=(0, 0)).steps)
+    await hands.act("Button", person.click(failure, "Retry"), "chat.postMessage")
+    await hands.showing(failing, "Sources")
+
+
+async def _ask_by_command(hands: Hands) -> None:
+    rig, person = hands.rig, hands.person
+
+    async def ask(kind: str, turn: Turn, act: Awaitable[Delivery]) -> None:
+        await hands.act(kind, act, "chat.postMessage")
+        turn.question = rig.room.roots[-1]
+        await rig.answered(turn)
+        await rig.rest()
+
+    typed, entered = rig.prepare(seconds=(0, 0)), rig.prepare(seconds=(0, 0))
+    await rig.rest()
+    await ask("Command: a question", typed, person.command(rig.room, f"/genie {typed.text}"))
+    await hands.act("Command: help", person.command(rig.room, "/genie help"), "response_url")
+    await hands.act("Shortcut", person.shortcut(typed.question, "ask_about"), "views.open")
+    await hands.act("Command: open the dialog", person.command(rig.room, "/genie"), "views.open")
+    await ask("Dialog: a question", entered, person.submit({"question": entered.text}))

@@ -1,0 +1,118 @@
+"""Many runs: at once, across a restart, in a row, and long since stored."""
+
+import asyncio
+import gc
+import re
+import time
+from collections.abc import AsyncIterator
+
+from benchmarks.figures import Figure, timed
+from benchmarks.rig import PATIENCE, Rig, Turn, in_lanes
+from bot.sandbox.databricks import Pause
+
+LANES = 8
+CROWD_MB = 300
+READY_MS, REATTACHED_MS = 1_500, 10_000
+FLAT_MB = 10  # Growth after the first quarter. Over 15,000 questions, that is under 700 bytes each.
+CONVERSATION = re.compile(r"/conversations/(\w+)")
+
+
+async def _hold(rig: Rig, count: int, pause: Pause) -> list[Turn]:
+    """Bring runs to where they have queried and wait. Once released, they end at 100 a second."""
+    turns = [rig.prepare(hold=pause, seconds=(0, count / 100)) for _ in range(count)]
+    await in_lanes(LANES, (rig.send(turn) for turn in turns))
+    await asyncio.sleep(rig.count(4, 1))  # For the last progress edits, which come 3 s apart.
+    assert rig.databricks.open_streams == pause.arrivals == count
+    return turns
+
+
+async def _finish(rig: Rig, turns: list[Turn], pause: Pause) -> float:
+    began = time.monotonic()
+    pause.release()
+    for turn in turns:
+        await rig.answered(turn)
+    return time.monotonic() - began
+
+
+async def crowd(rig: Rig) -> AsyncIterator[Figure]:
+    """The edit budget is lifted, as the target says."""
+    count, pause = rig.count(2_000, 30), Pause()
+    label = f"{count:,} runs at once"
+    rig.populate(count)
+    await rig.launch(edit_budget=False, GENIEBOT_MAX_RUNS=count + 50)
+    turns = await _hold(rig, count, pause)
+    yield Figure(f"{label}: peak memory while they wait", [rig.bot.peak_mb], "MB", CROWD_MB)
+    for figure in rig.against_targets(label, await rig.sample(rig.count(40, 3)), factor=3):
+        yield figure
+    seconds = await _finish(rig, turns, pause)
+    yield Figure(f"{label}: all answered, having ended within {count / 100:g} s", [seconds], "s")
+    yield Figure(f"{label}: peak memory to the last answer", [rig.bot.peak_mb], "MB", CROWD_MB)
+    yield Figure(f"{label}: peak memory of worker processes", [rig.bot.workers_peak_mb], "MB")
+
+
+async def start(rig: Rig) -> AsyncIterator[Figure]:
+    yield timed("Start to ready, with the tables to make", [await rig.launch()], READY_MS)
+    taken = []
+    for _ in range(rig.count(5, 1)):
+        await rig.kill()
+        taken.append(await rig.boot())
+    yield timed("Start to ready", taken, READY_MS)
+
+
+async def restart(rig: Rig) -> AsyncIterator[Figure]:
+    """A run counts as re-attached once the new process has asked Databricks about its conversation."""
+    count, pause = rig.count(1_000, 20), Pause()
+    rig.populate(count)
+    await rig.launch(GENIEBOT_MAX_RUNS=count)
+    turns = await _hold(rig, count, pause)
+    await rig.kill()
+    adrift, calls = {turn.asked.result().conversation for turn in turns}, rig.databricks.calls
+    calls.clear()
+
+    def all_found() -> float | None:
+        while calls:
+            adrift.difference_update(CONVERSATION.findall(calls.popleft().path))
+        return None if adrift else time.monotonic()
+
+    began = time.monotonic()
+    found_at, ready = await asyncio.gather(rig.databricks.until(all_found, PATIENCE), rig.boot())
+    label = f"Restart after kill -9, {count:,} runs in flight"
+    yield timed(f"{label}: ready", [ready])
+    yield timed(f"{label}: all re-attached", [found_at - began], REATTACHED_MS)
+    await _finish(rig, turns, pause)
+    assert len(rig.databricks.questions) == count, "A question was asked again."
+
+
+async def endurance(rig: Rig) -> AsyncIterator[Figure]:
+    """The edit budget is lifted, or the last edits would queue up for hours."""
+    count, batches = rig.count(20_000, 60), 20
+    rig.populate(rig.count(500, 10))
+    await rig.launch(edit_budget=False)
+    memory, began, cpu = [], time.monotonic(), rig.bot.cpu_seconds
+
+    async def one() -> None:
+        turn = await rig.answered(await rig.send(rig.prepare(seconds=(0, 0))))
+        await rig.in_thread(turn, lambda: "Answered" in turn.question.answers[0].text)
+
+    for _ in range(batches):
+        await in_lanes(LANES, (one() for _ in range(count // batches)))
+        memory.append(rig.bot.rss_mb)
+        _forget_the_past(rig)
+    label = f"{count:,} questions in a row"
+    yield Figure(f"{label}: pace, {LANES} at a time", [count / (time.monotonic() - began)], "a second")
+    yield timed(f"{label}: processor time for each", [(rig.bot.cpu_seconds - cpu) / count])
+    yield Figure(f"{label}: peak memory", [rig.bot.peak_mb], "MB")
+    growth = memory[-1] - memory[batches // 4 - 1]
+    yield Figure(f"{label}: growth in memory after the first quarter", [growth], "MB", FLAT_MB)
+
+
+def _forget_the_past(rig: Rig) -> None:
+    """Keep the stand-ins from filling the memory. The newest entries may still be in use."""
+    slack, genie = rig.slack, rig.databricks.genie
+    for record in (slack.calls, slack.deliveries, *slack.api.by_method.values(), rig.databricks.questions):
+        record.clear()
+    rig.room.roots.clear()
+    for store in (rig.room.log, slack.files, genie.conversations, genie.statements):
+        for key in list(store)[:-1_000]:
+            del store[key]
+    gc.collect()
