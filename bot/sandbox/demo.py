@@ -44,12 +44,14 @@ default_agent = "sales"
 [agents.sales]
 kind = "genie"
 id = "{genie_id}"
+description = "A scripted Genie, with generated orders."
+sample_questions = {genie_questions}
 
 [agents.purchasing]
 kind = "durable"
 url = "{app_url}"
 description = "A scripted stand-in that asks for an approval."
-sample_questions = [{question}]
+sample_questions = {app_questions}
 """
 
 
@@ -90,11 +92,13 @@ async def _scripted_agents(folder: Path) -> AsyncIterator[dict[str, str]]:
     async with FakeDatabricks(pace=STEP_SECONDS) as databricks:
         env = databricks.env("m2m")  # Apps take no personal access token.
         app = await databricks.add_demo_app()
-        question = json.dumps(APPROVAL_QUESTION)
-        config = folder / "agents.toml"
-        config.write_text(
-            AGENTS.format(genie_id=env.pop("GENIE_AGENT_ID"), app_url=app.url, question=question)
+        text = AGENTS.format(
+            genie_id=env.pop("GENIE_AGENT_ID"),
+            genie_questions=json.dumps(SAMPLE_QUESTIONS),
+            app_url=app.url,
+            app_questions=json.dumps([APPROVAL_QUESTION]),
         )
+        (config := folder / "agents.toml").write_text(text)
         yield env | {"GENIEBOT_CONFIG": str(config)}
 
 

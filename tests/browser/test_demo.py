@@ -102,6 +102,23 @@ async def test_a_sample_question_ends_in_a_report_with_its_evidence(page):
     await expect(thread.get_by_role("heading", name="Revenue by channel")).to_be_visible()
 
 
+async def test_a_schedule_made_in_a_dialog_shows_on_home(page):
+    await send(page, "@genie What are our top five products?")
+    await press(page.locator("#thread"), "Schedule")
+    dialog = page.get_by_role("dialog")
+    await dialog.get_by_label("Repeat").select_option(label="Every Monday")
+    await dialog.get_by_label("Time").fill("07:45")
+    await dialog.get_by_label("My direct messages").check()
+    await press(dialog, "Schedule")
+    await expect(dialog.get_by_label("Repeat")).to_be_hidden()
+    await page.keyboard.press("Escape")
+    await press(page, "Home")
+    await expect(page.get_by_role("main")).to_contain_text("Every Monday at 07:45")
+
+    await page.get_by_role("button", name="Open").first.click()
+    await expect(page.locator("#thread")).to_contain_text("top five products")
+
+
 async def test_a_run_in_the_dm_can_be_stopped(page):
     await press(page.get_by_role("navigation"), "genie")
     await send(page, "Show the monthly revenue trend")

@@ -1,15 +1,14 @@
 // Buttons, menus and fields. `send` tells the bot about one; a field's `read` gives its value.
 
-import { el, isWebAddress, names, set, textObject } from "./text.js";
+import { el, link, names, set, textObject } from "./text.js";
 
 function button(element, send, spec = "button", label = element.text.text) {
   const node = set(el(element.style ? `${spec}.${element.style}` : spec, label), { type: "button" });
   node.onclick = () => {
     if (element.confirm && !confirm(element.confirm.text.text)) return;
-    if (isWebAddress(element.url)) open(element.url, "_blank", "noreferrer");
     send({ do: "click", value: element.value });
   };
-  return node;
+  return element.url ? link(element.url, node) : node;
 }
 
 function feedback(element, send) {

@@ -13,6 +13,7 @@ let place; // A channel's id, or "home".
 let thread = null;
 let pressedButton = false; // Since the last question.
 let problemTimer;
+const read = new Map(); // How many messages each channel held when it was last open.
 
 const channel = () => state.channels.find((each) => each.id === place);
 const botName = () => state.users[state.bot];
@@ -25,9 +26,9 @@ function go(toPlace, toThread = null) {
 }
 
 function complain(text, lasting = false) {
-  set($("#problem"), { textContent: text, hidden: false });
+  set($("#problem"), { textContent: text }).togglePopover(true);
   clearTimeout(problemTimer);
-  if (!lasting) problemTimer = setTimeout(() => ($("#problem").hidden = true), 6000);
+  if (!lasting) problemTimer = setTimeout(() => $("#problem").togglePopover(false), 6000);
 }
 
 /** Show [key, build] items. A node whose key stays is left alone, so it keeps its focus and its page. */
@@ -100,13 +101,17 @@ function drawSamples(pane, questions, ask) {
   show($(".samples", pane), questions.map(chip));
 }
 
+function placeItem(id, sign, label, messages = []) {
+  if (id === place) read.set(id, messages.length);
+  const unread = messages.length - (read.get(id) ?? 0);
+  const parts = () => [set(el("span.sign", sign), { ariaHidden: true }), label, unread > 0 && el("span.unread", unread)];
+  const build = () => set(el("button", parts()), { onclick: () => go(id), ariaCurrent: id === place });
+  return [`${id} ${id === place} ${unread}`, build];
+}
+
 function drawPlaces() {
-  const entry = (id, sign, label) => [
-    `${id} ${id === place}`,
-    () => set(el("button", set(el("span.sign", sign), { ariaHidden: true }), label), { onclick: () => go(id), ariaCurrent: id === place }),
-  ];
-  const conversations = state.channels.map(({ id, dm }) => entry(id, dm ? "●" : "#", names.get(id)));
-  show($("#places"), [...conversations, entry("home", "⌂", "Home")]);
+  const conversations = state.channels.map(({ id, dm, messages }) => placeItem(id, dm ? "●" : "#", names.get(id), messages));
+  show($("#places"), [...conversations, placeItem("home", "⌂", "Home")]);
 }
 
 function drawChannel() {

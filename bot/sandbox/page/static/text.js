@@ -12,10 +12,9 @@ export function el(spec, ...children) {
 }
 
 export const set = Object.assign;
-export const isWebAddress = (url) => /^https?:\/\//i.test(url);
 
 export function link(url, label) {
-  if (!isWebAddress(url)) return label;
+  if (!/^https?:\/\//i.test(url)) return label;
   return set(el("a", label), { href: url, target: "_blank", rel: "noreferrer" });
 }
 
