@@ -4,13 +4,10 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --dist loadfile
 
-.PHONY: demo run test test-all lint soak bench requirements
+.PHONY: demo run manifest doctor test test-all lint soak bench requirements
 
-demo: .venv/.runtime
-	$(BIN)/geniebot demo $(ARGS)
-
-run: .venv/.runtime
-	$(BIN)/geniebot run
+demo run manifest doctor: .venv/.runtime
+	@$(BIN)/geniebot $@ $(ARGS)
 
 test: .venv/.dev
 	$(PYTEST) -m "not (browser or postgres or mlflow or slow)" $(ARGS)

@@ -119,9 +119,7 @@ async def _listening(page: Page, port: int) -> AsyncIterator[str]:
 @contextlib.asynccontextmanager
 async def _bot(folder: Path, given: dict[str, str]) -> AsyncIterator[asyncio.subprocess.Process]:
     harmless = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.upper().startswith(REAL_SETTINGS) and not name.upper().endswith("_PROXY")
+        name: value for name, value in os.environ.items() if not name.upper().startswith(REAL_SETTINGS)
     }
     own = {
         "GENIEBOT_ALLOW": "everyone",

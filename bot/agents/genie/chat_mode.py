@@ -104,7 +104,7 @@ class _Message(Wire):
             if query := attachment.query:
                 size = query.query_result_metadata
                 count = None if size.is_truncated else size.row_count
-                steps.append(Step("query", "query", query.title or "Query", state, count, query.query))
+                steps.append(Step("query", "query", query.title or "Query", state, count, query.sql))
         return steps
 
 

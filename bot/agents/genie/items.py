@@ -54,6 +54,10 @@ class _Arguments(Wire):
     query: str = ""
     query_attachment_id: str | None = None
 
+    @property
+    def statement(self) -> str:
+        return (self.sql or self.query).strip()
+
 
 class Item(Wire):
     type: str = ""
@@ -128,7 +132,7 @@ def _call_step(call: Item) -> Step:
     arguments = call.parsed_arguments()
     title = arguments.title
     if call.name == SQL_TOOL:
-        return Step(call.call_id, "query", title or "Query", sql=(arguments.sql or arguments.query).strip())
+        return Step(call.call_id, "query", title or "Query", sql=arguments.statement)
     if call.name == CHART_TOOL:
         return Step(call.call_id, "chart", title or "Chart")
     return Step(call.call_id, "tool", title or call.name.replace("_", " ").capitalize() or "Tool")
@@ -164,7 +168,7 @@ def _query(call: Item, output: Item | None, url: str) -> Query:
     succeeded = output is not None and output.state is StepState.DONE
     table = output_table(output.output) if output and succeeded else None
     preview = table and replace(table, title=title, query_id=call.call_id)
-    return Query(call.call_id, title, (arguments.sql or arguments.query).strip(), succeeded, url, preview)
+    return Query(call.call_id, title, arguments.statement, succeeded, url, preview)
 
 
 def _charts(calls: dict[str, Item], outputs: dict[str, Item]) -> dict[str, Chart]:
