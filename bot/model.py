@@ -67,6 +67,7 @@ class Table:
     cut: bool = False  # Rows are, or may be, missing, even if `total_rows` cannot show it.
     title: str = ""
     query_id: str | None = None
+    at_least: int = 0  # How many rows are known to exist, in a sample of a result that has no total.
     type: Literal["table"] = "table"
 
     @property

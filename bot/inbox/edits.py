@@ -13,7 +13,7 @@ from bot.runs.services import Bot
 from bot.runs.submit import source_of
 from bot.slack.text import decode, without_mention
 from bot.store import runs
-from bot.store.runs import Run, State
+from bot.store.runs import Request, Run, State
 
 
 async def on_change(bot: Bot, event: Json) -> None:
@@ -32,20 +32,23 @@ async def on_change(bot: Bot, event: Json) -> None:
         await stop.stop(bot, run.id, run.user)
         return
     try:
-        text = options.parse(
+        chosen = options.parse(
             without_mention(message.get("text") or "", bot.slack.me.user_id), bot.settings.agents
-        ).text
+        )
     except Refused:
         return
-    if text and decode(text) != decode(run.edited_text or run.request.text):
-        await bot.database.write(_record_edit, bot, run, text, event.get("ts", ""))
+    request = replace(run.request, text=chosen.text, private=run.request.private or chosen.private)
+    is_reworded = decode(chosen.text) != decode(run.edited_text or run.request.text)
+    if chosen.text and (is_reworded or request.private != run.request.private):
+        await bot.database.write(_record_edit, bot, run, request, event.get("ts", ""))
         bot.engine.wake(JOBS)
 
 
-def _record_edit(connection: Connection, bot: Bot, run: Run, text: str, edit_ts: str) -> None:
-    reworded = {"request": replace(run.request, text=text), "question": None}
-    fits = len(decode(text)) <= MAX_QUESTION_CHARS
-    if fits and runs.update_if(connection, run.id, runs.c.state == State.QUEUED, **reworded):
+def _record_edit(connection: Connection, bot: Bot, run: Run, edited: Request, edit_ts: str) -> None:
+    typed = decode(edited.text)
+    if len(typed) <= MAX_QUESTION_CHARS and runs.update_if(
+        connection, run.id, runs.c.state == State.QUEUED, request=edited, question=None
+    ):
         return  # It has not been asked yet, so the new wording is.
-    runs.update(connection, run.id, edited_text=None if decode(text) == decode(run.request.text) else text)
+    runs.update(connection, run.id, edited_text=None if typed == decode(run.request.text) else edited.text)
     bot.engine.add_job(connection, "mark_edited", f"{run.id}:{edit_ts}", run.id)

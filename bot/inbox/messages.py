@@ -54,7 +54,7 @@ async def on_message(bot: Bot, event: Json, envelope: Json) -> None:
             return None
         is_mention = f"@{bot.slack.me.user_id}" in text.mentions(event.get("text") or "")
         if is_mention or is_dm(request.channel):
-            await _addressed(bot, request, thread, takes_words=is_mention or not is_reply)
+            await _addressed(bot, request, thread)
         elif thread:
             await _overheard(bot, request, thread, is_asker=is_asker)
         if thread:
@@ -100,8 +100,8 @@ def _standing(connection: Connection, request: Request, name: str) -> tuple[Thre
     )
 
 
-async def _addressed(bot: Bot, request: Request, thread: Thread | None, *, takes_words: bool) -> None:
-    if takes_words and (word := words.find(request.text)):
+async def _addressed(bot: Bot, request: Request, thread: Thread | None) -> None:
+    if word := words.find(request.text, in_thread=thread is not None):
         speaker = words.Speaker(request.user, request.channel, f"@{bot.slack.me.name}")
         await _answer_once(bot, request, words.answer(bot, word, speaker))
     elif not request.text or (not thread and GREETINGS.fullmatch(request.text)):

@@ -80,6 +80,8 @@ def settled(
         line = f"✓ Answered in {took}"
     elif isinstance(outcome, Approval):
         line = f"Paused for approval after {took}"
+    elif isinstance(outcome, Failure) and outcome.cause == "sign_in":
+        line = "Waiting for a sign-in: the link is in the asker’s direct messages"
     else:
         line = f"✗ No answer after {took}" if isinstance(outcome, Failure) else f"Stopped after {took}"
     if queries:

@@ -81,10 +81,16 @@ def _entries(run_id: int, report: Report, results: Mapping[str, Table], host: st
             blocks = _document(source, host)
         else:
             query = report.queries[source]
-            url = query.url or next((citation.url for citation in citations if citation.url), None)
+            url = _address_of(query, citations)
             table = _table(query, report, results)
             blocks = _query(replace(query, url=url), labels, table, f"{run_id}:{source}", host)
         yield [{"type": "divider"}, *blocks] if position else blocks
+
+
+def _address_of(query: Query, citations: list[Citation]) -> str | None:
+    """Prefer the address that the agent cited to one that we put together, unless it leads elsewhere."""
+    page = (query.url or "").partition("?")[0]
+    return next((c.url for c in citations if c.url and c.url.startswith(page and f"{page}?")), query.url)
 
 
 def _by_number(citation: Citation) -> tuple[bool, int, str]:
@@ -139,7 +145,7 @@ def _first_rows(table: Table) -> list[Block]:
 
 
 def _row_count(table: Table) -> str:
-    rows = counted(max(table.total_rows or 0, len(table.rows)), "row")
+    rows = counted(max(table.total_rows or 0, table.at_least, len(table.rows)), "row")
     if not table.cut:
         return rows
     return f"{rows}, not all of them kept" if table.total_rows else f"At least {rows}, and there may be more"

@@ -22,11 +22,11 @@ WRITTEN_FIGURE = re.compile(
 
 def extent(table: Table, shown: int | None = None) -> str:
     """Say how many of a table's rows are at hand, or shown, if that is not all of them."""
-    held = len(table.rows)
-    shown = held if shown is None else shown
-    total = max(table.total_rows or 0, held)
-    if table.cut and total == held:  # More rows exist, or may, and nobody said how many.
-        return f"first {counted(shown, 'row')}" if shown == held else f"{shown:,} of {total:,} or more rows"
+    shown = len(table.rows) if shown is None else shown
+    known = max(len(table.rows), table.at_least)
+    total = max(table.total_rows or 0, known)
+    if table.cut and total == known:  # More rows exist, or may, and nobody said how many.
+        return f"first {counted(shown, 'row')}" if shown == known else f"{shown:,} of {total:,} or more rows"
     return f"{shown:,} of {counted(total, 'row')}" if shown < total else ""
 
 

@@ -1,6 +1,7 @@
 """What an agent is told of the thread, beside the question itself."""
 
 import asyncio
+from contextlib import suppress
 from typing import Any
 
 from bot.model import Report
@@ -28,7 +29,7 @@ async def prompt_for(
     bot: Bot, run: Run, thread: Thread | None, conversation: Conversation, earlier: list[Run]
 ) -> tuple[str, tuple[str, ...]]:
     """Give the text to send, and the notes that tell the reader what went into it."""
-    entries = _answers_unseen(run, conversation, earlier)
+    entries = await _answers_unseen(bot, run, conversation, earlier)
     notes: list[str] = []
     if _has_unseen_discussion(run, thread, conversation):
         try:
@@ -49,19 +50,30 @@ async def prompt_for(
     return f"{lead}\n\n{quoted}\n\nThe question: {run.question}", tuple(notes)
 
 
-def _answers_unseen(run: Run, conversation: Conversation, earlier: list[Run]) -> list[tuple[float, str]]:
+async def _answers_unseen(
+    bot: Bot, run: Run, conversation: Conversation, earlier: list[Run]
+) -> list[tuple[float, str]]:
     """Collect what other conversations have answered, in this reader's sight, since this one last spoke."""
     entries = []
     for other in earlier:
         if other.conversation == conversation.id and isinstance(other.outcome, Report):
             break
-        if isinstance(other.outcome, Report) and (not other.private or other.place == run.place):
+        if isinstance(other.outcome, Report) and await _is_in_sight(bot, run, other):
             question = shorten(other.question or "", MAX_MESSAGE_CHARS)
             answer = shorten(as_markdown(other.outcome), MAX_ANSWER_CHARS)
             entries.append((other.created_at, f"Earlier question: {question}\nIts answer: {answer}"))
         if sum(len(entry) for _, entry in entries) > MAX_QUOTE_CHARS:
             break
     return entries
+
+
+async def _is_in_sight(bot: Bot, run: Run, other: Run) -> bool:
+    """Someone who has left a channel can go on in their DM, and must not be told what was said since."""
+    if other.place in (run.place, run.request.place):
+        return True
+    with suppress(SlackError):
+        return not other.private and await bot.access.may_read(run.user, other)
+    return False
 
 
 def _has_unseen_discussion(run: Run, thread: Thread | None, conversation: Conversation) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from urllib.parse import urlsplit
@@ -18,11 +19,15 @@ from bot.store.runs import Run, State
 
 async def deliver(bot: Bot, live: Live) -> None:
     if live.run.state == State.RUNNING:
-        live.run = await post_outcome(bot, live.run)
+        # Past the deadline the thread is freed for its next run, and settling goes on trying.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(bot.settings.run_deadline_minutes * 60):
+                live.run = await post_outcome(bot, live.run)
 
 
 async def post_outcome(bot: Bot, run: Run) -> Run:
     """Post a run's outcome where it may go. Safe to repeat."""
+    run = await audience.withhold_if_barred(bot, run)
     try:
         return replace(run, report_ts=await _post(bot, run))
     except audience.Exposed as exposed:
@@ -47,7 +52,7 @@ def frame_of(bot: Bot, run: Run) -> Frame:
         answered_at=run.answered_at or run.created_at,
         workspace_host=urlsplit(bot.settings.databricks_host).hostname or "",
         notes=run.notes,
-        shared_by=run.request.text if is_copy else None,
+        shared_by=(run.request.shared_by or run.request.text) if is_copy else None,
         question=(run.question or "") if is_copy else "",
         has_sources=run.request.with_evidence,
         can_share=run.private,

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable
+from dataclasses import replace
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -68,7 +69,7 @@ async def _collect_result(bot: Bot, run: Run, query: Query) -> None:
                 table = rows_of(query, run.outcome, {})
             if table:
                 packed = await asyncio.to_thread(evidence.pack, table)
-                head = table.first(evidence.HEAD_ROWS)
+                head = replace(table.first(evidence.HEAD_ROWS), at_least=len(table.rows))
                 await bot.database.write(evidence.add_result, run.id, query.id, head, packed)
 
 

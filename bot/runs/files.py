@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from anyio import CapacityLimiter, to_process
@@ -54,7 +55,10 @@ def _csv(packed: Packed, report: Report, index: int) -> File | None:
 
 
 def _first_rows(packed: Packed, limit: int) -> dict[str, Table]:
-    return {query_id: table.first(limit) for query_id, table in _unpacked(packed).items()}
+    return {
+        query_id: replace(table.first(limit), at_least=len(table.rows))
+        for query_id, table in _unpacked(packed).items()
+    }
 
 
 def _workbook(packed: Packed, question: str, report: Report, thread_url: str | None) -> File:
