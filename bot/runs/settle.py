@@ -72,7 +72,8 @@ async def _finish(bot: Bot, run: Run, live: Live) -> None:
     if isinstance(run.outcome, Report) and run.report_ts:
         work.append(attachments.complete(bot, run, run.outcome))
     await asyncio.gather(*map(_whatever_happens, work))
-    if await bot.database.write(_close, bot, run):
+    queries = run.outcome.queries if isinstance(run.outcome, Report) else live.steps.values()
+    if await bot.database.write(_close, bot, run, [query.sql for query in queries if query.sql]):
         if run.request.schedule_id:
             bot.engine.wake(JOBS)
         metrics.RUNS.labels(run.agent, run.cause).inc()
@@ -107,20 +108,20 @@ async def _release_thread(bot: Bot, run: Run) -> None:
     """End Slack's own spinner, unless the thread's next run has taken it over."""
     if run.place is None or run.started_at is None or run.request.shares is not None:
         return
+    await bot.outbox.status_sent(run.place)  # Or our "processing" could land after the next run has ended.
     others = await bot.database.read(runs.unfinished_of_root, run.root)
     for place in {run.place, *([run.request.place] if run.moved and run.request.thread_ts else [])}:
         if not any(other.place == place and other.state == State.RUNNING for other in others):
             await bot.outbox.status(place, "suspended" if isinstance(run.outcome, Approval) else "active")
 
 
-def _close(connection: sa.Connection, bot: Bot, run: Run) -> bool:
+def _close(connection: sa.Connection, bot: Bot, run: Run, sql: list[str]) -> bool:
     closing = {"state": State.DONE, "report_ts": run.report_ts}
     if run.outcome is UNDELIVERED:  # Any other cause is stored, and a sign-in may have changed it since.
         closing["cause"] = run.cause
     if not runs.update_if(connection, run.id, runs.c.state == State.SETTLING, **closing):
         return False
     if run.conversation and run.place:
-        sql = [query.sql for query in run.outcome.queries] if isinstance(run.outcome, Report) else []
         audit.record(connection, "answer", run.user, run.place.channel, run.id, outcome=run.cause, sql=sql)
     streaks.note_ending(connection, bot, run)
     _count(connection, run)
