@@ -32,6 +32,7 @@ ABSENT = "I am not a member of that channel"
 SHARED_OUTSIDE = "that channel is shared with another organisation"
 KEPT_PRIVATE = "an admin keeps answers out of that channel"
 NOT_EVERYONE = "not everyone in that channel may see this data"
+NOT_IN_CHANNEL = "you are not a member of that channel"
 HAS_GUEST = "that channel has a guest in it"
 AUDIENCE_UNCHECKED = "I could not check who can read that channel"
 
@@ -44,6 +45,11 @@ class Access:
 
     async def is_member(self, user: str) -> bool:
         return (await self._directory.person(user)).standing is Standing.MEMBER
+
+    async def is_in(self, user: str, channel_id: str) -> bool:
+        channel = await self._directory.channel(channel_id)
+        can_be_listed = channel.is_member or not channel.is_private
+        return can_be_listed and user in await self._directory.members(channel_id)
 
     async def is_admin(self, user: str) -> bool:
         person = await self._directory.person(user)
@@ -91,7 +97,7 @@ class Access:
         if obstacle := self._obstacle(channel):
             return obstacle
         if channel.is_im or user not in await self._directory.members(channel.id):
-            return "you are not a member of that channel"
+            return NOT_IN_CHANNEL
         return None
 
     async def may_read(self, user: str, run: Run) -> bool:
@@ -128,14 +134,9 @@ class Access:
     async def _admits(self, allow: Allow, user: str, channel: str, present: bool) -> bool:
         if allow.everyone or user in allow.users:
             return True
-        if channel in allow.channels and (present or await self._is_in(user, channel)):
+        if channel in allow.channels and (present or await self.is_in(user, channel)):
             return True
         for group in allow.groups:
             if user in await self._directory.group(group):
                 return True
         return False
-
-    async def _is_in(self, user: str, channel_id: str) -> bool:
-        channel = await self._directory.channel(channel_id)
-        can_be_listed = channel.is_member or not channel.is_private
-        return can_be_listed and user in await self._directory.members(channel_id)

@@ -60,13 +60,7 @@ async def _vet_and_place(bot: Bot, run: Run) -> Run:
         await bot.database.write(_turn_away, run, refusal)
         return await conclude(bot, run, refusal)
     try:
-        if run.place is None:
-            return await placement.place(bot, run)
-        if run.question is None:  # It was edited while it waited.
-            run = await bot.database.write(
-                runs.update, run.id, question=await placement.typed(bot, run.request.text)
-            )
-        return await placement.review(bot, run)
+        return await (placement.review if run.place else placement.place)(bot, run)
     except PlaceGone:
         return await conclude(bot, run, Stopped())
 

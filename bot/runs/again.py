@@ -1,5 +1,6 @@
 """New runs that follow from an earlier one: Retry, a decision, a sign-in, a share. Each can happen once."""
 
+import asyncio
 import hashlib
 from dataclasses import replace
 from typing import Any
@@ -20,7 +21,8 @@ async def retry(bot: Bot, run: Run) -> bool:
         return await _share_again(bot, run, run.request.shares)
     # A decision belongs to the conversation that paused, wherever its answer has gone since.
     same: dict[str, Any] = _same_turn(run) if run.request.decides else {}
-    return await submit(bot, f"{run.id}:retry", _in_its_thread(run), **same) is not None
+    request = replace(_in_its_thread(run), text=run.edited_text or run.request.text)
+    return await submit(bot, f"{run.id}:retry", request, **same) is not None
 
 
 async def ask_edited(bot: Bot, run: Run) -> bool:
@@ -96,22 +98,21 @@ async def _resume(bot: Bot, waiting: list[Run]) -> int:
 async def share(bot: Bot, source: str, run: Run, target: Place, *, with_evidence: bool) -> None:
     if not isinstance(run.outcome, Report):
         return
-    name = (await bot.directory.person(run.user)).name
     request = Request(
         run.user,
-        name,
+        "",
         target.channel,
         target.thread_ts,
         agent=run.agent,
         shares=run.id,
+        shared_by=(await bot.directory.person(run.user)).name,
         with_evidence=with_evidence,
     )
-    copy = runs.ending(sharing.shown(run.outcome, with_evidence=with_evidence)) | {
-        "answered_at": run.answered_at
-    }
+    shown = await asyncio.to_thread(sharing.shown, run.outcome, with_evidence=with_evidence)
+    copy: dict[str, Any] = runs.ending(shown) | {"answered_at": run.answered_at}
     # The prompt can quote private answers, so the copy gets the question alone.
-    words = {"question": run.question, "prompt": run.question, "access": run.access}
-    await submit(bot, source, request, limited=False, **copy, **words)
+    copy |= {"question": run.question, "prompt": run.question, "access": run.access}
+    await submit(bot, source, request, limited=False, **copy)
 
 
 async def _share_again(bot: Bot, copy: Run, original_id: int) -> bool:

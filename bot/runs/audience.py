@@ -46,10 +46,16 @@ async def withhold_if_barred(bot: Bot, run: Run) -> Run:
 
 
 async def reason_for_privacy(bot: Bot, run: Run, channel: str) -> str | None:
-    try:
+    async def reason() -> str | None:
         if run.request.shares is not None:
-            return await patiently(bot, lambda: bot.access.reason_not_to_share(run.user, channel))
-        return await patiently(bot, lambda: bot.access.reason_for_privacy(channel, run.agent))
+            return await bot.access.reason_not_to_share(run.user, channel)
+        found = await bot.access.reason_for_privacy(channel, run.agent)
+        if found is None and run.request.schedule_id and not await bot.access.is_in(run.user, channel):
+            return rules.NOT_IN_CHANNEL  # The schedule's owner has left it.
+        return found
+
+    try:
+        return await patiently(bot, reason)
     except SlackError:
         return rules.AUDIENCE_UNCHECKED
 

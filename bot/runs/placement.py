@@ -45,7 +45,12 @@ async def place(bot: Bot, run: Run) -> Run:
 
 
 async def review(bot: Bot, run: Run) -> Run:
-    """Look again at a thread that was chosen before the run waited for its turn."""
+    """Look again at a question and a thread that were settled before the run waited for its turn."""
+    if run.question is None:  # It was edited meanwhile.
+        worded = replace(run, question=await typed(bot, run.request.text))
+        run = await bot.database.write(
+            lambda connection: runs.update(connection, worded.id, question=_unless_edited(connection, worded))
+        )
     if run.private or (reason := await _reason_for_privacy(bot, run)) is None:
         return run
     return await move(bot, run, reason)
@@ -168,7 +173,7 @@ async def _settle_in(bot: Bot, run: Run, thread: Place, *, private: bool, notes:
         return runs.update(
             connection,
             run.id,
-            question=run.question,
+            question=_unless_edited(connection, run),
             place=thread,
             private=private,
             notes=notes,
@@ -176,6 +181,12 @@ async def _settle_in(bot: Bot, run: Run, thread: Place, *, private: bool, notes:
         )
 
     return await bot.database.write(store)
+
+
+def _unless_edited(connection: Connection, run: Run) -> str | None:
+    """Give the run's question, or None if its text has been edited since it was read."""
+    current = runs.update(connection, run.id, id=run.id)  # This locks the row.
+    return run.question if current.request.text == run.request.text else None
 
 
 def _recent_answer(connection: Connection, bot: Bot, run: Run) -> int | None:
