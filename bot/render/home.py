@@ -162,7 +162,7 @@ def samples(config: AgentConfig) -> tuple[str, ...]:
 
 def _agent(usable: Usable, *, is_default: bool) -> list[Block]:
     config = usable.config
-    lines = [f"`{escape(config.name)}`{' (your default)' if is_default else ''}"]
+    lines = [f"*{escape(config.name)}*{' (your default)' if is_default else ''}"]
     if config.description:
         lines.append(escape(shorten(config.description, 400)))
     if usable.only_in:
@@ -196,7 +196,8 @@ def _schedule(schedule: Schedule) -> list[Block]:
     delete = button("Delete", HomeAction.DELETE, schedule.id, style="danger") | {"confirm": confirm}
     facts = mrkdwn(f"{describe(schedule)}\n`{escape(schedule.agent)}` · {state}")
     return [
-        section(plain(question)) | {"fields": [facts]},
+        section(plain(question)),
+        context(facts),
         actions(switch, button("Run now", HomeAction.RUN, schedule.id), delete),
     ]
 

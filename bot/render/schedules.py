@@ -41,7 +41,7 @@ def standing_alone(questions: Sequence[str]) -> str:
     earlier = [question for question in dict.fromkeys(earlier) if question != last]
     while earlier:
         listed = "\n".join(f"- {question}" for question in earlier)
-        text = f"Earlier questions, for context:\n{listed}\n\nThe question to answer: {last}"
+        text = f"{last}\n\nFor context, that follows on from these questions:\n{listed}"
         if len(text) <= forms.MAX_INPUT_CHARS:
             return text
         del earlier[1 if len(earlier) > 1 else 0]  # The first usually names the subject, so it goes last.
@@ -64,7 +64,7 @@ def dialog(question: str, zone: str, channel: str | None, *, private: bool, stat
     else:
         places = {"channel": channel, "dm": "My direct messages"}
         to = forms.choice(places, "dm" if private else "channel", "radio_buttons")
-        hint = "Whenever not everyone in the channel may see an answer, it goes to you instead."
+        hint = "If someone in the channel may not see an answer, it goes to your direct messages."
         blocks.append(forms.field("to", "Send to", to, hint=hint))
     return modal(TITLE, blocks, callback=DIALOG, submit="Schedule", state=state)
 
@@ -125,7 +125,7 @@ def _days(days: Days) -> str:
             return "Monthly on the last day"
         case "month":
             suffix = "th" if 11 <= days.on <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(days.on % 10, "th")
-            return f"Monthly on the {days.on}{suffix}{', or the last day if sooner' if days.on > 28 else ''}"
+            return f"Monthly on the {days.on}{suffix}{' (or the last day)' if days.on > 28 else ''}"
 
 
 def _where(schedule: Schedule) -> str:

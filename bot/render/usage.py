@@ -14,7 +14,7 @@ MAX_ANSWER_SECTIONS = 30  # Even if every character is escaped, this keeps a dia
 
 
 def agent(name: str, windows: list[Usage]) -> Block:
-    title = "*All agents*" if name == ALL_AGENTS else f"`{escape(name)}`"
+    title = "*All agents*" if name == ALL_AGENTS else f"*{escape(name)}*"
     fields = [mrkdwn(_figures(days, usage)) for days, usage in zip(WINDOWS, windows, strict=True)]
     return section(mrkdwn(title)) | {"fields": fields}
 
@@ -39,7 +39,7 @@ def _figures(days: int, usage: Usage) -> str:
     questions = counted(usage.counts[Kind.QUESTION].total(), "question")
     lines = [f"*Last {days} days*", f"{questions} from {counted(usage.people, 'person', 'people')}"]
     if (median := usage.seconds(0.5)) and (slow := usage.seconds(0.9)):
-        lines.append(f"Median {_roughly(median)}; 9 in 10 within {_roughly(slow)}")
+        lines.append(f"Half answered in {_roughly(median)}, 9 in 10 in {_roughly(slow)}")
     lines.append(f"Votes: {votes['up']:,} up, {votes['down']:,} down")
     common = failures.most_common(MAX_CAUSES)
     if rest := failures.total() - sum(total for _, total in common):

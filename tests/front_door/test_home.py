@@ -51,8 +51,8 @@ async def vote_down(world, person, report, reason, *, show=False):
 async def test_a_person_sees_their_agents_and_asks_a_sample(world):
     person = await allowed(world)
     view = await home(world, person)
-    assert "`sales` (your default)\nOrders <!here> & revenue\n“Revenue by region?”" in view.text
-    assert "`stock`\n“What data can you answer questions about?”" in view.text
+    assert "*sales* (your default)\nOrders <!here> & revenue\n“Revenue by region?”" in view.text
+    assert "*stock*\n“What data can you answer questions about?”" in view.text
     assert "You need no sign-in" in view.text
     assert not view.content.mentions
     assert not any(word in view.text for word in ("finance", "Usage", "votes down"))
@@ -66,7 +66,7 @@ async def test_an_agent_of_one_channel_is_shown_to_its_members_but_not_asked_fro
     person = await allowed(world)
     await world.slack.join(world.finance, person)
     view = await home(world, person)
-    assert "`finance`\nAsk it in #C0FINANCE01." in view.text
+    assert "*finance*\nAsk it in #C0FINANCE01." in view.text
     await person.forge_click(view, "home_ask", "0:finance")
     await told(world, person, "not among the people")
 
@@ -116,12 +116,12 @@ async def test_an_admin_sees_usage_for_each_agent(world):
     await people[1].click(second, "Good answer")
     await told(world, people[1], "Thanks")
     await vote_down(world, people[1], second, "")
-    view = await home(world, admin, "`stock`\n*Last 7 days*\n3 questions from 2 people")
-    [block] = [block for block in view.blocks if block.get("text", {}).get("text") == "`stock`"]
+    view = await home(world, admin, "*stock*\n*Last 7 days*\n3 questions from 2 people")
+    [block] = [block for block in view.blocks if block.get("text", {}).get("text") == "*stock*"]
     for days, field in zip((7, 30), block["fields"], strict=True):
         title, questions, times, *rest = field["text"].splitlines()
         assert (title, questions) == (f"*Last {days} days*", "3 questions from 2 people")
-        assert times.startswith("Median ")
+        assert times.startswith("Half answered in ")
         assert rest == ["Votes: 1 up, 1 down", "1 failure", "• internal error: 1"]
 
 
@@ -198,9 +198,9 @@ async def test_the_fullest_home_fits_and_every_list_turns_its_pages(new_world):
     await command(world, admin, admin.dm_channel, "pause", "paused everywhere")
     await home(world, admin, "11 questions from 1 person")
     for name, expected in [
-        ("agents", "`agent05`\n&"),
+        ("agents", "*agent05*\n&"),
         ("schedules", "plan-agent10"),
-        ("usage", "`agent10`\n*Last"),
+        ("usage", "*agent10*\n*Last"),
         ("reasons", "reason-agent05"),
     ]:
         assert expected not in admin.home.text

@@ -78,9 +78,9 @@ async def test_a_follow_up_is_prefilled_with_earlier_questions_but_no_private_on
     report = await answered(world, asker, first, "Only West?", "West had 3.")
     for person in (asker, other):
         text = prefilled(await opens(world, person, report, "Schedule"))
-        assert re.fullmatch(r"Earlier .*:\n- Revenue by region\? \w+\n\n.*: Only West\? \w+", text)
+        assert re.fullmatch(r"Only West\? \w+\n\nFor context.*:\n- Revenue by region\? \w+", text)
     dialog = await opens(world, other, private, "Schedule")
-    assert re.search(r"Revenue by region.*my salary", prefilled(dialog), re.DOTALL)
+    assert re.search(r"my salary.*Revenue by region", prefilled(dialog), re.DOTALL)
     await other.submit()
     assert "to your direct messages" in other.dialog.text
     run = next(control.value for control in private.controls if control.label == "Schedule")

@@ -62,7 +62,7 @@ def test_an_unknown_zone_is_utc(name):
 
 @pytest.mark.parametrize(
     ("day", "words"),
-    [(1, "1st"), (12, "12th"), (22, "22nd"), (30, "30th, or the last day if sooner"), (31, "last day")],
+    [(1, "1st"), (12, "12th"), (22, "22nd"), (30, "30th (or the last day)"), (31, "last day")],
 )
 def test_a_day_of_the_month_in_words(day, words):
     assert (
@@ -76,5 +76,5 @@ def test_a_long_thread_keeps_its_first_and_latest_questions():
     assert len(text) <= 3_000
     assert "- first\n" in text
     assert "middle 19" in text
-    assert text.endswith(": last")
+    assert text.startswith("last\n")
     assert schedules.standing_alone(["same", "same"]) == "same"
