@@ -51,6 +51,7 @@ class Grid:
     rows: tuple[tuple[Cell, ...], ...]
     title: str = ""
     note: str = ""  # What is missing from it.
+    cut: bool = False  # Rows are missing, so their count must not read as the total.
     type: Literal["grid"] = "grid"
 
 

@@ -55,6 +55,8 @@ def working(
     heading = _inert(title) if title else _title((running or steps)[-1]) if steps else STARTING
     if not title and len(running) > 1:
         heading += f" (and {len(running) - 1} more)"
+    if not title and not running and steps and steps[-1].kind == "thought":
+        steps.pop()  # The heading says it already.
     if refused & {"plan", "task_card", "*", "section"}:
         lines = [f"{SIGNS[step.state]} {escape(step.title)}" for step in _folded(steps, CLASSIC_STEPS)]
         blocks = [section(plain(heading)), *([context(mrkdwn("\n".join(lines)))] if lines else [])]
@@ -94,7 +96,7 @@ def settled(
 def plan(title: str, steps: Sequence[Step], *, busy: bool) -> Block:
     tasks = [(step.title, STATUS[step.state]) for step in steps]
     if not busy:  # Between steps the agent is still at work, and a plan of finished tasks would look done.
-        tasks.append(("Working" if steps else "Starting", "in_progress"))
+        tasks.append(("Working", "in_progress"))
     cards = [
         {"type": "task_card", "task_id": f"step-{index}", "title": clip(text, TASK_CHARS), "status": status}
         for index, (text, status) in enumerate(tasks)

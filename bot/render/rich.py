@@ -107,7 +107,8 @@ def table(grid: Grid, refused: frozenset[str]) -> Block | None:
         rows = [[_raw(cell.text) for cell in grid.header], *body]
         return {
             "type": "data_table",
-            "caption": counted(len(body), "row"),
+            # The count of a cut table is in its note, since a caption may be only for screen readers.
+            "caption": "Part of the result" if grid.cut else counted(len(body), "row"),
             "page_size": PAGE_ROWS,
             "rows": rows,
         }

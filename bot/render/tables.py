@@ -50,7 +50,8 @@ def grid(table: Table, *, budget: int = TABLE_WEIGHT, max_rows: int = TABLE_ROWS
         rows.append(row)
         cut_cells += sum(cell is not original for cell, original in zip(row, whole, strict=True))
     missing = _missing(table, len(rows[1:]), cut_cells)
-    return Grid(rows[0] if rows else (), tuple(rows[1:]), clip(table.title, TITLE_WEIGHT), missing)
+    cut = bool(extent(table, len(rows[1:])))
+    return Grid(rows[0] if rows else (), tuple(rows[1:]), clip(table.title, TITLE_WEIGHT), missing, cut)
 
 
 def column_values(table: Table, index: int) -> list[str | None]:
@@ -97,10 +98,10 @@ def in_runs(whole: Grid, budget: int) -> Iterator[Grid]:
     for index, row in enumerate(whole.rows):
         heavy = row_weight(row)
         if index > start and (used + heavy > budget or index - start == TABLE_ROWS):
-            yield Grid(whole.header, whole.rows[start:index], "" if start else whole.title)
+            yield Grid(whole.header, whole.rows[start:index], "" if start else whole.title, cut=whole.cut)
             start, used = index, 0
         used += heavy
-    yield Grid(whole.header, whole.rows[start:], "" if start else whole.title, whole.note)
+    yield Grid(whole.header, whole.rows[start:], "" if start else whole.title, whole.note, whole.cut)
 
 
 def records(whole: Grid) -> list[Line]:

@@ -52,7 +52,7 @@ def frame_of(bot: Bot, run: Run) -> Frame:
         answered_at=run.answered_at or run.created_at,
         workspace_host=urlsplit(bot.settings.databricks_host).hostname or "",
         notes=run.notes,
-        shared_by=(run.request.shared_by or run.request.text) if is_copy else None,
+        shared_by=run.request.shared_by or None,
         question=(run.question or "") if is_copy else "",
         has_sources=run.request.with_evidence,
         can_share=run.private,

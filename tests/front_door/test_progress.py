@@ -30,6 +30,7 @@ async def test_one_message_follows_the_run_and_settles_to_a_line(talk):
     assert progress.buttons == ["Stop"]
     start.release()
     await talk.until(lambda: progress.blocks[0]["title"] == "Looking at orders.")
+    assert "Looking at orders." not in tasks(progress)
     thinking.release()
     await talk.until(lambda: tasks(progress).get("Returns · 1 row") == "complete")
     assert tasks(progress)["Orders by region"] == "in_progress"

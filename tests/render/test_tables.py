@@ -45,6 +45,12 @@ def test_figures_sort_as_numbers():
     assert [cell["value"] for cell in nodes(messages, "raw_number")] == [9007199254740993, 900]
 
 
+@pytest.mark.parametrize(("total", "caption"), [(2, "2 rows"), (381, "Part of the result")])
+def test_a_caption_counts_rows_only_if_they_are_all_there(total, caption):
+    [drawn] = nodes(post(Report((table([["1"], ["2"]], "a INT", total_rows=total),))), "data_table")
+    assert drawn["caption"] == caption
+
+
 def test_a_column_with_gaps_still_sorts_as_numbers():
     rows = [["10", "a"], [None, None], ["-9", "b"], ["NaN", "c"]]
     cells = nodes(post(Report((table(rows, "a DOUBLE", "b STRING"),))), "raw_number")
