@@ -69,6 +69,7 @@ class Process:
                 bot.slack,
                 settings.slack_app_token.get_secret_value(),
                 settings.timers.socket_ping,
+                on_gap=bot.directory.clear,  # Events that keep the look-ups true may have been lost.
             )
         self._readiness.is_listening = self._is_listening
         gc.freeze()  # What start-up made is never garbage, and looking through it would pause an answer.

@@ -1,6 +1,8 @@
 """The Socket Mode connection."""
 
-from aiohttp import ClientError, ClientSession, TraceConfig
+from collections.abc import Awaitable, Callable
+
+from aiohttp import ClientError, ClientSession, TraceConfig, WSMessage
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.errors import SlackApiError
@@ -19,8 +21,10 @@ BAD_TOKEN = (
 )
 
 
-async def connect(app: AsyncApp, slack: Slack, token: str, ping: float) -> AsyncSocketModeHandler:
-    """Open the socket. From then on the SDK reconnects by itself."""
+async def connect(
+    app: AsyncApp, slack: Slack, token: str, ping: float, on_gap: Callable[[], None]
+) -> AsyncSocketModeHandler:
+    """Open the socket. From then on the SDK reconnects by itself; `on_gap` hears of unplanned breaks."""
     handler = AsyncSocketModeHandler(app, token, ping_interval=ping)
 
     async def forget_address(*_: object) -> None:
@@ -31,6 +35,7 @@ async def connect(app: AsyncApp, slack: Slack, token: str, ping: float) -> Async
     trace.on_request_start.append(forget_address)
     await handler.client.aiohttp_client_session.close()
     handler.client.aiohttp_client_session = ClientSession(trace_configs=[trace])
+    handler.client.on_message_listeners.append(_watch_for_gaps(on_gap))
     try:
         handler.client.wss_uri = (await slack.web.apps_connections_open(app_token=token))["url"]
     except SlackApiError as error:
@@ -45,3 +50,17 @@ async def connect(app: AsyncApp, slack: Slack, token: str, ping: float) -> Async
     handler.client.proxy = proxy_for(URL(handler.client.wss_uri or slack.web.base_url).host or "")
     await handler.connect_async()  # type: ignore[no-untyped-call]
     return handler
+
+
+def _watch_for_gaps(on_gap: Callable[[], None]) -> Callable[[WSMessage], Awaitable[None]]:
+    is_planned = True
+
+    async def listener(message: WSMessage) -> None:
+        nonlocal is_planned
+        kind = message.json().get("type")
+        if kind == "hello" and not is_planned:
+            on_gap()
+        if kind in ("hello", "disconnect"):
+            is_planned = kind == "disconnect"
+
+    return listener

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from bot.model import Step
+from bot.outbox.locks import Locks
 from bot.render import progress as render
 from bot.render.blocks import Message
 from bot.runs import audience, stop
@@ -15,6 +16,8 @@ from bot.store.runs import Run
 
 MOVED = "The answer goes to the asker in a direct message."
 THREAD_DELETED = ("thread_not_found", "invalid_thread_ts")
+
+_checking = Locks()
 
 
 async def announce(bot: Bot, run: Run) -> None:
@@ -54,14 +57,14 @@ async def show_status(bot: Bot, live: Live) -> None:
 
 def add_step(bot: Bot, live: Live, step: Step) -> None:
     live.steps[step.id] = step
-    if live.run.private:
-        refresh(bot, live)
-    else:
-        bot.tasks.spawn(_refresh_if_fit(bot, live), run=live.run.id)
+    refresh(bot, live)
 
 
 def refresh(bot: Bot, live: Live) -> None:
-    bot.outbox.progress.update(live.run.id, partial(_draw, live, None, tuple(live.steps.values())))
+    if live.run.private:
+        bot.outbox.progress.update(live.run.id, partial(_draw, live, None, tuple(live.steps.values())))
+    else:
+        bot.tasks.spawn(_refresh_if_fit(bot, live), run=live.run.id)
 
 
 async def settle(bot: Bot, run: Run, queries: int) -> None:
@@ -97,20 +100,23 @@ async def _open(bot: Bot, live: Live, title: str | None = None) -> None:
 
 async def _refresh_if_fit(bot: Bot, live: Live) -> None:
     """Show the new steps only if the channel may still see them: titles and row counts are data too."""
-    try:
-        await audience.check(bot, live.run)
-    except audience.Exposed:
-        live.hidden = True
-    if not live.run.outcome:
-        refresh(bot, live)
+    async with _checking(live.run.id):
+        steps = tuple(live.steps.values())  # A step that comes during the check waits for the next.
+        try:
+            await audience.check(bot, live.run)
+        except audience.Exposed:
+            live.hidden = True
+        if not live.run.outcome:
+            bot.outbox.progress.update(live.run.id, partial(_draw, live, None, steps))
 
 
 def _draw(live: Live, title: str | None, steps: tuple[Step, ...], refused: frozenset[str]) -> Message:
+    hidden = live.hidden or live.run.moved  # The message stays in the channel that the run has left.
     return render.working(
         live.run.id,
-        () if live.hidden else steps,
+        () if hidden else steps,
         title="Stopping" if live.stop_by else title,
-        note=MOVED if live.hidden else " ".join(live.run.notes),
+        note=MOVED if hidden else " ".join(live.run.notes),
         offer_follow_up=live.run.follows is not None,
         refused=refused,
     )

@@ -10,7 +10,7 @@ from bot import metrics
 from bot.runs import progress, settle, stop
 from bot.runs.engine import JOBS
 from bot.runs.services import Bot
-from bot.store import audit, backups, controls, evidence, posts, receipts, replicas, runs, votes
+from bot.store import audit, backups, controls, evidence, posts, receipts, replicas, runs, stats, votes
 from bot.store.engine import BUSY_TIMEOUT
 from bot.store.runs import State
 
@@ -75,6 +75,7 @@ async def clean_up(bot: Bot) -> None:
     audit_before = now - settings.audit_retention_days * DAY
     await bot.database.write(audit.forget_before, audit_before)
     await bot.database.write(controls.forget_before, min(before, now - 2 * DAY))
+    await bot.database.write(stats.forget_old, now)
     if bot.database.is_sqlite:
         await asyncio.to_thread(backups.remove_before, bot.database.engine, max(before, audit_before))
         await bot.database.write(_empty_journal)

@@ -170,12 +170,20 @@ class Slack:
         body: Json = {"delete_original": True}
         if message:
             body = content(message) | NO_UNFURLS | {"response_type": "ephemeral", "replace_original": replace}
-        _check((await self._request("response_url", response_url, json=body)).body)
+        async with self.within():
+            await self._post_to("response_url", response_url, lambda: {"json": body})
 
     async def upload(self, upload_url: str, data: bytes) -> None:
         """Send a file's bytes to the address that files.getUploadURLExternal gave."""
         slow_link = aiohttp.ClientTimeout(total=self._timers.slack_timeout * (1 + len(data) / 5e6))
-        _check((await self._request("upload", upload_url, data=io.BytesIO(data), timeout=slow_link)).body)
+        await self._post_to("upload", upload_url, lambda: {"data": io.BytesIO(data), "timeout": slow_link})
+
+    async def _post_to(self, what: str, url: str, options: Callable[[], Json]) -> None:
+        """Post to an address that Slack gave out, which has a rate limit of its own."""
+        while wait := (reply := await self._request(what, url, **options())).retry_after:
+            metrics.RATE_LIMIT_WAITS.labels("slack", what).inc(wait)
+            await asyncio.sleep(wait)
+        _check(reply.body)
 
     async def _send(
         self, method: str, compose: Compose, channel: str = "", rank: float = 0, requeue: bool = True

@@ -46,6 +46,9 @@ def migrate(engine: Engine) -> None:
             connection.exec_driver_sql("BEGIN IMMEDIATE")  # The driver would leave DDL outside a transaction.
         else:
             connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": MIGRATION_LOCK})
+            # Since PostgreSQL 15, and on Lakebase, a role may create schemas but no tables in `public`.
+            if not connection.scalar(text("SELECT has_schema_privilege(current_schema(), 'CREATE')")):
+                connection.exec_driver_sql("CREATE SCHEMA IF NOT EXISTS AUTHORIZATION CURRENT_USER")
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(find("migrations")).replace("%", "%%"))
         command.upgrade(config, "head")
