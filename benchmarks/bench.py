@@ -44,6 +44,7 @@ TARGETS = by_name(
     chatter.chatter,
     load.start,
     load.restart,
+    load.history,
 )
 FEATURES = by_name(
     features.agents,
@@ -57,7 +58,7 @@ FEATURES = by_name(
 ENDURANCE = by_name(load.endurance)
 NAMES = [*BASELINES, *TARGETS, *FEATURES, "render", *ENDURANCE]
 DATABASES = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
-LIMIT_SECONDS, ENDURANCE_LIMIT_SECONDS = 600, 3_600
+LIMIT_SECONDS, ENDURANCE_LIMIT_SECONDS = 900, 3_600
 
 
 class Bench:
@@ -99,11 +100,11 @@ class Bench:
 
     async def _play(self, scenario: Scenario, database: str) -> None:
         options, name = self._options, scenario.__name__
-        url = await self._postgres.database() if database == "postgres" else None
+        postgres = self._postgres if database == "postgres" else None
         dice = random.Random(f"{options.seed} {name}")  # The same draws, whatever else is run.
         profile = self._profiles and self._profiles / f"{name}-{database}"
         with tempfile.TemporaryDirectory(prefix="geniebot-bench-") as folder:
-            rig = Rig(folder, url, dice, quick=options.quick, profile=profile)
+            rig = Rig(folder, postgres, dice, quick=options.quick, profile=profile)
             async with rig, aclosing(scenario(rig)) as figures:
                 async for figure in figures:
                     print(figure.row())

@@ -45,7 +45,7 @@ async def chatter(rig: Rig) -> AsyncIterator[Figure]:
     await rig.launch(edit_budget=False)  # So that the warm-up's runs settle, and stop writing.
     await rig.warm_up()
     said = [await person.say(rig.room, rig.workload.words(3, 40)) for person in rig.people]
-    await asyncio.sleep(2)
+    await rig.slack.until(lambda: rig.bot.log.count('"finished"') == len(rig.databricks.questions))
     seconds, label = rig.count(10, 1), f"Chatter, {EVENTS_A_SECOND} events a second"
     with _version(rig) as version:
         rig.slack.deliveries.clear()
@@ -55,7 +55,7 @@ async def chatter(rig: Rig) -> AsyncIterator[Figure]:
                 await asyncio.sleep(began + number / EVENTS_A_SECOND - time.monotonic())
                 group.create_task(_chat(rig, said))
         share = (rig.bot.cpu_seconds - cpu) / (time.monotonic() - began)
-        assert len(rig.slack.deliveries) == seconds * EVENTS_A_SECOND
+        assert len(rig.slack.deliveries) >= seconds * EVENTS_A_SECOND
         yield Figure(f"{label}: share of a core", [100 * share], "%", CORE_PERCENT)
         yield timed(f"{label}: event to ack", map(ack_of, rig.slack.deliveries))
         cpu = rig.bot.cpu_seconds

@@ -37,6 +37,13 @@ class Hands:
         await rig.rest()
         return await self.showing(turn, "Sources")
 
+    async def open_home(self) -> float:
+        async def opening() -> Delivery:
+            return (await self.person.open_home())[0]
+
+        await self.rig.rest()
+        return await self.act("Opening App Home", opening(), "views.publish")
+
     async def showing(self, turn: Turn, button: str) -> Message:
         return await self.rig.in_thread(
             turn, lambda: next((m for m in turn.question.answers if button in m.buttons), None)
@@ -63,20 +70,31 @@ async def controls(rig: Rig) -> AsyncIterator[Figure]:
     for number in range(1 + rig.count(20, 1)):
         if number == 1:
             hands.acks.clear()  # The first round filled the caches.
-        await _use_a_report(hands)
+        report = await hands.report(dm=True)
+        await _use_a_report(hands, report)
+        await _schedule_and_delete(hands, report)
         await _stop_and_retry(hands)
         await _ask_by_command(hands)
     for kind, seconds in sorted(hands.acks.items()):
         yield timed(f"{kind}, to its ack", seconds, CONTROL_MS)
 
 
-async def _use_a_report(hands: Hands) -> None:
-    person, report = hands.person, await hands.report(dm=True)
+async def _use_a_report(hands: Hands, report: Message) -> None:
+    person = hands.person
     await hands.act("Button", person.click(report, "Sources"), "views.open")
     await hands.act("Button", person.click(person.dialog, "Download"), "files.completeUploadExternal")
     await hands.act("Button", person.click(report, "Bad answer"), "views.open")
     hands.acks["Dialog: reason for a vote"].append(ack_of(await person.submit({"reason": "Too high."})))
     await hands.share(report, hands.rig.room.id)
+
+
+async def _schedule_and_delete(hands: Hands, report: Message) -> None:
+    person = hands.person
+    await hands.act("Button", person.click(report, "Schedule"), "views.open")
+    hands.acks["Dialog: schedule"].append(ack_of(await person.submit()))
+    await person.close_dialog()
+    await hands.open_home()
+    await hands.act("Button", person.click(person.home, "Delete"), "views.publish")
 
 
 async def _stop_and_retry(hands: Hands) -> None:

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator
 from benchmarks.controls import Hands
 from benchmarks.figures import Figure, timed
 from benchmarks.rig import Rig, ack_of, stages
-from bot.sandbox.slack import Delivery, Message, Person
+from bot.sandbox.slack import Message
 
 SIZES = {"usual": 1, "10x": 10}
 USUAL_ROWS, USUAL_MEMBERS, USUAL_HISTORY = 1_000, 100, 10
@@ -157,13 +157,5 @@ async def home(rig: Rig) -> AsyncIterator[Figure]:
             await rig.ask(rig.prepare(seconds=(0, 0)), by=rig.people[0])
         asked = history
         for role, person in (("their asker", rig.people[0]), ("an admin", admin)):
-            taken = [await open_home(rig, person) for _ in range(rig.count(10, 1))]
+            taken = [await Hands(rig, person).open_home() for _ in range(rig.count(10, 1))]
             yield timed(f"App Home, {history} earlier questions, for {role}: opened to shown", taken)
-
-
-async def open_home(rig: Rig, person: Person) -> float:
-    async def opening() -> Delivery:
-        return (await person.open_home())[0]
-
-    await rig.rest()
-    return await Hands(rig, person).act("Home", opening(), "views.publish")

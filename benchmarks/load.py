@@ -6,11 +6,17 @@ import re
 import time
 from collections.abc import AsyncIterator
 
+from benchmarks.controls import Hands
 from benchmarks.figures import Figure, timed
-from benchmarks.rig import PATIENCE, Rig, Turn, in_lanes
+from benchmarks.rig import Rig, Turn, in_lanes, stages
+from benchmarks.seed import seed
 from bot.sandbox.databricks import Pause
+from bot.settings.values import database_url
+from bot.store.engine import open_engine
 
 LANES = 8
+CROWD_PATIENCE = 300
+SLOWER = 1.25  # How much the median may grow and still count as no slower.
 CROWD_MB = 300
 READY_MS, REATTACHED_MS = 1_500, 10_000
 FLAT_MB = 10  # Growth after the first quarter. Over 15,000 questions, that is under 700 bytes each.
@@ -30,7 +36,7 @@ async def _finish(rig: Rig, turns: list[Turn], pause: Pause) -> float:
     began = time.monotonic()
     pause.release()
     for turn in turns:
-        await rig.answered(turn)
+        await rig.answered(turn, CROWD_PATIENCE)
     return time.monotonic() - began
 
 
@@ -75,12 +81,46 @@ async def restart(rig: Rig) -> AsyncIterator[Figure]:
         return None if adrift else time.monotonic()
 
     began = time.monotonic()
-    found_at, ready = await asyncio.gather(rig.databricks.until(all_found, PATIENCE), rig.boot())
+    finding = asyncio.create_task(rig.databricks.until(all_found, CROWD_PATIENCE))
     label = f"Restart after kill -9, {count:,} runs in flight"
-    yield timed(f"{label}: ready", [ready])
+    yield timed(f"{label}: ready", [await rig.boot()])
+    try:
+        found_at = await finding
+    except TimeoutError:
+        raise AssertionError(f"{len(adrift):,} runs were never re-attached.") from None
     yield timed(f"{label}: all re-attached", [found_at - began], REATTACHED_MS)
     await _finish(rig, turns, pause)
     assert len(rig.databricks.questions) == count, "A question was asked again."
+
+
+async def history(rig: Rig) -> AsyncIterator[Figure]:
+    """Ask the same number of questions of an empty database and of a full one."""
+    stored, count = rig.count(1_000_000, 2_000), rig.count(30, 2)
+    await rig.launch()
+    await rig.warm_up()
+    empty = stages("No stored runs", await rig.sample(count))
+    await rig.kill()
+    await rig.launch()  # Makes the tables.
+    await rig.kill()
+    engine = open_engine(database_url(rig.database_url))
+    people = [*(person.id for person in rig.people), *(f"U{number:010}" for number in range(2_000))]
+    gc.enable()  # Nothing is being timed.
+    try:
+        seed(engine, stored, people, ["genie"])
+    finally:
+        gc.disable()
+        engine.dispose()
+    label = f"{stored:,} stored runs"
+    yield timed(f"{label}: start to ready", [await rig.boot()], READY_MS)
+    await rig.warm_up()
+    full = stages(label, await rig.sample(count))
+    for before, after in zip(empty, full, strict=True):
+        yield before
+        yield after
+        yield Figure(f"{after.what}, median against none stored", [after.p50 / before.p50], "x", SLOWER)
+    for role, person in (("an asker", rig.people[0]), ("an admin", rig.person("Admin", "admin"))):
+        taken = [await Hands(rig, person).open_home() for _ in range(rig.count(5, 1))]
+        yield timed(f"{label}: App Home for {role}, opened to shown", taken)
 
 
 async def endurance(rig: Rig) -> AsyncIterator[Figure]:

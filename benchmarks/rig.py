@@ -18,6 +18,7 @@ from bot.sandbox.databricks import Asked
 from bot.sandbox.databricks.script import Step
 from bot.sandbox.slack import Delivery, Message, Person
 from tests.harness import World
+from tests.postgres import Postgres
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ ACK_MS = {"sqlite": 10, "postgres": 20}
 REQUEST_MS = PROGRESS_MS = CONTROL_MS = 50
 REPORT_MS = 25
 REST = (0.1, 0.25)  # Seconds between one answer and the next question.
-PATIENCE = 90  # Seconds that anything may take, in a crowd too, before its scenario counts as broken.
+PATIENCE = 90  # Seconds that one thing may take before its scenario counts as broken.
 REFERENCE = re.compile(r"ref\d+x")
 
 
@@ -58,11 +59,18 @@ class Rig(World):
     """Slack's stand-in has no rate limits here. Times are taken as requests reach the stand-ins."""
 
     def __init__(
-        self, folder: str, url: str | None, dice: random.Random, *, quick: bool, profile: Path | None
+        self,
+        folder: str,
+        postgres: Postgres | None,
+        dice: random.Random,
+        *,
+        quick: bool,
+        profile: Path | None,
     ) -> None:
         super().__init__(folder)
-        self.database = "postgres" if url else "sqlite"
-        self.database_url = url or f"sqlite:///{self.folder / 'bench.db'}"
+        self.database = "postgres" if postgres else "sqlite"
+        self.database_url = ""
+        self._postgres = postgres
         self.dice, self.workload, self.quick = dice, Workload(dice), quick
         self.people: list[Person] = []
         self.room = self.channel()
@@ -89,7 +97,9 @@ class Rig(World):
     async def launch(
         self, *, edit_budget: bool = True, command: tuple[str, ...] = GENIEBOT, **options: Any
     ) -> float:
-        """Start the bot with the product's own timers, and give the seconds until it was ready."""
+        """Start a bot on a new database, with its default timers. Give the seconds until it was ready."""
+        file = self.folder / f"bot-{len(self.bots)}.db"
+        self.database_url = await self._postgres.database() if self._postgres else f"sqlite:///{file}"
         timers = None if edit_budget else json.dumps({"edit_spacing": 0})
         env = self.add_bot(GENIEBOT_TIMERS=timers, GENIEBOT_DATABASE_URL=self.database_url, **options).env
         self.bots[-1] = Program(self.folder, env, command)
@@ -140,11 +150,11 @@ class Rig(World):
         await asyncio.wait_for(turn.asked, PATIENCE)
         return turn
 
-    async def in_thread(self, turn: Turn, predicate: Callable[[], T | None]) -> T:
-        return await self.slack.until(predicate, PATIENCE, thread=turn.question)
+    async def in_thread(self, turn: Turn, predicate: Callable[[], T | None], patience: float = PATIENCE) -> T:
+        return await self.slack.until(predicate, patience, thread=turn.question)
 
-    async def answered(self, turn: Turn) -> Turn:
-        await self.in_thread(turn, lambda: turn.part_with("End"))
+    async def answered(self, turn: Turn, patience: float = PATIENCE) -> Turn:
+        await self.in_thread(turn, lambda: turn.part_with("End"), patience)
         return turn
 
     async def ask(self, turn: Turn, **how: Any) -> Times:
