@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
@@ -71,7 +71,7 @@ def _run(
     }
 
 
-def _insert(engine: sa.Engine, table: sa.Table, rows: Sequence[dict[str, object]]) -> None:
+def _insert(engine: sa.Engine, table: sa.Table, rows: Sequence[Mapping[str, object]]) -> None:
     if rows:
         with engine.begin() as connection:
             connection.execute(sa.insert(table), rows)
