@@ -22,7 +22,6 @@ async def admit(bot: Bot, live: Live) -> None:
     if live.run.opener == "job" and not live.run.place:
         live.run = await bot.wait_for(live.run.id, lambda run: run.place or run.outcome or run.opened)
     live.run = await _vet_and_place(bot, live.run)
-    live.hidden = live.run.moved
     if live.run.place and not live.run.outcome:
         progress.begin(bot, live)
 

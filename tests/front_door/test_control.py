@@ -122,6 +122,7 @@ async def test_the_daily_limit_is_for_each_person(world):
     assert len(world.databricks.asked(word)) == 3
 
 
+@pytest.mark.slow
 async def test_audit_says_who_asked_shared_exported_and_changed_what(world):
     asker, secret = world.person(), Secret(world)
     channel = world.channel(asker)
