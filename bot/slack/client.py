@@ -208,7 +208,8 @@ class Slack:
 
     async def _request(self, what: str, url: str, **options: Any) -> _Reply:
         async with self._slots:
-            await self.gate()
+            if what != "auth.test":  # It has no effect, and must still tell whether Slack is there.
+                await self.gate()
             try:
                 async with self._session.post(url, allow_redirects=False, **options) as response:
                     body = _decode(response.status, await response.read(), is_api="headers" in options)

@@ -1,0 +1,156 @@
+"""kill -9 and SIGTERM, at each moment that matters."""
+
+import asyncio
+import signal
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from bot.sandbox.databricks import Answer, Pause, Query, Thought
+from tests.harness import files_in
+from tests.reliability.support import case, holding, prose, under_way
+
+
+def _progress_in(channel):
+    return lambda call: call["channel"] == channel.id and holding("Stop")(call)
+
+
+def _last_edit(asked):
+    return lambda call: call["channel"] == asked.message.channel.id and "Answered" in call["text"]
+
+
+async def test_a_kill_at_any_stage_costs_no_answer_and_doubles_none(world):
+    bot, faults = await world.start_bot(), world.slack.faults
+    streaming = await under_way(world)
+    waiting = await case(world, person=streaming.person).ask(streaming.message)
+    await waiting.shows("Waiting for the previous question")
+    [progress, _] = streaming.replies
+
+    openings, caught, holds = [], [], []
+    for after_effect in (False, True):
+        opening = case(world, pause := Pause())
+        channel = world.channel(opening.person)
+        holds += [faults.hold("chat.postMessage", after_effect=after_effect, when=_progress_in(channel))]
+        await opening.ask(channel)
+        await holds[-1].reached()
+        pause.release()
+        await opening.shows(f"{opening.word}part0")  # It does not wait for progress.
+        openings += [opening]
+        for part in (0, 1, 2):
+            posting = case(world, parts=3)
+            text = f"{posting.word}part{part}"
+            holds += [faults.hold("chat.postMessage", after_effect=after_effect, when=holding(text))]
+            caught += [await posting.ask()]
+        settling = await under_way(world)
+        holds += [faults.hold("chat.update", after_effect=after_effect, when=_last_edit(settling))]
+        settling.pause.release()
+        caught += [settling]
+    await asyncio.gather(*(hold.reached() for hold in holds))
+
+    await bot.stop()
+    faults.clear()
+    await bot.start()
+    streaming.pause.release()
+    for each in (streaming, waiting, *openings, *caught):
+        await each.answered()
+        assert len(each.sends) == 1
+    assert "Answered in" in progress.text
+    assert [len(each.replies) for each in caught] == [each.parts + 1 for each in caught]
+    assert waiting.sends[0].conversation == streaming.sends[0].conversation
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "after_effect"),
+    [("upload", False), ("files.completeUploadExternal", False), ("files.completeUploadExternal", True)],
+)
+async def test_a_kill_during_an_upload_leaves_one_file(world, method, after_effect):
+    bot, query = await world.start_bot(), Query(rows=[[4242]])
+    hold = world.slack.faults.hold(method, after_effect=after_effect)
+    asked = await case(world, query, chunks=[query]).ask()
+    await hold.reached()
+    await bot.stop()
+    hold.drop()
+    await bot.start()
+    await world.slack.until(lambda: '"finished"' in bot.log and files_in(asked.message))
+    await asked.answered()
+    [file] = files_in(asked.message)
+    assert "4242" in file.text
+
+
+@pytest.mark.slow
+async def test_an_event_is_not_acknowledged_until_it_is_stored(world):
+    bot, asked = await world.start_bot(), case(world)
+    with closing(sqlite3.connect(world.folder / "data" / "geniebot.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        await asked.ask()
+        assert not any(delivery.acked for delivery in asked.message.deliveries)
+        await bot.stop()
+    await bot.start()
+    await asked.answered()
+    assert len(asked.sends) == 1
+
+
+@pytest.mark.slow
+async def test_when_the_thread_cannot_be_read_back_a_double_beats_a_loss(world):
+    bot, asked = await world.start_bot(), case(world)
+    hold = world.slack.faults.hold("chat.postMessage", after_effect=True, when=holding(f"{asked.word}part0"))
+    await asked.ask()
+    await hold.reached()
+    world.slack.faults.fail("conversations.replies", "missing_scope", times=None)
+    await bot.restart()
+    await world.slack.until(lambda: asked.parts_shown == [0, 0])
+
+
+async def test_before_the_ids_are_known_only_a_first_question_is_asked_again(world):
+    bot, pauses = await world.start_bot(), [Pause(early=True), Pause(early=True)]
+    earlier = await case(world).ask()
+    await earlier.answered()
+    follow_up = await case(world, pauses[0], person=earlier.person).ask(earlier.message)
+    first = await case(world, pauses[1]).ask()
+    await asyncio.gather(*(pause.reached() for pause in pauses))
+    await bot.restart()
+    await world.databricks.until(lambda: len(first.sends) == 2)
+    for pause in pauses:
+        pause.release()
+    await first.answered()
+    await follow_up.answered()
+    assert len(follow_up.sends) == 1
+    assert earlier.parts_shown == [0]
+
+
+@pytest.mark.slow
+async def test_the_previous_report_is_not_taken_for_a_repeated_question_that_never_arrived(world):
+    bot, pause = await world.start_bot(), Pause()
+    asked = case(world)
+    await (await asked.ask()).answered()
+    second = case(world)
+    world.databricks.script(f"{asked.word}?", Thought("Counting"), Answer(prose(second.word)))
+    world.databricks.faults.hold("/responses", pause=pause)
+    second.message = await asked.person.mention(asked.message, f"{asked.word}?")
+    await pause.reached()
+    await bot.restart()
+    await second.answered()
+    assert asked.parts_shown == [0]
+    assert len(asked.sends) == 2
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])
+async def test_a_signal_ends_the_process_promptly_with_nothing_lost(world, how):
+    bot, posting = await world.start_bot(), case(world, parts=3)
+    streaming = await under_way(world)
+    hold = world.slack.faults.hold("chat.postMessage", when=holding(f"{posting.word}part1"))
+    await posting.ask()
+    await hold.reached()
+    began = time.monotonic()
+    await bot.stop(how)
+    assert (bot.process.returncode, time.monotonic() - began < 10) == (0, True)
+    hold.drop()
+    streaming.pause.release()
+    await bot.start()
+    for each in (streaming, posting):
+        await each.answered()
+        assert len(each.sends) == 1
+    assert not world.databricks.cancels

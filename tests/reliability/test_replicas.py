@@ -1,0 +1,163 @@
+"""Several processes on one PostgreSQL."""
+
+import asyncio
+import json
+import signal
+import time
+
+import pytest
+
+from bot.sandbox.databricks import Pause, Sleep, Thought
+from tests.reliability.support import case, eventually, execute, holding, under_way
+
+pytestmark = pytest.mark.postgres
+
+LEASE = {"heartbeat": 0.3, "replica_expiry": 4}
+
+
+@pytest.fixture
+async def url(postgres):
+    return await postgres.database()
+
+
+def replica(world, url, **options):
+    """Set a replica up as if on a machine of its own, so that only its lease tells of its death."""
+    (folder := world.folder / f"machine-{len(world.bots)}").mkdir()
+    return world.add_bot(**({"timers": LEASE, "TMPDIR": folder, "GENIEBOT_DATABASE_URL": url} | options))
+
+
+@pytest.mark.parametrize("http", [False, True])
+async def test_replicas_start_together_and_any_takes_any_event(world, url, http):
+    await asyncio.gather(*[replica(world, url, http=http, timers={}).start() for _ in range(3)])
+    world.slack.faults.repeat_events = 2
+    first = await case(world).ask()
+    thread = [first, *[await case(world, person=first.person).ask(first.message) for _ in range(4)]]
+    for each in thread:
+        await each.shows(f"{each.word}part0")
+    for each in thread:
+        await each.answered()
+    assert [asked.text for asked in world.databricks.questions] == [f"{each.word}?" for each in thread]
+    assert len({asked.conversation for asked in world.databricks.questions}) == 1
+
+
+async def test_stop_reaches_the_replica_that_has_the_run(world, url):
+    await replica(world, url).start()
+    asked = await under_way(world)
+    await replica(world, url).start()
+    world.slack.courier.pick = lambda sockets: sockets[-1]
+    await asked.person.click(asked.message, "Stop")
+    await asked.shows("Stopped after")
+    assert world.databricks.cancels == asked.sends
+
+
+async def test_with_default_timers_a_dead_replicas_run_moves_within_30_seconds(world, url):
+    doomed = await replica(world, url, GENIEBOT_TIMERS=None).start()
+    asked = await under_way(world)
+    await replica(world, url, GENIEBOT_TIMERS=None).start()
+    await doomed.stop()
+    killed = time.monotonic()
+    asked.pause.release()
+    await asked.answered(40)
+    assert 15 < asked.replies[-1].versions[0].at - killed < 30
+    assert (len(asked.replies), len(asked.sends)) == (2, 1)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+async def test_a_death_that_is_certain_is_not_waited_out(world, url, how):
+    # A kill is seen through the lock file of a shared machine; a clean exit, from anywhere.
+    options = {"timers": {"heartbeat": 0.3, "replica_expiry": 600}}
+    options |= {"TMPDIR": world.folder} if how == signal.SIGKILL else {}
+    doomed = await replica(world, url, **options).start()
+    asked = await under_way(world)
+    await replica(world, url, **options).start()
+    await doomed.stop(how)
+    asked.pause.release()
+    await asked.answered()
+
+
+async def test_a_run_left_long_ago_by_a_clean_exit_is_still_taken_up(world, url):
+    bot = await replica(world, url).start()
+    asked = await under_way(world)
+    await bot.stop(signal.SIGTERM)
+    execute(url, "UPDATE gb_replicas SET seen_at = seen_at - 86400")
+    asked.pause.release()
+    await bot.start()
+    await asked.answered()
+    await eventually(lambda: len(execute(url, "SELECT * FROM gb_replicas")) == 1)
+
+
+async def test_a_frozen_replica_that_wakes_sends_nothing_more_and_rejoins(world, url):
+    frozen, slack = await replica(world, url).start(), world.slack
+    streaming, posting = await under_way(world), case(world, parts=3)
+    hold = slack.faults.hold("chat.postMessage", after_effect=True, when=holding(f"{posting.word}part0"))
+    await posting.ask()
+    await hold.reached()
+    other = await replica(world, url).start()
+    frozen.process.send_signal(signal.SIGSTOP)
+    hold.release()
+    streaming.pause.release()
+    for each in (streaming, posting):
+        await each.answered()
+    await eventually(lambda: other.log.count('"finished"') == 2)
+
+    calls = len(slack.calls)
+    frozen.process.send_signal(signal.SIGCONT)
+    await eventually(lambda: frozen.log.count('"Ready"') == 2)
+    assert not [
+        call for call in slack.calls[calls:] if call.method.startswith(("chat.", "agents.", "files."))
+    ]
+    assert len(world.databricks.questions) == 2
+    await other.stop(signal.SIGTERM)
+    await (await case(world).ask()).answered()
+
+
+async def test_replicas_divide_the_edit_budget(world, url):
+    timers = LEASE | {"edit_spacing": 0.2}
+    await asyncio.gather(*[replica(world, url, timers=timers, GENIEBOT_MAX_RUNS=3).start() for _ in range(2)])
+    [[joined]] = execute(url, "SELECT max(seen_at) FROM gb_replicas")
+    await eventually(lambda: execute(url, "SELECT min(seen_at) FROM gb_replicas")[0][0] > joined + 1)
+    steps, pause = [step for n in range(60) for step in (Thought(f"Step {n}"), Sleep(0.1))], Pause()
+    for _ in range(6):
+        await case(world, *steps, pause).ask()
+    await eventually(lambda: pause.arrivals == 6)
+    edits = world.slack.calls_to("chat.update")
+    bursts = 2 * 3
+    assert 15 < len(edits) <= (edits[-1].at - edits[0].at) / 0.2 + bursts + 1
+
+
+@pytest.mark.parametrize("mode", ["fast", "immediate"])
+async def test_replicas_ride_out_an_outage_longer_than_their_lease(world, postgres, url, mode):
+    world.errors_expected = True  # The engine logs some of its failed attempts as errors.
+    bots = await asyncio.gather(*[replica(world, url).start() for _ in range(2)])
+    running = [await under_way(world, parts=3) for _ in range(2)]
+    behind = await case(world, person=running[0].person).ask(running[0].message)
+    await postgres.stop(mode)
+    try:
+        for each in running:
+            each.pause.release()
+        during = await case(world).ask()
+        assert await bots[0].get("/readyz") == (503, "cannot reach the database\n")
+        await asyncio.sleep(1)
+    finally:
+        await postgres.start()
+    for each in (*running, behind, during):
+        await each.answered(60)
+        assert len(each.sends) == 1
+    for bot in bots:
+        assert bot.log.count('"Ready"') == 1
+        assert "database_unavailable" in bot.log
+        assert all("logger" in json.loads(line) for line in bot.errors)
+
+
+async def test_sigterm_is_prompt_without_the_database(world, postgres, url):
+    world.errors_expected = True
+    bot = await replica(world, url).start()
+    asked = await under_way(world)
+    await postgres.stop()
+    try:
+        asked.pause.release()
+        await asyncio.wait_for(bot.stop(signal.SIGTERM), 10)
+    finally:
+        await postgres.start()
+    await bot.start()
+    await asked.answered()
