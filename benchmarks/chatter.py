@@ -9,19 +9,20 @@ from contextlib import closing, contextmanager
 import psycopg
 
 from benchmarks.figures import Figure, timed
-from benchmarks.rig import Rig, ack_of
+from benchmarks.rig import NO_EDIT_BUDGET, Rig, ack_of
 from bot.sandbox.slack import Message
 
 EVENTS_A_SECOND = 100
 CORE_PERCENT = 10
-# A replica's heartbeat goes by the clock, whatever is said.
+# A replica's heartbeat writes by the clock, whatever is said. Without it, any write at all is a fault.
+NO_HEARTBEAT = {"heartbeat": 3_600, "replica_expiry": 18_000}
 COUNT_WRITES = """
 CREATE SEQUENCE public.writes;
 SELECT nextval('public.writes');
 CREATE FUNCTION public.count_write() RETURNS trigger LANGUAGE plpgsql
     AS $$ BEGIN PERFORM nextval('public.writes'); RETURN NULL; END $$;
 DO $$ DECLARE name text; BEGIN
-    FOR name IN SELECT relid::regclass FROM pg_stat_user_tables WHERE relname <> 'gb_replicas' LOOP
+    FOR name IN SELECT relid::regclass FROM pg_stat_user_tables LOOP
         EXECUTE format('CREATE TRIGGER counted AFTER INSERT OR UPDATE OR DELETE ON %s
             FOR EACH ROW EXECUTE FUNCTION public.count_write()', name);
     END LOOP;
@@ -42,7 +43,7 @@ def _version(rig: Rig) -> Iterator[Callable[[], int]]:
 
 
 async def chatter(rig: Rig) -> AsyncIterator[Figure]:
-    await rig.launch(edit_budget=False)  # So that the warm-up's runs settle, and stop writing.
+    await rig.launch(NO_EDIT_BUDGET | NO_HEARTBEAT)  # The warm-up's runs write until their last edit.
     await rig.warm_up()
     said = [await person.say(rig.room, rig.workload.words(3, 40)) for person in rig.people]
     await rig.slack.until(lambda: rig.bot.log.count('"finished"') == len(rig.databricks.questions))

@@ -1,13 +1,13 @@
 """Buttons, dialogs and commands, from the payload to its ack.
 
-The edit budget is lifted, since Stop shows only by an edit and an export waits for its run's last one.
+The edit budget is lifted, or a click would wait for the edits that earlier rounds left queued.
 """
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable
 
 from benchmarks.figures import Figure, timed
-from benchmarks.rig import CONTROL_MS, PATIENCE, Rig, Turn, ack_of
+from benchmarks.rig import CONTROL_MS, NO_EDIT_BUDGET, PATIENCE, Rig, Turn, ack_of
 from bot.sandbox.databricks import Fail, Pause
 from bot.sandbox.slack import Delivery, Message, Person
 
@@ -65,7 +65,7 @@ class Hands:
 
 
 async def controls(rig: Rig) -> AsyncIterator[Figure]:
-    await rig.launch(edit_budget=False, GENIEBOT_DAILY_LIMIT=1_000)
+    await rig.launch(NO_EDIT_BUDGET, GENIEBOT_DAILY_LIMIT=1_000)
     hands = Hands(rig, rig.people[0])
     for number in range(1 + rig.count(20, 1)):
         if number == 1:

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 
 from benchmarks.controls import Hands
 from benchmarks.figures import Figure, timed
-from benchmarks.rig import Rig, ack_of, stages
+from benchmarks.rig import NO_EDIT_BUDGET, Rig, ack_of, stages
 from bot.sandbox.slack import Message
 
 SIZES = {"usual": 1, "10x": 10}
@@ -58,7 +58,7 @@ async def http_mode(rig: Rig) -> AsyncIterator[Figure]:
 
 
 async def _hands(rig: Rig) -> Hands:
-    await rig.launch(edit_budget=False, GENIEBOT_DAILY_LIMIT=1_000)
+    await rig.launch(NO_EDIT_BUDGET, GENIEBOT_DAILY_LIMIT=1_000)
     return Hands(rig, rig.people[0])
 
 

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 
 from benchmarks.controls import Hands
 from benchmarks.figures import Figure, timed
-from benchmarks.rig import Rig, Turn, in_lanes, stages
+from benchmarks.rig import NO_EDIT_BUDGET, Rig, Turn, in_lanes, stages
 from benchmarks.seed import seed
 from bot.sandbox.databricks import Pause
 from bot.settings.values import database_url
@@ -45,7 +45,7 @@ async def crowd(rig: Rig) -> AsyncIterator[Figure]:
     count, pause = rig.count(2_000, 30), Pause()
     label = f"{count:,} runs at once"
     rig.populate(count)
-    await rig.launch(edit_budget=False, GENIEBOT_MAX_RUNS=count + 50)
+    await rig.launch(NO_EDIT_BUDGET, GENIEBOT_MAX_RUNS=count + 50)
     turns = await _hold(rig, count, pause)
     yield Figure(f"{label}: peak memory while they wait", [rig.bot.peak_mb], "MB", CROWD_MB)
     for figure in rig.against_targets(label, await rig.sample(rig.count(40, 3)), factor=3):
@@ -127,7 +127,7 @@ async def endurance(rig: Rig) -> AsyncIterator[Figure]:
     """The edit budget is lifted, or the last edits would queue up for hours."""
     count, batches = rig.count(20_000, 60), 20
     rig.populate(rig.count(500, 10))
-    await rig.launch(edit_budget=False)
+    await rig.launch(NO_EDIT_BUDGET)
     memory, began, cpu = [], time.monotonic(), rig.bot.cpu_seconds
 
     async def one() -> None:

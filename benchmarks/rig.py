@@ -27,6 +27,7 @@ REQUEST_MS = PROGRESS_MS = CONTROL_MS = 50
 REPORT_MS = 25
 REST = (0.1, 0.25)  # Seconds between one answer and the next question.
 PATIENCE = 90  # Seconds that one thing may take before its scenario counts as broken.
+NO_EDIT_BUDGET = {"edit_spacing": 0.0}
 REFERENCE = re.compile(r"ref\d+x")
 
 
@@ -95,13 +96,13 @@ class Rig(World):
         self.slack.faults.delay("*", seconds)
 
     async def launch(
-        self, *, edit_budget: bool = True, command: tuple[str, ...] = GENIEBOT, **options: Any
+        self, timers: dict[str, float] | None = None, *, command: tuple[str, ...] = GENIEBOT, **options: Any
     ) -> float:
-        """Start a bot on a new database, with its default timers. Give the seconds until it was ready."""
+        """Start a bot on a new database, with only these timers changed. Give the seconds until ready."""
         file = self.folder / f"bot-{len(self.bots)}.db"
         self.database_url = await self._postgres.database() if self._postgres else f"sqlite:///{file}"
-        timers = None if edit_budget else json.dumps({"edit_spacing": 0})
-        env = self.add_bot(GENIEBOT_TIMERS=timers, GENIEBOT_DATABASE_URL=self.database_url, **options).env
+        changed = json.dumps(timers) if timers else None  # In place of the short ones that tests use.
+        env = self.add_bot(GENIEBOT_TIMERS=changed, GENIEBOT_DATABASE_URL=self.database_url, **options).env
         self.bots[-1] = Program(self.folder, env, command)
         return await self.boot()
 
