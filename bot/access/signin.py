@@ -5,6 +5,7 @@ import hashlib
 import json
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 
 import structlog
@@ -60,8 +61,13 @@ class SignIns:
         await self._database.write(signins.begin, _hash(state), user, sealed, self._timers.sign_in_link)
         return url
 
-    async def complete(self, state: str, code: str) -> tuple[str, str]:
-        """Finish a sign-in, and give the Slack user and the Databricks account's name."""
+    async def complete(
+        self, state: str, code: str, also: Callable[[Connection, str], None]
+    ) -> tuple[str, str]:
+        """Finish a sign-in, and give the Slack user and the Databricks account's name.
+
+        `also` is given the user, in the transaction that stores the sign-in.
+        """
         attempt = await self._database.write(signins.take_attempt, _hash(state))
         if not attempt or not (verifier := self._vault.open(*attempt)):
             raise SignInRefused("This link has expired or was already used.")
@@ -83,6 +89,7 @@ class SignIns:
         def save(connection: Connection) -> None:
             signins.save(connection, user, account.id, account.user_name, self._seal(user, grant))
             audit.record(connection, "sign_in", user, account=account.user_name)
+            also(connection, user)
 
         await self._database.write(save)
         return user, account.user_name

@@ -29,7 +29,8 @@ async def on_change(bot: Bot, event: Json) -> None:
     if not (run := await bot.database.read(runs.by_source, source)):
         return
     if is_deleted:
-        await stop.stop(bot, run.id, run.user)
+        if not await stop.stop(bot, run.id, run.user):
+            await bot.database.write(runs.update_if, run.id, runs.c.cause == "sign_in", cause="stopped")
         return
     try:
         chosen = options.parse(

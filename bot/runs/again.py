@@ -21,14 +21,13 @@ async def retry(bot: Bot, run: Run) -> bool:
         return await _share_again(bot, run, run.request.shares)
     # A decision belongs to the conversation that paused, wherever its answer has gone since.
     same: dict[str, Any] = _same_turn(run) if run.request.decides else {}
-    request = replace(_in_its_thread(run), text=run.edited_text or run.request.text)
-    return await submit(bot, f"{run.id}:retry", request, **same) is not None
+    return await submit(bot, f"{run.id}:retry", _in_its_thread(run), **same) is not None
 
 
 async def ask_edited(bot: Bot, run: Run) -> bool:
     if run.edited_text is None:
         return False
-    request = replace(_in_its_thread(run), text=run.edited_text, echo=True)
+    request = replace(_in_its_thread(run), echo=True)
     return await submit(bot, f"{run.id}:edited:{_digest(request.text)}", request) is not None
 
 
@@ -60,14 +59,12 @@ async def decide(bot: Bot, run: Run, *, approved: bool) -> bool:
     return await submit(bot, f"{run.id}:decision", request, limited=False, **_same_turn(run)) is not None
 
 
-async def after_sign_in(bot: Bot, user: str) -> int:
-    """Run the questions that waited for a sign-in, and say how many there were."""
+async def after_sign_in(bot: Bot, user: str) -> None:
+    """Run the questions that waited for a sign-in."""
     # Read first: a run that looked for the sign-in a moment too early is in one list or the other.
     running = await bot.database.read(runs.where, runs.c.user == user, runs.c.state == State.RUNNING)
-    for run in running:
-        if not run.outcome:
-            bot.tasks.spawn(_resume_if_too_early(bot, run.id), run=run.id)
-    return await _resume(bot, await bot.database.read(runs.ended_with, user, "sign_in"))
+    await _resume(bot, await bot.database.read(runs.ended_with, user, "sign_in"))
+    await asyncio.gather(*(_resume_if_too_early(bot, run.id) for run in running if not run.outcome))
 
 
 async def _resume_if_too_early(bot: Bot, run_id: int) -> None:
@@ -76,23 +73,21 @@ async def _resume_if_too_early(bot: Bot, run_id: int) -> None:
         await _resume(bot, [run])
 
 
-async def _resume(bot: Bot, waiting: list[Run]) -> int:
+async def _resume(bot: Bot, waiting: list[Run]) -> None:
     # A schedule that came due many times meanwhile runs once.
     latest = {run.request.schedule_id or -run.id: run for run in reversed(waiting)}
-    started = 0
     for run in sorted(latest.values(), key=lambda run: run.id):
         same = _same_turn(run) if run.request.decides else {}
         if run.handle and run.handle.turn:  # The agent has the question already, so it is not asked again.
             same = _same_turn(run) | {"handle": run.handle, "key": run.key, "access": run.access}
-        if await submit(bot, f"{run.id}:signed-in", _in_its_thread(run), limited=False, **same):
-            started += 1
+            same["edited_text"] = run.edited_text
+        await submit(bot, f"{run.id}:signed-in", _in_its_thread(run), limited=False, **same)
 
     def close(connection: Connection) -> None:
         for run in waiting:
             runs.update(connection, run.id, cause="signed_in")
 
     await bot.database.write(close)
-    return started
 
 
 async def share(bot: Bot, source: str, run: Run, target: Place, *, with_evidence: bool) -> None:
@@ -125,8 +120,9 @@ async def _share_again(bot: Bot, copy: Run, original_id: int) -> bool:
 
 
 def _in_its_thread(run: Run) -> Request:
-    """Give a run's request as if it were made where the run was answered."""
-    request = replace(run.request, agent=run.agent, response_url=None, has_files=False)
+    """Give a run's request in its latest wording, as if it were made where the run was answered."""
+    text = run.edited_text or run.request.text
+    request = replace(run.request, text=text, agent=run.agent, response_url=None, has_files=False)
     if run.place is None:
         return request
     message_ts = request.message_ts if run.place == request.place else None

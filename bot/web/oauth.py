@@ -1,17 +1,21 @@
 """The page that Databricks sends a person back to after they sign in."""
 
 import asyncio
+import uuid
 from html import escape
 
 import structlog
 from aiohttp import web
+from sqlalchemy import Connection
 
 from bot.access.signin import SignInRefused, SignIns
 from bot.databricks.errors import DatabricksError
 from bot.render.blocks import notice
-from bot.runs import again, placement
+from bot.runs import placement
+from bot.runs.engine import JOBS
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError
+from bot.store import runs
 
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -55,10 +59,19 @@ async def callback(bot: Bot, sign_ins: SignIns, request: web.Request) -> web.Res
     )
 
 
-async def _sign_in(bot: Bot, sign_ins: SignIns, state: str, code: str) -> tuple[str, int]:
-    user, account = await sign_ins.complete(state, code)
+async def _sign_in(bot: Bot, sign_ins: SignIns, state: str, code: str) -> tuple[str, bool]:
+    """Give the account's name, and whether a question was waiting for it."""
+    waiting = False
+
+    def resume(connection: Connection, user: str) -> None:
+        nonlocal waiting
+        waiting = bool(runs.ended_with(connection, user, "sign_in"))
+        bot.engine.add_job(connection, "after_sign_in", uuid.uuid4(), user)
+
+    user, account = await sign_ins.complete(state, code, resume)
+    bot.engine.wake(JOBS)
     bot.tasks.spawn(placement.send_dm(bot, user, notice(f"You are signed in to Databricks as {account}.")))
-    return account, await again.after_sign_in(bot, user)
+    return account, waiting
 
 
 def _page(title: str, text: str, status: int = 200) -> web.Response:

@@ -71,6 +71,18 @@ async def test_the_first_question_gets_a_link_by_dm_and_then_runs_by_itself(worl
     assert (status, "already used" in page) == (400, True)
 
 
+async def test_a_question_deleted_while_it_waits_is_dropped_and_an_edited_one_is_asked_as_edited(world):
+    asker, dropped, edited = world.person(), Secret(world), Secret(world)
+    first, second = await asker.dm(dropped.word), await asker.dm("a slip of the pen")
+    link = await sign_in_link(world, asker, 2)
+    await asker.delete(first)
+    await asker.edit(second, edited.word)
+
+    await consent(world, link, world.databricks.add_account(asker.email))
+    await edited.reaches(asker, second)
+    assert not dropped.asked
+
+
 @pytest.mark.parametrize(
     ("email", "other"),
     [("sender@example.com", "victim@example.com"), ("strasse@example.com", "straße@example.com")],
