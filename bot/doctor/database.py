@@ -36,7 +36,7 @@ async def check(findings: Findings, settings: Settings) -> None:
 
 def _inspect(engine: Engine) -> str:
     state = schema_state(engine)
-    if engine.dialect.name == "postgresql" and state in ("empty", "older"):
+    if engine.dialect.name == "postgresql" and state == "empty":
         _require_grants(engine)
     return state
 
@@ -44,15 +44,13 @@ def _inspect(engine: Engine) -> str:
 def _require_grants(engine: Engine) -> None:
     query = """
         SELECT quote_ident(current_user), quote_ident(current_database()),
-            has_database_privilege(current_database(), 'CREATE'),
-            has_schema_privilege(current_schema(), 'CREATE')
+            has_database_privilege(current_database(), 'CREATE')
     """
     with engine.connect() as connection:
-        role, database, makes_schemas, makes_tables = connection.execute(text(query)).one()
-    grants = [] if makes_schemas else [f"GRANT CREATE ON DATABASE {database} TO {role};"]
-    grants += [] if makes_tables else [f"GRANT USAGE, CREATE ON SCHEMA public TO {role};"]
-    if grants:
-        raise StartupError(f"The role may not create the bot's tables. As the owner, run: {' '.join(grants)}")
+        role, database, makes_schemas = connection.execute(text(query)).one()
+    if not makes_schemas:
+        grant = f"GRANT CREATE ON DATABASE {database} TO {role};"
+        raise StartupError(f"The role may not create the bot's tables. As the owner, run: {grant}")
 
 
 def _require_writable(file: Path) -> None:

@@ -176,8 +176,7 @@ async def test_a_channel_without_the_bot_says_to_invite_it(doctor, slack):
 async def test_lakebase_grant_that_the_doctor_prints_is_enough(doctor, geniebot, databricks, postgres):
     url, role = await postgres.database(), databricks.principal.user_name
     name = url.rpartition("/")[2]
-    # As an app's database resource leaves it: the role may create schemas, but nothing in `public`.
-    await postgres.execute(f'CREATE ROLE "{role}" LOGIN; GRANT CREATE ON DATABASE {name} TO "{role}"')
+    await postgres.execute(f'CREATE ROLE "{role}" LOGIN')
     await postgres.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC", url)
     databricks.on_database_token = lambda token: postgres.execute(f"ALTER ROLE \"{role}\" PASSWORD '{token}'")
     lakebase = {
