@@ -1,7 +1,13 @@
 """The one HTTP client, and requests made through it as one identity."""
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    aclosing,
+    asynccontextmanager,
+    contextmanager,
+)
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from urllib.parse import quote
@@ -20,6 +26,7 @@ if TYPE_CHECKING:
 
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 CONNECT_TIMEOUT = 10
+POOL_SIZE = 32
 
 
 class Options(TypedDict, total=False):
@@ -62,20 +69,34 @@ class Databricks:
         self.host = host.rstrip("/")
         self.timers = timers
         self.workspace_id = workspace_id
-        self._http = httpx.AsyncClient(
-            # Each run holds a stream, and the pool's cost grows with the square of its idle connections.
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
+        self._tls = httpx.create_ssl_context()
+        self._loads: dict[httpx.AsyncClient, int] = {}
+
+    async def close(self) -> None:
+        for pool in self._loads:
+            await pool.aclose()
+
+    @contextmanager
+    def _pool(self) -> Iterator[httpx.AsyncClient]:
+        """Lend the first pool with room: at each request, httpx looks at every connection in its pool."""
+        pool = next((pool for pool, load in self._loads.items() if load < POOL_SIZE), None)
+        pool = pool or httpx.AsyncClient(
+            verify=self._tls,
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=8),
             mounts={f"all://{name}": None for name in LOOPBACK},
             follow_redirects=False,
         )
-
-    async def close(self) -> None:
-        await self._http.aclose()
+        self._loads[pool] = self._loads.get(pool, 0) + 1
+        try:
+            yield pool
+        finally:
+            self._loads[pool] -= 1
 
     def caller(self, tokens: "TokenSource") -> "Caller":
         return Caller(self, tokens, self.host)
 
-    async def send(
+    @asynccontextmanager
+    async def open(
         self,
         method: str,
         url: str,
@@ -84,8 +105,8 @@ class Databricks:
         silence: float | None = None,
         auth: tuple[str, str] | None = None,
         **content: Any,
-    ) -> httpx.Response:
-        """Send one request and return its open response, or raise its error with `secret` blanked out."""
+    ) -> AsyncIterator[Reply]:
+        """Send one request and yield its reply, or raise its error with `secret` blanked out."""
         wait = silence or self.timers.databricks_timeout
         with errors.translated():
             # Built without the client, so that one identity's cookies never go out with another's request.
@@ -93,15 +114,17 @@ class Databricks:
             _require_tls(request.url)
             request.headers["User-Agent"] = "geniebot"
             request.extensions["timeout"] = httpx.Timeout(wait, connect=CONNECT_TIMEOUT).as_dict()
-            response = await self._http.send(request, stream=True, auth=auth)
-        if response.is_success:
-            return response
-        try:
-            body = await Reply(response).text()
-        except DatabricksError:
-            body = ""
-        finally:
-            await response.aclose()
+        with self._pool() as pool:
+            with errors.translated():
+                response = await pool.send(request, stream=True, auth=auth)
+            async with aclosing(response):
+                if response.is_success:
+                    yield Reply(response)
+                    return
+                try:
+                    body = await Reply(response).text()
+                except DatabricksError:
+                    body = ""
         raise errors.decode(
             response.status_code, response.headers, body.replace(secret, "[secret]") if secret else body
         )
@@ -128,16 +151,14 @@ class Caller:
     @asynccontextmanager
     async def open(self, method: str, path: str, **options: Unpack[Options]) -> AsyncIterator[Reply]:
         token = await self._token()
-        try:
-            response = await self._send(method, path, token, options)
-        except SignInNeeded as refusal:
-            if isinstance(refusal, ScopeMissing) or (fresh := await self._token(rejected=token)) == token:
-                raise
-            response = await self._send(method, path, fresh, options)
-        try:
-            yield Reply(response)
-        finally:
-            await response.aclose()
+        async with AsyncExitStack() as stack:
+            try:
+                reply = await stack.enter_async_context(self._open(method, path, token, options))
+            except SignInNeeded as refusal:
+                if isinstance(refusal, ScopeMissing) or (fresh := await self._token(rejected=token)) == token:
+                    raise
+                reply = await stack.enter_async_context(self._open(method, path, fresh, options))
+            yield reply
 
     async def get(self, path: str, **options: Unpack[Options]) -> Json:
         async with self.open("GET", path, **options) as reply:
@@ -163,7 +184,9 @@ class Caller:
         except Unavailable as error:
             raise NotSent(f"No token could be had ({error}).", retry_after=error.retry_after) from error
 
-    async def _send(self, method: str, path: str, token: str, options: Options) -> httpx.Response:
+    def _open(
+        self, method: str, path: str, token: str, options: Options
+    ) -> AbstractAsyncContextManager[Reply]:
         if not path.startswith("/"):
             raise DatabricksError("The server pointed to an address outside itself.")
         if not token.isascii():
@@ -171,7 +194,7 @@ class Caller:
         headers = {**options.get("headers", {}), "Authorization": f"Bearer {token}"}
         if self.databricks.workspace_id and self.base == self.databricks.host:
             headers["X-Databricks-Workspace-Id"] = self.databricks.workspace_id
-        return await self.databricks.send(
+        return self.databricks.open(
             method,
             self.base + path,
             secret=token,

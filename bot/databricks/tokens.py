@@ -7,7 +7,6 @@ from typing import Protocol
 
 from bot.databricks.client import Databricks
 from bot.databricks.errors import DatabricksError, SignInNeeded, Unavailable
-from bot.databricks.reply import Reply
 from bot.databricks.wire import Wire
 
 EXPIRY_MARGIN = 60  # Databricks' SDK counts a token as dead 40 s early.
@@ -48,23 +47,20 @@ async def request_grant(
     """Post a form to the token endpoint. Raise SignInNeeded if it refuses the credential."""
     asked_at = time.time()
     try:
-        response = await databricks.send(
+        async with databricks.open(
             "POST",
             f"{databricks.host}/oidc/v1/token",
             secret=secret,
             auth=auth,
             content=form,
             headers={"Content-Type": "application/x-www-form-urlencoded"},
-        )
+        ) as response:
+            reply = _TokenReply.model_validate(await response.json())
     except DatabricksError as error:
         # A 403 or a redirect is about the network that we call from, and says nothing of the credential.
         if error.status not in (400, 401):
             raise
         raise SignInNeeded(error.message, code=error.code, status=error.status) from error
-    try:
-        reply = _TokenReply.model_validate(await Reply(response).json())
-    finally:
-        await response.aclose()
     if not reply.access_token:
         raise Unavailable("The token endpoint's reply held no token.")
     return Grant(reply.access_token, reply.refresh_token, asked_at + reply.expires_in)

@@ -40,7 +40,8 @@ async def check(findings: Findings, settings: Settings, question: str | None, as
 async def _check_sign_in(findings: Findings, settings: Settings, databricks: Databricks) -> None:
     address = f"{databricks.host}/oidc/.well-known/oauth-authorization-server"
     try:
-        await (await databricks.send("GET", address, secret=None)).aclose()
+        async with databricks.open("GET", address, secret=None):
+            pass
     except DatabricksError as error:
         findings.fault("Sign-in", _unreachable(settings, error))
     else:
