@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
+from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from bot.inbox import edits, keywords, options, words
@@ -30,6 +31,8 @@ GREETINGS = re.compile(r"(hi|hello|hey|hiya)( there)?[!.]*", re.IGNORECASE)
 
 # Events are handled side by side, and a thread's messages must be stored in the order that they came.
 _in_order: WeakValueDictionary[Place, asyncio.Lock] = WeakValueDictionary()
+# A mention arrives as two events. The database would absorb the second, but need not be troubled.
+_just_handled: LRUCache[str, bool] = LRUCache(256)
 
 
 async def on_message(bot: Bot, event: Json, envelope: Json) -> None:
@@ -47,6 +50,8 @@ async def on_message(bot: Bot, event: Json, envelope: Json) -> None:
         is_reply = request.thread_ts != request.message_ts
         # What a reply means depends on the thread's state, so a late copy must not be judged afresh.
         name = f"heard:{_source(request)}:{(event.get('edited') or {}).get('ts', '')}"
+        if name in _just_handled:
+            return None
         thread, is_asker, is_repeat = (
             await bot.database.read(_standing, request, name) if is_reply else (None, False, False)
         )
@@ -59,6 +64,7 @@ async def on_message(bot: Bot, event: Json, envelope: Json) -> None:
             await _overheard(bot, request, thread, is_asker=is_asker)
         if thread:
             await bot.database.write(controls.claim, name)
+        _just_handled[name] = True
     return None
 
 
