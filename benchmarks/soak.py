@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+import math
 import random
 import re
 import shutil
@@ -177,14 +178,20 @@ class Soak:
 
     async def _wait_for_quiet(self):
         """Wait for the last edits, and then for long enough that a late double would show."""
-        slack, end = self.world.slack, time.monotonic() + self.patience
+        slack, best, end = self.world.slack, math.inf, math.inf
+
+        def sends():
+            return len(slack.calls_to("chat.postMessage")) + len(slack.calls_to("files.info"))
+
         while time.monotonic() < end:
-            posts = len(slack.calls_to("chat.postMessage")) + len(slack.calls_to("files.info"))
+            before = sends()
             await asyncio.sleep(2 * TIMERS["sweep"])
             counts = count(self.threads)
-            is_quiet = posts == len(slack.calls_to("chat.postMessage")) + len(slack.calls_to("files.info"))
-            if is_quiet and not (counts.lost or counts.left_spinning):
+            pending = counts.lost + counts.left_spinning
+            if not pending and sends() == before:
                 return
+            if pending < best:  # Each 429 stops its method for a second, so the last edits take minutes.
+                best, end = pending, time.monotonic() + self.patience
 
     def _notes(self, seconds):
         slack, databricks = self.world.slack, self.world.databricks
