@@ -110,6 +110,8 @@ class Process:
 
 async def serve(settings: Settings) -> NoReturn:
     """Run until a signal says to stop."""
+    # A database thread needs the interpreter's lock back after each statement, and would wait 5 ms for it.
+    sys.setswitchinterval(0.0005)
     stopping = asyncio.Event()
     bot = await assemble(settings)
     for number in (signal.SIGINT, signal.SIGTERM):

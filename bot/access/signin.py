@@ -11,7 +11,6 @@ from dataclasses import asdict
 import structlog
 from sqlalchemy import Connection
 
-from bot.access.vault import Vault
 from bot.databricks.client import Databricks
 from bot.databricks.errors import SignInNeeded
 from bot.databricks.oauth import Grant, OAuthApp
@@ -36,6 +35,8 @@ class SignIns:
     def __init__(
         self, settings: Settings, database: Database, databricks: Databricks, directory: Directory
     ) -> None:
+        from bot.access.vault import Vault  # Cryptography costs 6 MB, which a shared identity is spared.
+
         self._timers = settings.timers
         self._database = database
         self._databricks = databricks

@@ -103,6 +103,8 @@ def _too_long(report: Report) -> bool:
     texts = [part.markdown for part in report.parts if isinstance(part, Prose)]
     if sum(map(size, texts)) > PROSE_BYTES:
         return True
+    if len(report.parts) + sum(len(text.splitlines()) for text in texts) / 2 <= MAX_MESSAGES:
+        return False  # A table takes two lines at least, so there is no need to parse.
     items = [*report.parts, *(item for text in texts for item in parse(text).items)]
     grids = sum(isinstance(item, Table | PipeTable) for item in items)
     breaks = sum(isinstance(item, Line) and item.kind in ("heading", "rule") for item in items)

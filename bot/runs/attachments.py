@@ -6,7 +6,7 @@ from functools import partial
 
 import structlog
 
-from bot.model import Chart, File, Place, Report, Table
+from bot.model import Chart, File, Place, Query, Report, Table
 from bot.render.blocks import notice
 from bot.render.files import queries_to_attach
 from bot.runs import audience, evidence, files, placement
@@ -114,14 +114,19 @@ async def _attach_files(bot: Bot, run: Run, report: Report) -> None:
         return
     queries = await asyncio.to_thread(queries_to_attach, report)
     await evidence.collect_rows(bot, run, queries)
+    async with bot.uploads:
+        await _upload(bot, run, run.place, report, queries)
+
+
+async def _upload(bot: Bot, run: Run, place: Place, report: Report, queries: list[Query]) -> None:
     packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
     if not (attachments := await files.attachments(report, packed)):
         return
     with suppress(PlaceGone):
         try:
             check = partial(audience.check, bot, run)
-            if not await bot.outbox.attach(run.id, "files", run.place, attachments, before_share=check):
-                await bot.outbox.post(run.id, "no-files", run.place, notice(NO_UPLOADS))
+            if not await bot.outbox.attach(run.id, "files", place, attachments, before_share=check):
+                await bot.outbox.post(run.id, "no-files", place, notice(NO_UPLOADS))
         except audience.Exposed as exposed:
             if run.request.shares is None:
                 thread, _ = await placement.private_thread(bot, run, str(exposed))

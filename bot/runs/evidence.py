@@ -57,20 +57,19 @@ def charts_of(report: Report) -> list[Chart]:
 
 
 async def _collect_result(bot: Bot, run: Run, query: Query) -> None:
-    async with _collecting.setdefault((run.id, "rows", query.id), asyncio.Lock()):
+    async with _collecting.setdefault((run.id, "rows", query.id), asyncio.Lock()), bot.fetches:
         if query.id in await bot.database.read(evidence.stored_queries, run.id):
             return
         handle, agent = run.handle, bot.agents.get(run.agent)
         if not (handle and agent and (identity := await bot.identities.of(run.user))):
             return
-        async with bot.fetches:
-            table = await _optional(bot, agent.rows(handle, query.id, identity.caller))
-            if not table and isinstance(run.outcome, Report):
-                table = rows_of(query, run.outcome, {})
-            if table:
-                packed = await asyncio.to_thread(evidence.pack, table)
-                head = replace(table.first(evidence.HEAD_ROWS), at_least=len(table.rows))
-                await bot.database.write(evidence.add_result, run.id, query.id, head, packed)
+        table = await _optional(bot, agent.rows(handle, query.id, identity.caller))
+        if not table and isinstance(run.outcome, Report):
+            table = rows_of(query, run.outcome, {})
+        if table:
+            packed = await asyncio.to_thread(evidence.pack, table)
+            head = replace(table.first(evidence.HEAD_ROWS), at_least=len(table.rows))
+            await bot.database.write(evidence.add_result, run.id, query.id, head, packed)
 
 
 async def _optional(bot: Bot, fetch: Awaitable[T]) -> T | None:

@@ -1,5 +1,7 @@
 """Record how a run ended, and what that means for its conversation and its thread."""
 
+from typing import Any
+
 from sqlalchemy import Connection
 
 from bot.model import Approval, Failure, Outcome, Place, Report
@@ -42,20 +44,12 @@ def _conclude(connection: Connection, run_id: int, outcome: Outcome) -> Run:
 
 
 def _advance_conversation(connection: Connection, run: Run, conversation_id: str) -> None:
-    before, handle = conversations.get(connection, conversation_id), run.handle
-    # A run that never reached the agent leaves the last turn, and an open approval, as they were.
-    answered = isinstance(run.outcome, Report | Approval)
-    may_decide_again = handle is None or (
-        run.request.decides is not None and isinstance(run.outcome, Failure)
-    )
-    conversations.update(
-        connection,
-        conversation_id,
-        handle=handle or before.handle,
-        seen_ts=(run.request.message_ts if answered else None) or before.seen_ts,
-        paused_run=run.id
-        if isinstance(run.outcome, Approval)
-        else before.paused_run
-        if may_decide_again
-        else None,
-    )
+    if run.handle is None:
+        return  # It never reached the agent, so the last turn and any open approval stand.
+    changes: dict[str, Any] = {"handle": run.handle}
+    if isinstance(run.outcome, Report | Approval) and run.request.message_ts:
+        changes["seen_ts"] = run.request.message_ts
+    # A decision that failed leaves its approval open, for Retry.
+    if run.request.decides is None or not isinstance(run.outcome, Failure):
+        changes["paused_run"] = run.id if isinstance(run.outcome, Approval) else None
+    conversations.update(connection, conversation_id, **changes)

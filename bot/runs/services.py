@@ -22,7 +22,9 @@ from bot.store import runs
 from bot.store.database import Database
 from bot.store.runs import Run
 
-MAX_FETCHES = 16  # Results of up to 25 MB each, being fetched at once.
+# A result can be 25 MB. These bounds also keep files from crowding out reports when many runs end together.
+MAX_FETCHES = 16
+MAX_UPLOADS = 16
 
 
 @dataclass(slots=True)
@@ -56,6 +58,7 @@ class Bot:
     live: dict[int, Live] = field(default_factory=dict)
     settling: set[int] = field(default_factory=set)
     fetches: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_FETCHES))
+    uploads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_UPLOADS))
 
     async def wait_for(self, run_id: int, is_ready: Callable[[Run], object]) -> Run:
         """Wait for a change to a run, which another replica may make."""

@@ -37,6 +37,7 @@ async def settle(bot: Bot, live: Live) -> None:
     if run := await bot.database.write(
         runs.update_if, live.run.id, runs.c.state == State.RUNNING, **settling
     ):
+        live.run = run
         in_background(bot, run, live)
 
 

@@ -34,6 +34,8 @@ class Database:
         self.engine = engine
         self.is_sqlite = engine.dialect.name == "sqlite"
         self._retry_after = retry_after
+        # Outside a transaction a read is one round trip, and no rollback discards prepared statements.
+        self._reading = engine if self.is_sqlite else engine.execution_options(isolation_level="AUTOCOMMIT")
         self._warned_at = float("-inf")
         self._readers = ThreadPoolExecutor(4, "database-read")
         # SQLite takes one writer at a time, and a queue is fairer and quicker than its busy-wait.
@@ -43,7 +45,7 @@ class Database:
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         def run() -> T:
-            with self.engine.connect() as connection:
+            with self._reading.connect() as connection:
                 return query(connection, *args, **kwargs)
 
         return await self._persist(self._readers, run)

@@ -29,6 +29,7 @@ def open_engine(url: str, password: Callable[[], str] | None = None) -> Engine:
 
 def _prepare_sqlite(connection: Any, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys=ON")  # The engine's history is deleted by cascade.
+    connection.execute("PRAGMA cache_size=-256")  # In kB. Any other connection's write empties it anyway.
     connection.execute("PRAGMA secure_delete=ON")  # What retention deletes is gone from the file too.
 
 
