@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import (
     AbstractAsyncContextManager,
-    AsyncExitStack,
     aclosing,
     asynccontextmanager,
     contextmanager,
@@ -151,14 +150,16 @@ class Caller:
     @asynccontextmanager
     async def open(self, method: str, path: str, **options: Unpack[Options]) -> AsyncIterator[Reply]:
         token = await self._token()
-        async with AsyncExitStack() as stack:
-            try:
-                reply = await stack.enter_async_context(self._open(method, path, token, options))
-            except SignInNeeded as refusal:
-                if isinstance(refusal, ScopeMissing) or (fresh := await self._token(rejected=token)) == token:
-                    raise
-                reply = await stack.enter_async_context(self._open(method, path, fresh, options))
-            yield reply
+        reply = None
+        try:
+            async with self._open(method, path, token, options) as reply:
+                yield reply
+        except SignInNeeded as refusal:
+            is_final = reply is not None or isinstance(refusal, ScopeMissing)
+            if is_final or (fresh := await self._token(rejected=token)) == token:
+                raise
+            async with self._open(method, path, fresh, options) as reply:
+                yield reply
 
     async def get(self, path: str, **options: Unpack[Options]) -> Json:
         async with self.open("GET", path, **options) as reply:

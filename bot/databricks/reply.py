@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from dataclasses import dataclass
+from typing import cast
 
 import httpx
 from httpx_sse import EventSource
@@ -24,14 +25,18 @@ class Event:
 class Reply:
     def __init__(self, response: httpx.Response) -> None:
         self._response = response
-        self._unfinished_bytes = 0
 
     @property
     def is_stream(self) -> bool:
         return EVENT_STREAM in self._response.headers.get("content-type", "")
 
     async def read(self) -> bytes:
-        return b"".join([chunk async for chunk in self._chunks()])
+        body = bytearray()
+        with translated():
+            async for chunk in self._response.aiter_bytes():
+                body += chunk
+                _check_size(len(body))
+        return bytes(body)
 
     async def text(self) -> str:
         return (await self.read()).decode(errors="replace")
@@ -41,30 +46,39 @@ class Reply:
 
     async def events(self) -> AsyncGenerator[Event]:
         """Yield the stream's JSON events. One that was half sent when the stream ended is dropped."""
-        bounded = httpx.Response(200, headers={"content-type": EVENT_STREAM}, content=self._flushed_chunks())
-        async with aclosing(EventSource(bounded).aiter_sse()) as frames:
-            async for frame in frames:
-                self._unfinished_bytes = 0
-                data = frame.data.strip()
-                _check_size(len(data))
-                if data == "[DONE]":
-                    yield Event(frame.id, {}, is_end=True)
-                elif data.startswith("{"):  # Anything else is a keep-alive.
-                    yield Event(frame.id, parse_object(data))
+        self._response.encoding = "utf-8"  # As every event stream is, whatever its header says.
+        self._response.stream = stream = _Watched(self._response)
+        with translated():
+            async with aclosing(EventSource(self._response).aiter_sse()) as frames:
+                async for frame in frames:
+                    stream.unfinished_bytes = 0
+                    data = frame.data.strip()
+                    _check_size(len(data))
+                    if data == "[DONE]":
+                        yield Event(frame.id, {}, is_end=True)
+                    elif data.startswith("{"):  # Anything else is a keep-alive.
+                        yield Event(frame.id, parse_object(data))
 
-    async def _flushed_chunks(self) -> AsyncIterator[bytes]:
-        """Follow each event with an empty one, or the parser would hold copies of it through a long wait."""
-        async for chunk in self._chunks():
+
+class _Watched(httpx.AsyncByteStream):
+    """Stops at an event that is too large, before the parser has gathered all of it."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        self.unfinished_bytes = 0
+        self._stream = cast(httpx.AsyncByteStream, response.stream)
+        self._is_plain = "content-encoding" not in response.headers
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            self.unfinished_bytes += len(chunk)
             yield chunk
-            if chunk.endswith(b"\n\n"):
+            _check_size(self.unfinished_bytes)
+            # Follow each event with an empty one, or the parser would hold copies of it through a long wait.
+            if self._is_plain and chunk.endswith(b"\n\n"):
                 yield b"data:\n\n"
 
-    async def _chunks(self) -> AsyncIterator[bytes]:
-        with translated():
-            async for chunk in self._response.aiter_bytes():
-                self._unfinished_bytes += len(chunk)
-                yield chunk
-                _check_size(self._unfinished_bytes)
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 def _check_size(size: int) -> None:
