@@ -1,11 +1,14 @@
 """A person's sign-in: the authorization code flow with PKCE."""
 
+import base64
+import json
 from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from bot.databricks.client import Databricks
-from bot.databricks.tokens import Grant, request_grant
+from bot.databricks.client import Account, Databricks
+from bot.databricks.errors import Forbidden, ScopeMissing
+from bot.databricks.tokens import Grant, StaticToken, request_grant
 
 if TYPE_CHECKING:
     from oauthlib.oauth2 import WebApplicationClient
@@ -61,8 +64,25 @@ class OAuthApp:
         # Without rotation the old refresh token stays good, and the reply may leave it out.
         return replace(grant, refresh_token=grant.refresh_token or refresh_token)
 
+    async def account(self, grant: Grant) -> Account:
+        """Say whose grant this is. If its scopes do not reach SCIM, the token's own subject says."""
+        try:
+            return await self._databricks.caller(StaticToken(grant.access_token)).me()
+        except (ScopeMissing, Forbidden):
+            if not (name := _subject(grant.access_token)):
+                raise
+            return Account(id=name, user_name=name, display_name=name, emails=(), is_person="@" in name)
+
     def _client(self) -> "WebApplicationClient":
         """Make a client for one step: it remembers codes and tokens, so people cannot share one."""
         from oauthlib.oauth2 import WebApplicationClient
 
         return WebApplicationClient(self._client_id)
+
+
+def _subject(token: str) -> str | None:
+    """Read a JWT's subject. Its signature needs no check: it came from the token endpoint, over TLS."""
+    try:
+        return str(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["sub"])
+    except (ValueError, LookupError, TypeError):
+        return None

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import time
+from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -86,6 +87,15 @@ async def test_sign_in_and_refresh(fake, connect, app):
     assert renewed.expires_at == pytest.approx(time.time() + 3600, abs=120)
     assert grant.access_token not in repr(grant) and grant.refresh_token not in repr(grant)
     assert "OAUTHLIB_INSECURE_TRANSPORT" not in os.environ
+
+
+async def test_a_sign_in_whose_scopes_do_not_reach_scim_is_named_by_its_token(fake, app):
+    grant = await sign_in(fake, app)
+    assert (await app.account(grant)).id == fake.owner.id
+    fake.faults.refuse("/Me", error=Refuse(403, message="Invalid scope, required scopes: scim", times=2))
+    assert (await app.account(grant)).user_name == fake.owner.user_name
+    with pytest.raises(errors.ScopeMissing):
+        await app.account(replace(grant, access_token="opaque"))
 
 
 async def test_a_code_needs_its_own_verifier(fake, app):

@@ -1,5 +1,6 @@
 """People, service principals, their grants and their tokens."""
 
+import base64
 import itertools
 import math
 import secrets
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from .wire import Refusal
+from .wire import Refusal, compact
 
 _numbers = itertools.count(7_000_000_000_000_001)
 
@@ -46,6 +47,11 @@ class Token:
 TOKEN = web.RequestKey("token", Token)
 
 
+def _jwt(account: Account) -> str:
+    parts = (compact({"alg": "RS256"}), compact({"sub": account.user_name}), secrets.token_hex(16))
+    return ".".join(base64.urlsafe_b64encode(part.encode()).decode().rstrip("=") for part in parts)
+
+
 class Accounts:
     def __init__(self) -> None:
         self.by_name: dict[str, Account] = {}
@@ -58,7 +64,7 @@ class Accounts:
     def issue(self, account: Account, scopes: Collection[str], lifetime: float | None = None) -> str:
         """Return an OAuth access token, or with no lifetime a personal access token."""
         oauth = lifetime is not None
-        value = ("eyJ" if oauth else "dapi") + secrets.token_hex(16)
+        value = _jwt(account) if oauth else "dapi" + secrets.token_hex(16)
         expires_at = math.inf if lifetime is None else time.monotonic() + lifetime
         self.tokens[value] = Token(account, scopes, oauth, expires_at)
         return value
