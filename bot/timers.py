@@ -16,6 +16,8 @@ class Timers(BaseModel):
     agent_poll_max: float = 10
     chat_poll_max: float = 3  # Chat mode answers in about 15 s, and has no stream to say when.
     stream_silence: float = 300  # A stream that can be recovered is given up after this much quiet.
+    stream_limit: float = 1500  # Genie ends a stream at 30 minutes, so a later error may be only that.
+    turn_reread: float = 30  # While a turn's status is polled, its steps are read this often.
     agent_silence: float = 900  # The same for a request whose answer would be lost with it.
 
     # Slack
@@ -46,9 +48,12 @@ class Timers(BaseModel):
     dialog_answer: float = 1.5  # Slack waits 3 s for the answer to a dialog.
     stop_grace: float = 3  # How long Stop waits for the ids that cancelling needs.
     status_renewal: float = 1500  # Slack's "processing" status lapses after an hour.
+    fetch_anyway: float = 5  # How long results go unfetched while Slack is slow to take their report.
     evidence_patience: float = 300  # For one result or chart.
     probe: float = 2
     shut_down: float = 2
     follow_up_offer: float = 600  # A top-level DM this soon after an answer may be meant as a follow-up.
     schedule_tick: float = 60  # How often due schedules are looked for: whole seconds, up to a minute.
     sign_in_link: float = 600
+    sign_in_wait: float = 86_400  # An older question is not asked after a sign-in, unless it is scheduled.
+    access_patience: float = 1800  # For a check on access that a finished answer or a schedule hangs on.

@@ -30,24 +30,19 @@ class App:
         self.name = config.app or config.name
         self.description = ""
         self._config = config
-        self._url = config.url
 
     async def reach(self, caller: Caller) -> Caller:
-        """Give a caller for the app, whose URL is looked up once."""
-        if not self._url:
-            record = _Record.model_validate(await caller.get(f"/api/2.0/apps/{segment(self.name)}"))
-            if (
-                not record.url
-                or record.compute_status.state == "STOPPED"
-                or record.app_status.state == "CRASHED"
-            ):
-                message = f"The app {self.name} is not running. Ask its owner to deploy and start it."
-                raise Failed(Failure("app_not_running", message, retry=True))
-            self._url, self.description = record.url, record.description
-        return caller.at_app(self._url)
+        """Give a caller for the app. It is looked up each time: once stopped, it looks like an outage."""
+        if self._config.url:
+            return caller.at_app(self._config.url)
+        record = _Record.model_validate(await caller.get(f"/api/2.0/apps/{segment(self.name)}"))
+        if not record.url or record.compute_status.state == "STOPPED" or record.app_status.state == "CRASHED":
+            message = f"The app {self.name} is not running. Ask its owner to deploy and start it."
+            raise Failed(Failure("app_not_running", message, retry=True))
+        self.description = record.description
+        return caller.at_app(record.url)
 
     def explain(self, error: DatabricksError, caller: Caller) -> Failure:
-        self._url = self._config.url  # The app may have been stopped or made anew, so look it up again.
         is_turned_away = type(error) in (Redirected, SignInNeeded)
         if is_turned_away and not caller.tokens.is_oauth:
             return OAUTH_NEEDED

@@ -26,7 +26,6 @@ class Agent(Protocol):
     So `start` yields one before it sends anything, and a run with a stored handle is only ever attached.
     """
 
-    resend_is_safe: bool
     keeps_history: bool
 
     def start(self, question: Question, caller: Caller) -> AsyncGenerator[Update]: ...

@@ -51,8 +51,6 @@ class _Event(Wire):
 
 
 class Durable(Kind):
-    resend_is_safe = True
-
     def __init__(self, config: AgentConfig, timers: Timers, pace: Pace) -> None:
         super().__init__(config, timers, pace)
         self.keeps_history = not config.history

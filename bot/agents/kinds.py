@@ -1,4 +1,4 @@
-"""The table of kinds. A new protocol is one module and one row here."""
+"""The table of kinds. A new protocol is one module, a row here, and its keys in settings/agents.py."""
 
 from bot.agents.base import Agent
 from bot.agents.durable import Durable

@@ -24,8 +24,6 @@ _CANNOT_STREAM = re.compile(
 
 
 class SentOnce(Kind):
-    resend_is_safe = False
-
     def __init__(self, config: AgentConfig, timers: Timers, pace: Pace) -> None:
         super().__init__(config, timers, pace)
         self.keeps_history = config.history is False

@@ -34,6 +34,26 @@ def pauses(first: float, longest: float) -> Iterator[float]:
         first = min(first * 2, longest)
 
 
+class _Mailbox:
+    """Updates on their way to the one reader. An asyncio.Queue would cost each waiting run 3 kB."""
+
+    __slots__ = ("_arrival", "waiting")
+
+    def __init__(self) -> None:
+        self.waiting: list[Handle | Step | asyncio.Future[None]] = []  # A future is set when it is reached.
+        self._arrival: asyncio.Future[None] | None = None
+
+    def put(self, *updates: Handle | Step | asyncio.Future[None]) -> None:
+        """Add any updates, and wake the reader."""
+        self.waiting += updates
+        if self._arrival and not self._arrival.done():
+            self._arrival.set_result(None)
+
+    def arrival(self) -> asyncio.Future[None]:
+        self._arrival = asyncio.get_running_loop().create_future()
+        return self._arrival
+
+
 class Run:
     """One question in flight."""
 
@@ -42,15 +62,16 @@ class Run:
         self.caller = caller
         self.timers = timers
         self.handle = Handle()
-        self.updates: asyncio.Queue[Handle | Step | None] = asyncio.Queue()
+        self.updates = _Mailbox()
         self._steps: dict[str, Step] = {}
 
     async def keep(self, handle: Handle) -> None:
         """Return once the caller has stored the handle."""
         if handle != self.handle:
             self.handle = handle
-            self.updates.put_nowait(handle)
-            await self.updates.join()
+            stored: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+            self.updates.put(handle, stored)
+            await stored
 
     def show(self, *steps: Step) -> None:
         for step in steps:
@@ -60,7 +81,7 @@ class Run:
             step = replace(step, title=title)
             if self._steps.get(step.id) != step:
                 self._steps[step.id] = step
-                self.updates.put_nowait(step)
+                self.updates.put(step)
 
     def resume(self) -> None:
         """End the step that says the run is waiting, if there is one."""
@@ -150,11 +171,15 @@ class Kind(Agent, ABC):
 
     async def _updates(self, run: Run, work: Callable[[Run], Awaitable[Outcome]]) -> AsyncGenerator[Update]:
         task = asyncio.create_task(self._finish(run, work))
-        task.add_done_callback(lambda _: run.updates.put_nowait(None))
+        task.add_done_callback(lambda _: run.updates.put())
         try:
-            while update := await run.updates.get():
-                yield update
-                run.updates.task_done()
+            while run.updates.waiting or not task.done():
+                if not run.updates.waiting:
+                    await run.updates.arrival()
+                elif not isinstance(update := run.updates.waiting.pop(0), asyncio.Future):
+                    yield update
+                elif not update.cancelled():
+                    update.set_result(None)
         finally:
             if task.cancel():
                 await asyncio.wait([task])

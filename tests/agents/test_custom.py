@@ -86,11 +86,12 @@ async def test_the_wrong_kind_is_named(deploy, variant, kind):
     assert (await driver.agent.describe(driver.caller)).cause == "wrong_kind"
 
 
-async def test_an_app_is_looked_up_once(fake, deploy):
-    driver = await deploy(*APPS[0])
+@pytest.mark.parametrize("variant", APPS, ids=str)
+async def test_an_app_that_stops_after_an_answer_is_not_taken_for_an_outage(fake, deploy, variant):
+    driver = await deploy(*variant)
     await driver.ask("Q")
-    await driver.ask("Q")
-    assert sum("/api/2.0/apps/" in call.path for call in fake.calls) == 1
+    fake.apps["helper"].state = "UNAVAILABLE"
+    assert (await driver.ask("Q")).outcome.cause == "app_not_running"
 
 
 @pytest.mark.parametrize("variant", [*RESUMABLE, ("serving", "chat_agent")], ids=str)

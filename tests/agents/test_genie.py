@@ -5,6 +5,7 @@ import pytest
 
 from bot import model
 from bot.agents.genie import results
+from bot.agents.genie.agent_mode import LOOKS
 from bot.databricks.errors import SignInNeeded
 from bot.databricks.tokens import ServicePrincipal, StaticToken
 from bot.model import AgentConfig, Failure, Handle, StepState, Stopped
@@ -179,14 +180,68 @@ async def test_polling_reads_the_status_alone_and_outlives_its_token(fake, conne
     pause = Pause()
 
     async def later():
-        await fake.until(lambda: sum("limit=1" in call.path for call in fake.calls) > 6)
+        await fake.until(lambda: sum(call.path.endswith("limit=1") for call in fake.calls) > 6)
         fake.expire_tokens()
         pause.release()
 
     fake.script("slow", Drop(), pause, Answer("Done."))
     fake.spawn(later())
     assert (await genie.ask("slow")).text == "Done."
-    assert sum("order=desc" in call.path and call.identity is not None for call in fake.calls) == 2
+    assert sum("limit=100" in call.path and call.identity is not None for call in fake.calls) == 2
+
+
+async def test_progress_goes_on_while_the_status_is_polled(fake, drive):
+    first, second = Pause(), Pause()
+    releases = {"Early": first.release, "Late": second.release}
+    fake.script("slow", Drop(), Query("Early"), first, Query("Late"), second, Answer("Done."))
+    turn = await drive(turn_reread=0.05).ask(
+        "slow", on=lambda u: releases.get(getattr(u, "title", ""), str)()
+    )
+    assert turn.text == "Done."
+
+
+async def test_a_running_turn_that_is_not_listed_yet_is_waited_for(fake, drive):
+    genie, pause = drive(turn_reread=0.001), Pause()
+    first = await genie.ask("Q")
+
+    async def later():
+        await fake.until(lambda: sum("limit=100" in call.path for call in fake.calls) > 2 * LOOKS)
+        pause.release()
+
+    fake.agent.list_lacks = ["questions"]
+    fake.script("slow", Drop(), pause, Answer("Done."))
+    fake.spawn(later())
+    assert (await genie.ask(first.then("slow"))).text == "Done."
+
+
+async def test_an_error_at_the_streams_limit_is_not_the_end_of_the_run(fake, drive):
+    fake.script("long", Event({"type": "error", "message": "Stream timed out"}), Answer("All."))
+    assert (await drive(stream_limit=0).ask("long")).text == "All."
+    fake.script("fail", Fail())
+    assert "table permissions" in (await drive(stream_limit=0).ask("fail")).outcome.message
+
+
+@pytest.mark.parametrize("lacks", ["order", "questions", "message_id", "questions message_id"])
+async def test_a_plainer_list_never_gives_another_turns_report(fake, genie, lacks):
+    fake.agent.list_lacks = lacks.split()
+    fake.script("drop", lambda asked: [Drop(), Answer(f"Answer {asked.attempt + 1}.")])
+    first = await genie.ask("drop")
+    assert first.text == "Answer 1."
+    second = await genie.ask(first.then("drop"))
+    if lacks == "questions message_id":  # Nothing tells where a turn begins.
+        assert second.outcome.cause == "lost"
+    else:
+        assert second.text == "Answer 2."
+
+
+@pytest.mark.parametrize("lacks", ["order", "questions", "message_id", "questions message_id"])
+async def test_a_plainer_list_never_gets_a_follow_up_asked_twice(fake, genie, lacks):
+    fake.agent.list_lacks = lacks.split()
+    first = await genie.ask("Q")
+    fake.faults.lose("/responses")
+    second = await genie.ask(first.then("Q"))
+    assert second.outcome.cause == "lost" if "questions" in lacks else second.text == "Answer 2."
+    assert len(fake.questions) == 2
 
 
 async def test_an_earlier_turn_is_read_past_later_ones(fake, genie):
@@ -327,6 +382,12 @@ async def test_a_workspace_without_agent_mode_falls_back_and_never_mixes_modes(f
     assert ["chat mode" in note for note in second.outcome.notes] == [True]
 
 
+async def test_a_workspace_without_agent_modes_route_falls_back_too(fake, genie):
+    fake.faults.refuse("/responses", error=Refuse(404, "ENDPOINT_NOT_FOUND"))
+    [note] = (await genie.ask("Q")).outcome.notes
+    assert "chat mode" in note
+
+
 async def test_a_change_of_mode_starts_a_new_conversation(fake, genie):
     first = await genie.ask("Q")
     chat = Driver(replace(genie.config, mode="chat"), genie.caller)
@@ -345,7 +406,7 @@ async def test_a_final_event_without_items_is_made_up_from_the_list(connect):
     asked = {"type": "message", "role": "user", "id": "r1_input"}  # Older items carry no metadata.
     answer = {"type": "message", "role": "assistant", "id": "m", "content": [{"text": "Found."}]}
     stream = sse({"type": "response.completed", "response": response})
-    async with canned(stream, {"data": [answer, asked], "status": "completed"}) as server:
+    async with canned(stream, {"data": [asked, answer], "status": "completed"}) as server:
         genie = Driver(
             AgentConfig("sales", "genie", id="a"), connect(server.url).caller(StaticToken("dapi-token"))
         )
@@ -443,6 +504,12 @@ async def test_without_the_sql_scope_the_first_chunk_stands_as_partial(fake, dri
 @pytest.mark.parametrize("how", ["empty", "closed"])
 async def test_an_expired_result_is_not_zero_rows(fake, genie, how):
     assert await fetch(fake, genie, numbered(5, expired=how)) is None
+
+
+async def test_rows_in_another_form_are_not_zero_rows(connect):
+    statement = {"manifest": {"schema": {"columns": [{"name": "n"}]}}, "result": {"external_links": [{}]}}
+    async with canned({"statement_response": statement}) as server:
+        assert await results.rows(connect(server.url).caller(StaticToken("dapi-token")), "/a", "q") is None
 
 
 async def test_rows_are_given_up_after_a_few_attempts(fake, genie):

@@ -74,6 +74,15 @@ def test_a_table_belongs_to_the_run_of_its_sql_that_succeeded():
     ]
 
 
+def test_a_short_preview_does_not_displace_the_tool_outputs_rows():
+    result = read(
+        call("q1"), output("q1"), answer(table(preview_rows=[["North", "1.25E7"]], total_row_count=2))
+    )
+    preview = result.queries[0].preview
+    assert (len(result.parts[0].rows), len(preview.rows), preview.is_whole) == (1, 2, True)
+    assert preview.columns == result.parts[0].columns
+
+
 def test_a_table_of_other_sql_is_given_no_source():
     [part] = read(call("q1"), output("q1"), answer(table(preview_rows=[["a", "1"]], sql="SELECT 1"))).parts
     assert part.query_id is None

@@ -21,7 +21,7 @@ from bot.agents.genie import results
 from bot.agents.genie.agent_mode import AgentMode
 from bot.agents.genie.chat_mode import ChatMode
 from bot.agents.genie.failures import GONE, TOO_LONG
-from bot.agents.genie.space import Asked, Mode, Space
+from bot.agents.genie.space import Mode, Space
 from bot.agents.run import Kind, Pace, Patience, Run
 from bot.databricks.client import Caller
 from bot.databricks.errors import (
@@ -43,12 +43,12 @@ NOTES = {
     GONE: "The earlier conversation is no longer available, so this answer starts a new one.",
     TOO_LONG: "The earlier conversation grew too long for Genie, so this answer starts a new one.",
 }
+NO_ROUTE = "ENDPOINT_NOT_FOUND"
 MAX_UNSURE_SENDS = 6  # Each may have started a run that is billed.
 QUIET_LOOKS = 3  # A request may still be on its way, so an idle conversation gets this many looks.
 
 
 class Genie(Kind):
-    resend_is_safe = False
     keeps_history = True
 
     def __init__(self, config: AgentConfig, timers: Timers, pace: Pace) -> None:
@@ -68,7 +68,7 @@ class Genie(Kind):
             turn = handle.turn
             if not turn and handle.conversation:
                 latest = await self._latest(handle, caller)
-                turn = latest.id if latest and latest.id != handle.extra.get("after") else None
+                turn = latest if latest != handle.extra.get("after") else None
             return bool(turn) and await self._mode(handle).cancel(replace(handle, turn=turn), caller)
 
         with suppress(TimeoutError):
@@ -119,10 +119,9 @@ class Genie(Kind):
         after = previous.turn
         if not after:  # The previous question was stopped before it was known whether it had arrived.
             try:
-                latest = await run.patiently(partial(self._latest, previous, run.caller))
+                after = await run.patiently(partial(self._latest, previous, run.caller))
             except (NotFound, Forbidden, FeatureDisabled):
                 return _new_conversation(self.config.mode, [GONE])
-            after = latest.id if latest else ""
         return Handle(previous.conversation, extra={"mode": mode, "after": after, "notes": notes})
 
     async def _answer(self, run: Run, *, may_be_sent: bool) -> Outcome:
@@ -132,18 +131,15 @@ class Genie(Kind):
             is_follow_up = "after" in run.handle.extra
             try:
                 outcome = await self._turn(run, may_be_sent=may_be_sent)
-            except FeatureDisabled:
-                if run.handle.turn or mode == "chat":
+            except (FeatureDisabled, NotFound, Forbidden) as error:
+                if mode == "agent" and not run.handle.turn and _lacks_agent_mode(error):
+                    mode, notes = "chat", [*notes, FALLBACK, *([GONE] if is_follow_up else [])]
+                elif not _is_gone(error) or not (run.handle.turn or is_follow_up):
                     raise
-                mode, notes = "chat", [*notes, FALLBACK, *([GONE] if is_follow_up else [])]
-            except (NotFound, Forbidden) as error:
-                if isinstance(error, Forbidden) and "does not own" not in error.message:
-                    raise
-                if run.handle.turn:
+                elif run.handle.turn:
                     return LOST
-                if not is_follow_up:
-                    raise
-                notes = [*notes, GONE]
+                else:
+                    notes = [*notes, GONE]
             else:
                 if isinstance(outcome, Report):
                     return replace(outcome, notes=(*(NOTES[note] for note in notes), *outcome.notes))
@@ -189,7 +185,7 @@ class Genie(Kind):
             try:
                 turn, is_busy = await run.patiently(partial(self._look, run))
             except NotFound as error:
-                if error.code == "ENDPOINT_NOT_FOUND":  # The list is missing, not the conversation.
+                if error.code == NO_ROUTE:  # The list is missing, not the conversation.
                     raise Failed(LOST) from error
                 raise
             quiet_looks = 0 if is_busy else quiet_looks + 1
@@ -200,19 +196,28 @@ class Genie(Kind):
     async def _look(self, run: Run) -> tuple[str | None, bool]:
         """Give this question's turn if it is listed, and whether any turn is running."""
         after, words = run.handle.extra.get("after"), run.question.text.split()
-        found, is_busy = None, False
-        async for turn in self._mode(run.handle).turns(run.handle, run.caller):
-            is_busy = is_busy or turn.is_running
-            if turn.id == after:
-                return found, is_busy
-            if not found and turn.text.split() == words:
-                found = turn.id
-        if found and after:
-            raise Failed(LOST)  # Without the marker, these words may be an earlier turn's.
-        return found, is_busy
+        turns = await self._mode(run.handle).turns(run.handle, run.caller)
+        is_busy, ids = any(turn.is_running for turn in turns), [turn.id for turn in turns]
+        has_marker = bool(after) and after in ids
+        for turn in reversed(turns[ids.index(str(after)) + 1 :] if has_marker else turns):
+            # Without its words, or without the marker, it could as well be another question's turn.
+            if turn.text is None or (turn.text.split() == words and after and not has_marker):
+                raise Failed(LOST)
+            if turn.text.split() == words:
+                return turn.id, is_busy
+        return None, is_busy
 
-    async def _latest(self, handle: Handle, caller: Caller) -> Asked | None:
-        return await anext(self._mode(handle).turns(handle, caller), None)
+    async def _latest(self, handle: Handle, caller: Caller) -> str:
+        turns = await self._mode(handle).turns(handle, caller)
+        return turns[-1].id if turns else ""
+
+
+def _lacks_agent_mode(error: DatabricksError) -> bool:
+    return isinstance(error, FeatureDisabled) or error.code == NO_ROUTE
+
+
+def _is_gone(error: DatabricksError) -> bool:
+    return isinstance(error, NotFound) or (isinstance(error, Forbidden) and "does not own" in error.message)
 
 
 def _new_conversation(mode: str, notes: Sequence[str]) -> Handle:

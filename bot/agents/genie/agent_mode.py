@@ -1,9 +1,10 @@
 """Agent mode: a stream of items, and their list for when the stream is lost."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.agents.failures import LOST, NO_ANSWER
@@ -19,6 +20,7 @@ from bot.model import Handle, Outcome, Stopped
 
 RUNNING = "in_progress"
 CANCELLED = ("cancelled", "canceled")
+FAILURES = ("response.failed", "error")
 LOOKS = 4  # The list may lag behind the stream, so a turn that is not in it gets this many looks.
 
 
@@ -49,21 +51,32 @@ class _Page(Wire):
     status: str = ""
 
 
+@dataclass(slots=True)
+class _Listed:
+    """A turn in the list of items."""
+
+    id: str  # Empty if no item names it.
+    items: list[Item] = field(default_factory=list)
+    status: str = ""  # The list gives that of its latest turn only.
+
+
+def _body(run: Run) -> Json:
+    content = [{"type": "input_text", "text": run.question.text}]
+    body: Json = {"input": [{"type": "message", "role": "user", "content": content}], "enable_viz": True}
+    return body | ({"conversation_id": run.handle.conversation} if run.handle.conversation else {})
+
+
 class AgentMode:
     def __init__(self, space: Space) -> None:
         self._space = space
         self._path = f"/api/2.0/genie/agents/{segment(space.id)}"
 
     async def send(self, run: Run) -> Outcome | None:
-        content = [{"type": "input_text", "text": run.question.text}]
-        body: Json = {"input": [{"type": "message", "role": "user", "content": content}], "enable_viz": True}
-        if run.handle.conversation:
-            body["conversation_id"] = run.handle.conversation
-        progress = Progress()
+        progress, limit = Progress(), time.monotonic() + run.timers.stream_limit
         async with run.caller.open(
             "POST",
             f"{self._path}/responses",
-            body=body,
+            body=_body(run),
             headers={"Accept": EVENT_STREAM},
             silence=run.timers.stream_silence,
         ) as reply:
@@ -77,11 +90,13 @@ class AgentMode:
                         run.show(*progress.steps(event.item))
                     elif event.response:
                         await self._keep_ids(run, event.response)
-                        if event.type in ("response.completed", "response.failed"):
-                            return self._end(run, event.response, progress)
-                    elif event.type == "error":
+                    if event.type in FAILURES and time.monotonic() > limit and run.handle.turn:
+                        return None  # It may be only the stream that has ended. The list will say.
+                    if event.type == "error":
                         error = event.error or event
                         return turn_failure(error.code, error.message, run.caller.tokens.label)
+                    if event.response and event.type in ("response.completed", *FAILURES):
+                        return self._end(run, event.response, progress)
                     del frame, event  # Their rows are not held through the wait for the next.
         return None
 
@@ -97,16 +112,15 @@ class AgentMode:
             else:
                 looks += 1
             del turn  # Its rows are not held through a wait of minutes.
-            for pause in polls:
-                await asyncio.sleep(pause)
-                if not await run.patiently(partial(self._is_running, run)):
-                    break
+            if await self._still_runs(run, polls):
+                looks = 0
         return NO_ANSWER if is_listed else LOST
 
-    async def turns(self, handle: Handle, caller: Caller) -> AsyncIterator[Asked]:
-        async for item, status in self._newest_first(handle, caller):
-            if turn := item.opens_turn:
-                yield Asked(turn, item.text, status == RUNNING)
+    async def turns(self, handle: Handle, caller: Caller) -> list[Asked]:
+        return [
+            Asked(turn.id, turn.items[0].text if turn.items[0].is_question else None, turn.status == RUNNING)
+            async for turn in self._listed(handle, caller)
+        ]
 
     async def cancel(self, handle: Handle, caller: Caller) -> bool:
         await caller.post(f"{self._conversation(handle)}/responses/{segment(handle.turn)}/cancel", body={})
@@ -133,40 +147,55 @@ class AgentMode:
         return report(turn.output, partial(self._space.link, run))
 
     async def _read_turn(self, run: Run) -> _Response | None:
-        items: list[Item] = []
-        is_latest = True
-        async for item, status in self._newest_first(run.handle, run.caller):
-            if item.opens_turn == run.handle.turn:
-                # The list's status is that of its latest turn only.
-                return _Response(status=status if is_latest else "", output=tuple(reversed(items)))
-            if item.opens_turn:
-                items, is_latest = [], False
-            else:
-                items.append(item)
+        turn, count = None, 0
+        async with aclosing(self._listed(run.handle, run.caller)) as turns:
+            async for turn in turns:
+                count += 1
+                if turn.id == run.handle.turn:
+                    break
+        # The only turn of a conversation that this question began is its own, whatever the list calls it.
+        is_alone = count == 1 and "after" not in run.handle.extra
+        if turn and (turn.id == run.handle.turn or is_alone):
+            return _Response(status=turn.status, output=tuple(turn.items))
         return None
 
-    async def _is_running(self, run: Run) -> bool:
-        # The oldest item is a question, so this reply is small.
-        page = await run.caller.get(f"{self._conversation(run.handle)}/items", params={"limit": 1})
-        return page.get("status") == RUNNING
+    async def _still_runs(self, run: Run, polls: Iterator[float]) -> bool:
+        """Poll the status alone, until it is final or the steps are due to be read again."""
+        path, until = f"{self._conversation(run.handle)}/items", time.monotonic() + run.timers.turn_reread
+        while time.monotonic() < until:
+            await asyncio.sleep(next(polls))
+            # The oldest item is a question, so this reply is small.
+            page = await run.patiently(partial(run.caller.get, path, params={"limit": 1}))
+            if page.get("status") != RUNNING:
+                return False
+        return True
 
-    async def _newest_first(self, handle: Handle, caller: Caller) -> AsyncIterator[tuple[Item, str]]:
-        """Yield items, each with the conversation's status as of the first page."""
-        params: dict[str, str | int] = {"order": "desc", "limit": 100}
-        status, cursors = "", set()
+    async def _listed(self, handle: Handle, caller: Caller) -> AsyncGenerator[_Listed]:
+        """Yield the turns, oldest first.
+
+        Newest first would be shorter, but if a server ignored `order`, a turn would get the previous report.
+        """
+        params: dict[str, str | int] = {"limit": 100}
+        turn, status, cursors = None, "", set()
         while True:
-            page = _Page.model_validate(
-                await caller.get(f"{self._conversation(handle)}/items", params=params)
-            )
-            status = status or page.status
+            reply = await caller.get(f"{self._conversation(handle)}/items", params=params)
+            page = _Page.model_validate(reply)
+            # Items change in place, so a turn that ended between two pages has to be read again.
+            status = RUNNING if status == RUNNING else page.status
             for item in page.data:
-                yield item, status
+                if turn is None or item.turn not in ("", turn.id):
+                    if turn:
+                        yield turn
+                    turn = _Listed(item.turn)
+                turn.items.append(item)
             if not page.has_more:
-                return
+                break
             if not page.last_id or page.last_id in cursors:
                 raise Unavailable("The list of items does not advance.")
             cursors.add(page.last_id)
             params["after"] = page.last_id
+        if turn:
+            yield replace(turn, status=status)
 
     def _conversation(self, handle: Handle) -> str:
         return f"{self._path}/conversations/{segment(handle.conversation)}"

@@ -1,7 +1,6 @@
 """Chat mode: post a message, then poll it."""
 
 import asyncio
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -142,8 +141,7 @@ class ChatMode:
                 return await self._report(run, message.standing())
             await asyncio.sleep(next(polls))
 
-    async def turns(self, handle: Handle, caller: Caller) -> AsyncIterator[Asked]:
-        # The list's order is not documented, so all of it is read.
+    async def turns(self, handle: Handle, caller: Caller) -> list[Asked]:
         messages: list[_Message] = []
         params: dict[str, str | int] = {"page_size": 100}
         while True:
@@ -152,8 +150,8 @@ class ChatMode:
             if page.next_page_token in ("", params.get("page_token")):
                 break
             params["page_token"] = page.next_page_token
-        for message in sorted(messages, key=lambda message: message.created_timestamp)[::-1]:
-            yield Asked(message.message_id or message.id, message.content, message.status not in FINAL)
+        messages.sort(key=lambda message: message.created_timestamp)  # Their order is not documented.
+        return [Asked(m.message_id or m.id, m.content or None, m.status not in FINAL) for m in messages]
 
     async def cancel(self, handle: Handle, caller: Caller) -> bool:
         return False

@@ -76,11 +76,14 @@ class Item(Wire):
         return "\n\n".join(chunk.text for chunk in self.content)
 
     @property
-    def opens_turn(self) -> str | None:
-        """The id of the turn that starts at this item, if one does."""
-        if (self.type, self.role) != ("message", "user"):
-            return None
-        return (self.metadata and self.metadata.message_id) or self.id.removesuffix("_input")
+    def is_question(self) -> bool:
+        return (self.type, self.role) == ("message", "user")
+
+    @property
+    def turn(self) -> str:
+        """The id of this item's turn. Older servers give it only in the id of the question."""
+        named = self.metadata.message_id if self.metadata else ""
+        return named or (self.id.removesuffix("_input") if self.is_question else "")
 
     @property
     def state(self) -> StepState:
@@ -156,10 +159,18 @@ def report(items: Sequence[Item], link: Callable[[str], str]) -> Report | None:
     for part in parts:
         if isinstance(part, Table) and part.query_id and (part.rows or part.is_whole):
             query = queries[part.query_id]
-            queries[query.id] = replace(query, succeeded=True, preview=replace(part, title=query.title))
+            queries[query.id] = replace(query, succeeded=True, preview=_longer_preview(query, part))
     sources = {note.url: note.title for chunk in chunks for note in chunk.annotations if note.url}
     citations = tuple(Citation(str(n), url, title) for n, (url, title) in enumerate(sources.items(), 1))
     return Report(parts, tuple(queries.values()), citations)
+
+
+def _longer_preview(query: Query, shown: Table) -> Table:
+    """Keep the tool output's rows if they outnumber the report's: the result may never be fetched."""
+    printed = query.preview
+    if printed and len(printed.rows) > len(shown.rows) and len(printed.columns) == len(shown.columns):
+        return replace(printed, columns=shown.columns, total_rows=shown.total_rows or printed.total_rows)
+    return replace(shown, title=query.title)
 
 
 def _query(call: Item, output: Item | None, url: str) -> Query:

@@ -128,8 +128,8 @@ async def rows(caller: Caller, attachment: str, query_id: str, *, max_rows: int 
             break
         chunk, batch = _Chunk.model_validate(more[0]), more[1]
     total = manifest.total_row_count
-    if not kept.rows and (total or not reached_end):
-        return None
+    if not kept.rows and (total != 0 or not reached_end):
+        return None  # The rows may be in a form that is not read here, so only a count of 0 means none.
     if manifest.truncated:
         # The count may be of the rows that Databricks kept, not of those that the query returned.
         total = total if reached_end and (total or 0) > len(kept.rows) else None

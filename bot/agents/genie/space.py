@@ -1,6 +1,5 @@
 """A Genie agent's addresses, and what its two modes have in common."""
 
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Protocol
 from urllib.parse import urlencode
@@ -42,7 +41,7 @@ class Asked:
     """A turn of a conversation, as its list shows it."""
 
     id: str
-    text: str
+    text: str | None  # None if the list leaves the question out.
     is_running: bool
 
 
@@ -53,7 +52,7 @@ class Mode(Protocol):
     async def follow(self, run: Run) -> Outcome:
         """Wait for the end of a turn whose ids are known."""
 
-    def turns(self, handle: Handle, caller: Caller) -> AsyncIterator[Asked]:
-        """List the conversation, newest first."""
+    async def turns(self, handle: Handle, caller: Caller) -> list[Asked]:
+        """List the conversation, oldest first."""
 
     async def cancel(self, handle: Handle, caller: Caller) -> bool: ...

@@ -124,7 +124,9 @@ class Genie:
         if not 1 <= limit <= 100 or order not in ("asc", "desc"):
             raise Refusal(400, "limit must be from 1 to 100, and order asc or desc.")
         turns = [turn for turn in conversation.turns.values() if isinstance(turn, AgentTurn)]
-        items = [item for turn in turns for item in turn.items()][:: 1 if order == "asc" else -1]
+        items = [item for turn in turns for item in turn.items()]
+        if order == "desc" and "order" not in conversation.agent.list_lacks:
+            items.reverse()
         if after := request.query.get("after"):
             ids = [item.get("id") for item in items]
             if after not in ids:

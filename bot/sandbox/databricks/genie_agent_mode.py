@@ -37,6 +37,10 @@ def _times() -> Json:
     return {"created_at": now, "completed_at": now}
 
 
+def _without_message_id(item: Json) -> Json:
+    return item | {"metadata": {key: value for key, value in item["metadata"].items() if key != "message_id"}}
+
+
 class AgentTurn(Turn):
     @cached_property
     def output(self) -> list[Json]:
@@ -62,7 +66,10 @@ class AgentTurn(Turn):
         groups: dict[object, list[Json]] = {}
         for position, item in enumerate(self.output):
             groups.setdefault(item.get("call_id", position), []).append(item)
-        return [asked, *(item for group in groups.values() for item in group)]
+        lacks = self.conversation.agent.list_lacks
+        items = [] if "questions" in lacks else [asked]
+        items += (item for group in groups.values() for item in group)
+        return [_without_message_id(item) for item in items] if "message_id" in lacks else items
 
     def emit(self, event: Json) -> None:
         data = compact(event | {"sequence_number": self.cursor + 1})

@@ -1,7 +1,7 @@
 """A Genie conversation, and what its turns have in common in both modes."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from .accounts import Account
@@ -19,6 +19,8 @@ class Agent:
     description: str = ""
     sample_questions: Sequence[str] = ()
     agent_mode: bool = True  # False: Agent mode answers FEATURE_DISABLED, and only chat mode works.
+    # What its list of items lacks, of "order" (the parameter is ignored), "questions" and "message_id".
+    list_lacks: Collection[str] = ()
     id: str = field(default_factory=hex_id)
 
 
