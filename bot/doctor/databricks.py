@@ -97,11 +97,12 @@ async def _check_agents(
         profile = await agent.describe(caller)
         is_asked = name == asked and question is not None
         if isinstance(profile, Failure):
-            # With personal identities the credential is only Lakebase's, and needs no access to agents.
-            report = findings.note if settings.personal and not is_asked else findings.fault
+            # A credential may be allowed to ask and not to look, so a question has the last word.
+            # With personal identities it is only Lakebase's, and needs no access to agents.
+            report = findings.note if is_asked or settings.personal else findings.fault
             report(f"Agent {name}", profile.message)
-            continue
-        findings.ok(f"Agent {name}", f"{profile.title} ({config.kind}).")
+        else:
+            findings.ok(f"Agent {name}", f"{profile.title} ({config.kind}).")
         if is_asked and question:
             await _ask(findings, agent, caller, question.strip(), settings.run_deadline_minutes)
 

@@ -13,7 +13,7 @@ from bot.model import AgentConfig, Allow
 from bot.settings import values
 
 COMMON_KEYS = ("kind", "description", "allow", "sample_questions")
-# For each kind: the keys that locate the agent, of which it takes exactly one, and its options.
+# For each kind: the keys that locate the agent, of which it takes one (if any), and its options.
 KIND_KEYS = {
     "genie": (("id",), ("mode",)),
     "durable": (("app", "url"), ("model", "history")),
@@ -110,7 +110,7 @@ def _agent(name: str, table: dict[str, Any], problems: list[str]) -> AgentConfig
     locators, options = KIND_KEYS[kind]
     problems.extend(_unknown_keys(prefix, table, (*COMMON_KEYS, *locators, *options)))
     given = [key for key in locators if key in table]
-    if not given:
+    if locators and not given:
         problems.append(f"{prefix}{locators[0]} is missing. A {kind} agent needs {' or '.join(locators)}.")
     elif len(given) > 1:
         problems.append(f"agents.{name} has both {' and '.join(given)}. Remove one.")

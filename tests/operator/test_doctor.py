@@ -8,7 +8,7 @@ from sqlalchemy import text
 
 from bot import manifest
 from bot.render.samples import samples
-from bot.sandbox.databricks import Answer, Chart, FakeDatabricks, Query, cite
+from bot.sandbox.databricks import Answer, Chart, FakeDatabricks, Query, Refuse, cite
 from bot.sandbox.slack import FakeSlack
 from bot.store import audit
 from bot.store.engine import open_engine
@@ -134,6 +134,14 @@ async def test_ask_fetches_rows_and_chart(doctor, databricks):
     assert "Chart" in subjects(done.lines("ok"))
     assert "access of a person, owner@example.com" in done.out
     assert [asked.text for asked in databricks.questions] == ["How many orders?"]
+
+
+async def test_ask_has_the_last_word_on_an_agent_that_cannot_be_looked_up(doctor, databricks):
+    databricks.faults.refuse("/genie/spaces/", error=Refuse(403))
+    databricks.script("orders", Answer("Sixteen."))
+    done = await doctor("--ask", "How many orders?")
+    assert done.code == 0
+    assert "Question" in subjects(done.lines("ok"))
 
 
 async def test_ask_catches_a_missing_grant(doctor, databricks):

@@ -9,6 +9,7 @@ from hypothesis import given, strategies
 from hypothesis import settings as hypothesis_settings
 from sqlalchemy import make_url
 
+from bot.agents.kinds import KINDS
 from bot.model import AgentConfig, Allow
 from bot.settings import Settings, SettingsError, load, load_storage
 from bot.settings.agents import COMMON_KEYS, KIND_KEYS
@@ -370,6 +371,15 @@ def test_reference_lists_every_variable_with_its_default():
         if field.alias in VARIABLES:
             is_shown = isinstance(field.default, str | int | float | Path)
             assert defaults[field.alias] == (str(field.default) if is_shown else ""), field.alias
+
+
+def test_every_kind_has_its_keys():
+    assert KIND_KEYS.keys() == KINDS.keys()
+
+
+def test_a_kind_may_need_no_key(config, monkeypatch):
+    monkeypatch.setitem(KIND_KEYS, "echo", ((), ()))
+    assert loaded(**config('[agents.parrot]\nkind = "echo"')).agents["parrot"].kind == "echo"
 
 
 def test_reference_lists_every_agent_key_with_its_kinds():
