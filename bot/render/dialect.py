@@ -6,7 +6,7 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, paragraph
+from markdown_it.rules_block import StateBlock, blockquote, heading, list_block, paragraph
 from markdown_it.rules_block.table import escapedSplit, getLine, table
 from markdown_it.rules_inline import StateInline, emphasis, image, link
 from mdit_py_plugins.footnote.index import footnote_def
@@ -17,8 +17,15 @@ MAX_MARK_CHARS = 200
 MAX_LABEL_CHARS, MAX_LABEL_BRACKETS = 2_000, 6  # Past these a link stays text, with its address showing.
 MARKS = {"[^": "^", ":citation[": ":"}  # How a mark opens, and the prefix of its `Span.cite`.
 SYNTAX = re.compile(r"[\n!&*:<\[\\\]_`~]")  # The characters at which one of our inline rules can start.
+# Signs that Markdown would take for its own and drop: 2*3*4, 10**6, price*quantity, COUNT(*).
+ARITHMETIC = re.compile(r"(?<=[0-9])\*\*(?=[0-9])|(?<=[0-9A-Za-z)%])\*(?=[0-9A-Za-z($])|(?<=\()\*(?=\))")
+# Likewise where a line opens, as in ">100 days" or "# of orders".
+OPENING_SIGN = re.compile(r">(?:=|[$€£¥]?[0-9])|# of ")
+# After a bullet a space may follow the sign, as in "- > 100 days" or "- - 3%".
+SIGN_AFTER_BULLET = re.compile(r"(?:>|[-+](?= [$€£¥]?[0-9][0-9.,]*%)) [$€£¥]?[0-9]")
 
 InlineRule = Callable[[StateInline, bool], bool]
+BlockRule = Callable[[StateBlock, int, int, bool], bool]
 
 
 def safe_url(url: str) -> str:
@@ -38,6 +45,10 @@ class Dialect(MarkdownIt):
         self.inline.ruler.at("image", _if_closed_soon("![", image))
         self.inline.ruler.after("link", "mark", _mark)
         self.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
+        ends = ["paragraph", "reference", "blockquote"]  # What each rule may interrupt, as in the parser.
+        self.block.ruler.at("blockquote", _unless_sign(blockquote), {"alt": [*ends, "list"]})
+        self.block.ruler.at("list", _unless_sign(list_block), {"alt": ends})
+        self.block.ruler.at("heading", _unless_sign(heading), {"alt": ends})
         self.block.ruler.before("table", "too_deep", _too_deep)
         self.block.ruler.before("reference", "footnote", footnote_def, {"alt": ["paragraph", "reference"]})
 
@@ -52,8 +63,10 @@ class Dialect(MarkdownIt):
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """Let asterisks work beside Chinese, Japanese and Korean, which have no spaces to flank them."""
+    """Leave arithmetic alone, and let asterisks work in scripts that have no spaces to flank them."""
     start = state.pos
+    if ARITHMETIC.match(state.src, start):
+        return False
     if not emphasis.tokenize(state, silent):
         return False
     before = state.src[start - 1] if start else " "
@@ -61,7 +74,21 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
     if state.src[start] == "*" and any(unicodedata.east_asian_width(c) in "WFH" for c in before + after):
         for delimiter in state.delimiters[start - state.pos :]:
             delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
+    elif state.src.startswith(".*", start - 1) and state.pos == start + 1:
+        state.delimiters[-1].open = False  # It may end a sentence in italics, but t.* begins none.
     return True
+
+
+def _unless_sign(rule: BlockRule) -> BlockRule:
+    def guarded(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+        text, position = state.src, state.bMarks[start] + state.tShift[start]
+        if OPENING_SIGN.match(text, position):
+            return False
+        if SIGN_AFTER_BULLET.match(text, position) and text.endswith(("- ", "* ", ". "), 0, position):
+            return False
+        return rule(state, start, end, silent)
+
+    return guarded
 
 
 def _if_closed_soon(opening: str, rule: InlineRule) -> InlineRule:

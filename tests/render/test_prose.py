@@ -52,6 +52,14 @@ def test_mentions_are_only_text(refused):
         "2 * 3 * 4 and snake_case_name",
         "class [^abc]",
         "$5 ~ $6",
+        "2*3*4",
+        "10**6 or 10**9",
+        "price*quantity*(1-discount)*0.2",
+        "COUNT(*) against COUNT(*)",
+        "SELECT t.*, u.*, 1",
+        ">50% of revenue",
+        ">=3 orders",
+        "# of orders: 5",
     ],
 )
 def test_other_characters_are_shown_as_typed(markdown):
@@ -244,3 +252,17 @@ def test_stray_brackets_stay_text_and_spare_the_link_after_them():
     messages = post(prose("![" * 500 + " see [the [new] plan](https://h/p)"))
     assert seen(messages).count("![") == 500
     assert links(messages) == [("the [new] plan", "https://h/p")]
+
+
+@pytest.mark.parametrize("item", [">100 days", "> 100 days", "> $5", "- 3.5% on May", "+ 5%", "# of orders"])
+@pytest.mark.parametrize("bullet", ["-", "1."])
+def test_a_sign_that_opens_a_list_item_is_kept(bullet, item):
+    assert seen(post(prose(f"{bullet} {item}"))).startswith(item + "\n")
+
+
+def test_markup_that_resembles_signs_still_works():
+    messages = post(prose("*Up 5%.*, *by 2*3* and **4**x\n\n> 2024 was good\n\n- a\n  - 3% more"))
+    assert styled(messages, "italic") == ["Up 5%.", "by 2*3"]
+    assert styled(messages, "bold") == ["4"]
+    assert nodes(messages, "rich_text_quote")
+    assert [found["indent"] for found in nodes(messages, "rich_text_list")] == [0, 1]
