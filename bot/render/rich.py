@@ -10,9 +10,6 @@ from bot.render.tables import is_numeric
 PAGE_ROWS = 12  # A year of months.
 # Slack does not list the languages that it knows, so only the commonest are named.
 LANGUAGES = {"sql", "python", "json"}
-# A column sorts by number only if every cell has one. These are far from any figure, and never shown.
-SORT_KEYS = dict.fromkeys(("NULL", "", "-", "—", "N/A", "n/a", "-Infinity"), -1e308)
-SORT_KEYS |= dict.fromkeys(("Infinity", "NaN"), 1e308)
 
 
 def rich_text(lines: Sequence[Line]) -> Block:
@@ -95,38 +92,42 @@ def table(grid: Grid, refused: frozenset[str]) -> Block | None:
     rich = "rich_text" not in refused
     if not rich and any(span.url for row in (grid.header, *grid.rows) for c in row for span in c.spans):
         return None
-    body = [[_cell(cell, rich) for cell in row] for row in grid.rows]
-    # One row has nothing to sort or page through.
-    sortable = len(body) > 1 or (body and "table" in refused)
-    if sortable and not linked_header and "data_table" not in refused:
-        for index, column in enumerate(zip(*grid.rows, strict=True)):
-            gaps = {row: cell for row, cell in enumerate(column) if cell.value is None}
-            if len(gaps) < len(column) and all(c.text in SORT_KEYS and not c.spans for c in gaps.values()):
-                for row, cell in gaps.items():
-                    body[row][index] = _cell(Cell(cell.text or " ", SORT_KEYS[cell.text]), rich)
-        rows = [[_raw(cell.text) for cell in grid.header], *body]
+    can_page = grid.rows and not linked_header and "data_table" not in refused
+    if can_page and (_sorts_truly(grid) or "table" in refused):
+        body = [[_number(cell) or _cell(cell, rich) for cell in row] for row in grid.rows]
         return {
             "type": "data_table",
             # The count of a cut table is in its note, since a caption may be only for screen readers.
             "caption": "Part of the result" if grid.cut else counted(len(body), "row"),
             "page_size": PAGE_ROWS,
-            "rows": rows,
+            "rows": [[_raw(cell.text) for cell in grid.header], *body],
         }
     if "table" in refused:
         return None
-    header = [_cell(Cell(cell.text, spans=cell.spans), rich) for cell in grid.header]
     settings = [
-        {"align": "right"} if is_numeric(grid, i) else {"is_wrapped": True} for i in range(len(header))
+        {"align": "right"} if is_numeric(grid, i) else {"is_wrapped": True} for i in range(len(grid.header))
     ]
-    return {"type": "table", "column_settings": settings, "rows": [header, *body]}
+    # This kind does not sort, and has been seen to refuse raw_number: github.com/slack-go/slack/pull/1560
+    rows = [[_cell(cell, rich) for cell in row] for row in (grid.header, *grid.rows)]
+    return {"type": "table", "column_settings": settings, "rows": rows}
+
+
+def _sorts_truly(grid: Grid) -> bool:
+    """Tell whether sorting would help. One NULL among figures makes Slack put 900 after 1,200, as text."""
+    return len(grid.rows) > 1 and all(
+        all(cell.value is not None for cell in column) or not is_numeric(grid, index)
+        for index, column in enumerate(zip(*grid.rows, strict=True))
+    )
+
+
+def _number(cell: Cell) -> Block | None:
+    return None if cell.value is None else {"type": "raw_number", "value": cell.value, "text": cell.text}
 
 
 def _cell(cell: Cell, rich: bool) -> Block:
     if cell.spans and rich:
         return {"type": "rich_text", "elements": [_section(cell.spans)]}
-    if cell.value is None:
-        return _raw(cell.text)
-    return {"type": "raw_number", "value": cell.value, "text": cell.text}
+    return _raw(cell.text)
 
 
 def _raw(text: str) -> Block:

@@ -18,6 +18,10 @@ MAX_PADDING = 1_500
 WRITTEN_FIGURE = re.compile(
     r"([-+]?)[$€£¥]?((?:[0-9]{1,3}(?:,[0-9]{3}){1,9}|[0-9]{1,30})(?:\.[0-9]{1,30})?)%?"
 )
+# These read as figures but have no exact value to sort by: $1.2M, (4%), 3 pp.
+LOOSE_FIGURE = re.compile(
+    r"[-+−~]?[$€£¥]?[0-9][0-9,.]{0,40} ?(?:[KMBk]|bn|pp|%)|\([$€£¥]?[0-9][0-9,.]{0,40}[KMB%]?\)"
+)
 
 
 def extent(table: Table, shown: int | None = None) -> str:
@@ -124,7 +128,12 @@ def row_weight(row: Sequence[Cell]) -> int:
 
 def is_numeric(whole: Grid, index: int) -> bool:
     column = [row[index] for row in whole.rows if row[index].text not in ("", cells.NULL)]
-    return bool(column) and sum(cell.value is not None for cell in column) * 2 > len(column)
+    return bool(column) and sum(map(_is_figure, column)) * 2 > len(column)
+
+
+def _is_figure(cell: Cell) -> bool:
+    is_styled_figure = cell.spans and WRITTEN_FIGURE.fullmatch(cell.text)
+    return cell.value is not None or bool(is_styled_figure or LOOSE_FIGURE.fullmatch(cell.text))
 
 
 def as_text(whole: Grid) -> str:

@@ -51,15 +51,18 @@ def test_a_caption_counts_rows_only_if_they_are_all_there(total, caption):
     assert drawn["caption"] == caption
 
 
-def test_a_column_with_gaps_still_sorts_as_numbers():
-    rows = [["10", "a"], [None, None], ["-9", "b"], ["NaN", "c"]]
-    cells = nodes(post(Report((table(rows, "a DOUBLE", "b STRING"),))), "raw_number")
-    assert [cell["text"] for cell in sorted(cells, key=lambda cell: cell["value"])] == [
-        "NULL",
-        "-9",
-        "10",
-        "NaN",
-    ]
+@pytest.mark.parametrize("gap", [None, "NaN", "Infinity"])
+def test_a_gap_among_figures_gets_no_made_up_value_and_no_sorting_as_text(gap):
+    report = Report((table([["1200"], [gap], ["900"]], "a DOUBLE"),))
+    [drawn] = nodes(post(report), "table")
+    assert [row[0]["text"] for row in drawn["rows"]] == ["a", "1,200", gap or "NULL", "900"]
+    assert drawn["column_settings"] == [{"align": "right"}]
+    assert not nodes(post(report), "raw_number")
+    assert [cell["value"] for cell in nodes(post(report, frozenset({"table"})), "raw_number")] == [1200, 900]
+
+
+def test_a_gap_among_words_leaves_a_table_sortable():
+    assert nodes(post(Report((table([["1", None], ["2", "b"]], "a INT", "b STRING"),))), "data_table")
 
 
 @pytest.mark.parametrize("refused", LADDER)
@@ -111,3 +114,10 @@ def test_a_chart_whose_table_has_no_room_is_displaced(refused, moved):
     assert list(elsewhere) == moved
     messages = [draw(each, FRAME, refused=refused, charts=charts) for each in (part, *elsewhere.values())]
     assert seen([accepted(message, refused) for message in messages]).count("north") == 2
+
+
+@pytest.mark.parametrize("column", [("$1.2M", "$900K"), ("**1,200**", "**900**"), ("12%", "(4%)")])
+def test_written_figures_that_would_sort_as_text_are_aligned_and_not_sorted(column):
+    markdown = "| Sales |\n|---|\n" + "".join(f"| {cell} |\n" for cell in column)
+    [drawn] = nodes(post(prose(markdown)), "table")
+    assert drawn["column_settings"] == [{"align": "right"}]
