@@ -13,6 +13,7 @@ from bot.render.blocks import escape, modal, notice
 from bot.runs.placement import typed
 from bot.runs.services import Bot
 from bot.runs.submit import default_agent, submit
+from bot.slack import enclosures
 from bot.slack.text import without_mention
 from bot.store.runs import Request
 
@@ -46,7 +47,7 @@ async def on_shortcut(bot: Bot, body: Json) -> None:
         "",
         channel,
         thread_ts=None if is_dm(channel) else message.get("thread_ts") or message["ts"],
-        about=_words_of(message),
+        about=enclosures.whole(message),
         response_url=body.get("response_url"),
     )
     bot.tasks.spawn(answer_privately(bot, request, _open_dialog(bot, body["trigger_id"], request)))
@@ -103,9 +104,3 @@ async def _open_dialog(bot: Bot, trigger_id: str, request: Request) -> None:
     await open_dialog(
         bot, trigger_id, modal("Ask a question", blocks, callback=DIALOG, submit="Ask", state=state)
     )
-
-
-def _words_of(message: Json) -> str:
-    """Read a message. Alerts from other apps often keep their words in attachments."""
-    attached = (part.get("text") or part.get("fallback") for part in message.get("attachments") or ())
-    return "\n".join(filter(None, [message.get("text"), *attached]))

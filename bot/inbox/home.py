@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import chain, zip_longest
-from weakref import WeakValueDictionary
 
 import structlog
 
@@ -13,6 +12,7 @@ from bot.access import rules
 from bot.inbox.payloads import Click, Json, Refused, find_run, number, open_dialog, reply
 from bot.inbox.replies import or_reason
 from bot.model import Report
+from bot.outbox.locks import Locks
 from bot.render import notices, usage
 from bot.render.blocks import Block, Message, escape, notice, shorten
 from bot.render.home import MAX_ANSWERS, PAGE_SIZES, Home, Usable, samples
@@ -31,7 +31,7 @@ NOT_ALLOWED = "You are not among the people who may ask me. Ask a workspace admi
 log = structlog.get_logger()
 
 # One at a time for each person, so that an older picture never lands last.
-_publishing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+_publishing = Locks()
 
 
 async def on_opened(bot: Bot, event: Json, envelope: Json) -> None:
@@ -42,7 +42,7 @@ async def on_opened(bot: Bot, event: Json, envelope: Json) -> None:
 
 
 async def publish(bot: Bot, user: str, pages: Mapping[str, int] | None = None) -> None:
-    async with _publishing.setdefault(user, asyncio.Lock()):
+    async with _publishing(user):
         view = await or_reason(_draw(bot, user, pages or {}))
         if isinstance(view, Message):
             view = Home("", "UTC").view(view.blocks)

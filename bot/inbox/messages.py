@@ -5,7 +5,6 @@ import re
 from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import replace
-from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 from sqlalchemy import Connection
@@ -13,12 +12,13 @@ from sqlalchemy import Connection
 from bot.inbox import edits, keywords, options, words
 from bot.inbox.payloads import Click, Json, Refused
 from bot.inbox.replies import answer_privately
-from bot.model import Place, is_dm
+from bot.model import MAX_QUESTION_CHARS, Place, is_dm
+from bot.outbox.locks import Locks
 from bot.render import help
 from bot.render.blocks import Message, button, notice
 from bot.runs.services import Bot
 from bot.runs.submit import source_of, submit
-from bot.slack import text
+from bot.slack import enclosures, text
 from bot.slack.errors import SlackError
 from bot.slack.profiles import SLACKBOT
 from bot.store import controls, runs, threads
@@ -28,9 +28,13 @@ from bot.store.threads import Thread
 ASK_THIS = "ask_this"
 TYPED = (None, "file_share", "thread_broadcast")  # The subtypes of what people write.
 GREETINGS = re.compile(r"(hi|hello|hey|hiya)( there)?[!.]*", re.IGNORECASE)
+TOO_MUCH = notice(
+    f"What you forwarded or pasted is over {MAX_QUESTION_CHARS:,} characters, so I have asked nothing. "
+    "Send less of it."
+)
 
 # Events are handled side by side, and a thread's messages must be stored in the order that they came.
-_in_order: WeakValueDictionary[Place, asyncio.Lock] = WeakValueDictionary()
+_in_order = Locks()
 # A mention arrives as two events. The database would absorb the second, but need not be troubled.
 _just_handled: LRUCache[str, bool] = LRUCache(256)
 
@@ -38,7 +42,7 @@ _just_handled: LRUCache[str, bool] = LRUCache(256)
 async def on_message(bot: Bot, event: Json, envelope: Json) -> None:
     if event.get("subtype") not in TYPED:
         return await edits.on_change(bot, event)
-    if event.get("bot_id") or event.get("user") in (None, *SLACKBOT):
+    if event.get("bot_id") or event.get("user") in (None, SLACKBOT):
         return None
     is_addressed = is_dm(event["channel"]) or f"<@{bot.slack.me.user_id}" in (event.get("text") or "")
     if not is_addressed and not event.get("thread_ts"):
@@ -46,7 +50,7 @@ async def on_message(bot: Bot, event: Json, envelope: Json) -> None:
     request = _request(bot, event["channel"], event, external=bool(envelope.get("is_ext_shared_channel")))
     if request.external:
         bot.directory.forget_channel(request.channel)
-    async with _in_order.setdefault(request.place, asyncio.Lock()):
+    async with _in_order(request.place):
         is_reply = request.thread_ts != request.message_ts
         # What a reply means depends on the thread's state, so a late copy must not be judged afresh.
         name = f"heard:{_source(request)}:{(event.get('edited') or {}).get('ts', '')}"
@@ -92,6 +96,7 @@ def _request(bot: Bot, channel: str, message: Json, *, external: bool = False) -
         message_ts=message["ts"],
         has_files=bool(message.get("files")),
         external=external,
+        about=enclosures.enclosed(message),
     )
 
 
@@ -150,6 +155,8 @@ async def _ask(bot: Bot, request: Request) -> None:
         return await _answer_once(bot, request, notice(str(refusal)))
     if not chosen.text:
         return await _answer_once(bot, request, help.HINT)
+    if len(request.about) > MAX_QUESTION_CHARS:
+        return await _answer_once(bot, request, TOO_MUCH)
     await submit(
         bot, _source(request), replace(request, text=chosen.text, agent=chosen.agent, private=chosen.private)
     )

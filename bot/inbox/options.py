@@ -9,6 +9,11 @@ from bot.inbox.payloads import Refused
 from bot.slack.text import decode
 
 NAMES = ("agent", "private")
+LONE_DASHES = ("- ", "– ")  # No keyboard makes these of "--".
+AMBIGUOUS = (
+    "I cannot tell whether “private” is part of your question, so I have asked nothing. "
+    "Type --private for an answer in your DM, or else leave out the dash."
+)
 _MARKS = "\"'“”‘’`*_.,:;"
 # Phones and Macs turn "--" into a dash, and an option copied from the help text keeps its styling.
 _OPTION = re.compile(
@@ -45,6 +50,11 @@ def parse(text: str, agents: Collection[str]) -> Options:
             (next_one := _OPTION.match(text, match.end() + 1)) and next_one["dash"]
         )
         if not (is_first or (is_attached and (match["dash"] == "--" or closes or name in agents))):
+            continue
+        if match["dash"] in LONE_DASHES and name not in agents:
+            # As in "@genie - private label sales". To drop the word would change the question.
+            if not (match["agent"] or match["other"]):
+                raise Refused(AMBIGUOUS)
             continue
         if match["other"]:
             _refuse_if_mistyped(match["other"])

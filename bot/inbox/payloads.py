@@ -1,16 +1,22 @@
 """Clicks and dialogs, read from Slack's payloads, and the checks that each of them starts with."""
 
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from bot import metrics
 from bot.model import Place, Report
-from bot.render.blocks import Block, Message, modal, plain, section
+from bot.render.blocks import Block, Message, modal, plain, section, without
 from bot.runs.services import Bot
+from bot.slack.errors import SlackError
 from bot.store import runs
 from bot.store.runs import Run
 
 Json = dict[str, Any]
 
+TOO_LATE = ("expired_trigger_id", "trigger_expired")  # Slack's pages spell it both ways.
 EXPIRED = (
     "That has expired: I keep questions, reports and their rows for {days:g} days. "
     "Ask again for fresh figures."
@@ -106,24 +112,53 @@ async def readable_report(bot: Bot, user: str, value: str) -> tuple[Run, Report]
     return run, run.outcome
 
 
-async def open_dialog(bot: Bot, trigger_id: str, view: Block) -> None:
-    await bot.slack.call("views.open", trigger_id=trigger_id, view=view)
+async def open_dialog(bot: Bot, trigger_id: str, view: Block, method: str = "views.open") -> str:
+    """Open a dialog, and give its id."""
+    try:
+        opened = await _show(partial(bot.slack.call, method, trigger_id=trigger_id), view)
+    except SlackError as error:
+        if error.code in TOO_LATE:
+            raise Refused(
+                "Slack allows three seconds to open a dialog, and I took longer. Try again."
+            ) from error
+        raise
+    return str(opened["view"]["id"])
 
 
 async def update_dialog(bot: Bot, view_id: str, view: Block) -> None:
-    await bot.slack.ask("views.update", view_id=view_id, view=view)
+    try:
+        await _show(partial(bot.slack.ask, "views.update", view_id=view_id), view)
+    except SlackError as error:
+        if error.code != "not_found":  # They have closed it.
+            raise
+
+
+async def _show(send: Callable[..., Awaitable[Json]], view: Block) -> Json:
+    """Send a view, and once more in classic blocks if Slack refuses its rich text."""
+    try:
+        return await send(view=view)
+    except SlackError as error:
+        classic = list(without(Message("", tuple(view["blocks"])), frozenset({"rich_text"})).blocks)
+        if error.code not in ("invalid_arguments", "invalid_blocks") or classic == view["blocks"]:
+            raise
+    metrics.FALLBACKS.labels("rich_text").inc()
+    return await send(view=view | {"blocks": classic})
 
 
 def saying(title: str, text: str) -> Block:
     return modal(title, [section(plain(text))])
 
 
-async def reply(bot: Bot, click: Click, message: Message) -> None:
+async def reply(bot: Bot, click: Click, message: Message, title: str = "Genie") -> None:
     """Answer a click, to the clicker alone."""
     if click.place:
         await bot.outbox.whisper(
             click.place, click.user, message, has_replies=click.place.thread_ts is not None
         )
-    else:
-        method = "views.push" if click.view and click.view.get("type") == "modal" else "views.open"
-        await bot.slack.call(method, trigger_id=click.trigger_id, view=modal("Genie", list(message.blocks)))
+        return
+    method = "views.push" if click.view and click.view.get("type") == "modal" else "views.open"
+    with suppress(Refused, SlackError):
+        await open_dialog(bot, click.trigger_id, modal(title, list(message.blocks)), method)
+        return
+    # A click's time to open a dialog is soon over, and what it did must still be told.
+    await bot.outbox.whisper(Place(await bot.directory.dm(click.user)), click.user, message)

@@ -4,7 +4,7 @@ from datetime import time
 
 from bot.access import rules
 from bot.inbox import home
-from bot.inbox.payloads import Click, Json, Refused, Submission, number, open_dialog, readable_report
+from bot.inbox.payloads import Click, Json, Refused, Submission, number, open_dialog, readable_report, reply
 from bot.inbox.replies import or_reason
 from bot.model import MAX_QUESTION_CHARS, Failure, is_dm
 from bot.render import schedules as render
@@ -83,7 +83,7 @@ async def on_run_now(bot: Bot, click: Click) -> None:
         raise Refused("That is running already.")
     if isinstance(run.outcome, Failure):
         raise Refused(run.outcome.message)
-    await open_dialog(bot, click.trigger_id, render.running(schedule))
+    await reply(bot, click, render.running(schedule), "Running now")
 
 
 async def _create(bot: Bot, submission: Submission, question: str, cadence: Cadence) -> Schedule:

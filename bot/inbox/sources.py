@@ -38,9 +38,8 @@ async def on_sources(bot: Bot, click: Click) -> None:
     if drawing.done():
         await open_dialog(bot, click.trigger_id, drawing.result())
     else:  # A click can open a dialog for only three seconds, and a very long report takes longer to read.
-        waiting = saying("Sources", "Gathering the sources…")
-        opened = await bot.slack.call("views.open", trigger_id=click.trigger_id, view=waiting)
-        await update_dialog(bot, opened["view"]["id"], await drawing)
+        view_id = await open_dialog(bot, click.trigger_id, saying("Sources", "Gathering the sources…"))
+        await update_dialog(bot, view_id, await drawing)
 
 
 async def on_export(bot: Bot, click: Click) -> None:

@@ -65,6 +65,8 @@ def find(text: str, *, in_thread: bool = False) -> Word | None:
             return _explain_modes
         case [mode] | [mode, "channel"] if mode in MODES and not in_thread:
             return _explain_modes
+        case ["stop" | "cancel"] if not in_thread:
+            return _explain_stop
         case ["pause" | "resume" | "unpause" as word, "everywhere"]:
             return partial(_pause, word == "pause")
         case ["pause"] if not in_thread:
@@ -141,6 +143,10 @@ async def _explain_modes(bot: Bot, speaker: Speaker) -> Message:
         f"I have changed nothing. To ask privately, type {speaker.command} --private and your question. "
         f"An admin sets a channel with {speaker.command} channel open, private, off or default."
     )
+
+
+async def _explain_stop(bot: Bot, speaker: Speaker) -> Message:
+    return notice("I have stopped nothing. Press Stop in the question’s thread, or reply “stop” there.")
 
 
 async def _set_channel(mode: Mode, bot: Bot, speaker: Speaker) -> Message:

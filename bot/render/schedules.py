@@ -75,8 +75,9 @@ def confirmation(schedule: Schedule) -> Block:
     return modal("Scheduled", [said, context(plain(MANAGE))])
 
 
-def running(schedule: Schedule) -> Block:
-    return modal("Running now", [section(mrkdwn(f"The answer goes to a new thread in {_where(schedule)}."))])
+def running(schedule: Schedule) -> Message:
+    words = f"The answer goes to a new thread in {_where(schedule)}."
+    return Message(words, (section(mrkdwn(words)),))
 
 
 def describe(schedule: Schedule) -> str:

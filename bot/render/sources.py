@@ -30,6 +30,7 @@ FIRST_ROWS, FIRST_WIDE_ROWS = 5, 3
 DIALOG_CHARS = 72  # About what a line of code holds in a dialog.
 ROWS_WEIGHT = 1_500
 TITLE_WEIGHT = 300
+CODE_WEIGHT = SECTION_CHARS - 10  # With a fence around it, it can still step down to a section.
 PAGE_BLOCKS, PAGE_BYTES = VIEW_BLOCKS - 4, VIEW_BYTES * 4 // 5  # The rest is for the way between pages.
 SNAPSHOT = (
     "The rows are as they were when the question was answered. "
@@ -152,7 +153,7 @@ def _row_count(table: Table) -> str:
 
 
 def _code(text: str, language: str = "") -> list[Block]:
-    lines = (Line("code", (Span(piece),), language=language) for piece in pieces(text, SECTION_CHARS))
+    lines = (Line("code", (Span(piece),), language=language) for piece in pieces(text, CODE_WEIGHT))
     return [rich_text([line]) for line in lines]
 
 

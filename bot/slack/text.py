@@ -7,7 +7,7 @@ from collections.abc import Mapping
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _SCHEME = re.compile(r"^(?:https?://|mailto:|tel:)")
 _EMOJI = re.compile(r":[\w+'-]+:|(?<!\S)(?:\+1|[:;]-?[dp]|&lt;3)(?!\w)")
-_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
+_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?|[$€£¥%]")  # "Which currency?" can be answered with a sign.
 
 
 def _words(text: str) -> frozenset[str]:
@@ -57,7 +57,7 @@ def is_courtesy(text: str, *, was_asked: bool = False) -> bool:
         return False
     typed = _TOKEN.sub(_only_links, text).casefold().replace("’", "'")
     if not (words := set(_WORD.findall(_EMOJI.sub(" ", typed)))):
-        return True
+        return not (was_asked and mentions(text))  # A mention can answer "Which account manager?"
     if was_asked and (words & _YES or (words & _OK and not words & _THANKS)):
         return False
     # "Yes" alone takes up an offer, even one made with no question mark. "No thanks" asks for nothing.

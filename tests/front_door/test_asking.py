@@ -165,3 +165,36 @@ async def test_a_question_deleted_before_the_first_reply_leaves_nothing(talk, wo
     later, _ = await talk.answered()
     await talk.until(lambda: talk.channel.messages == [later])
     assert "Too late." not in world.slack.ever_shown(talk.analyst)
+
+
+def pasted(*rows):
+    return {"id": 1, "fallback": "[no preview available]", "blocks": [{"type": "table", "rows": list(rows)}]}
+
+
+async def test_a_forwarded_message_and_a_pasted_table_reach_the_agent_but_a_preview_does_not(talk):
+    bold = {"type": "rich_text_section", "elements": [{"type": "text", "text": "R&D <new>"}]}
+    attachments = [
+        {"is_share": True, "is_msg_unfurl": True, "text": "Churn is &gt; 5%"},
+        {"from_url": "https://example.com", "text": "A page's summary"},
+        pasted([{"type": "rich_text", "elements": [bold]}, None, {"type": "raw_number", "value": 0}]),
+    ]
+    question = await talk.analyst.dm(talk.word(), attachments=attachments)
+    assert "passed to the agent" in (await talk.report(question)).text
+    sent = talk.asked(question).text
+    assert "Churn is > 5%\n> R&D <new> |  | 0" in sent
+    assert "summary" not in sent
+
+
+async def test_a_pasted_table_that_is_too_long_is_refused_and_not_cut(talk):
+    table = pasted([{"type": "raw_text", "text": "x" * 12_001}])
+    question = await talk.analyst.dm(talk.word(), attachments=[table])
+    await talk.sees(question.channel, "over 12,000 characters")
+    assert not question.answers
+
+
+async def test_slackbot_is_not_answered(talk, world):
+    slackbot = world.person("Slackbot", id="USLACKBOT")
+    channel = world.channel(talk.analyst, slackbot)
+    reminder = await slackbot.mention(channel, "Reminder: revenue")
+    await talk.flush(reminder)
+    assert not [message for message in channel.log.values() if message.only_for is slackbot]

@@ -102,7 +102,7 @@ async def test_an_expired_result_leaves_its_preview_marked_as_partial(talk, how)
     question, report = await talk.answered(query, Answer("Text.", query))
     assert "Showing 10 of 400 rows" in report.text
     [file] = await talk.files(question)
-    assert (file.name, len(rows_in(file))) == ("Numbers (10 of 400 rows).csv", 11)
+    assert (file.name, len(rows_in(file))) == ("Numbers (100 of 400 rows).csv", 101)
     await talk.analyst.click(await sources(talk, report), "Download")
     assert (await sent_to(talk, talk.analyst)).name == file.name
 
@@ -218,3 +218,28 @@ async def test_all_votes_are_stored_and_the_askers_reach_genie(talk, world):
     assert passed_on() == [("NEGATIVE", None), ("NEGATIVE", "Wrong year")]
     assert votes_of(world, talk.colleague) == [(1, '"Clear"')]
     assert votes_of(world, talk.analyst) == [(0, '"Wrong year"')]
+
+
+async def test_sources_are_whole_in_classic_blocks_if_slack_refuses_rich_text(talk, world):
+    query = regions(sql=f"SELECT '{'x' * 7_000}' < 1")
+    _, report = await talk.answered(query, Answer(f"West leads {cite(query)}"))
+    world.slack.faults.fail("views.open", "invalid_arguments", when=lambda sent: "rich_text" in str(sent))
+    dialog = await sources(talk, report)
+    assert "rich_text" not in {block["type"] for block in dialog.blocks}
+    assert dialog.text.count("x") >= 7_000
+    assert "' < 1" in dialog.text
+
+
+async def test_a_dialog_that_comes_too_late_is_not_blamed_on_access(talk, world):
+    _, report = await talk.answered(regions(), Answer("Text."))
+    world.slack.faults.fail("views.open", "expired_trigger_id")
+    await talk.analyst.click(report, "Sources")
+    await talk.sees(report, "I took longer. Try again.")
+
+
+async def test_a_click_in_a_dialog_is_answered_by_dm_once_its_time_is_over(talk, world):
+    _, report = await talk.answered(regions(), Answer("Text."))
+    dialog = await sources(talk, report)
+    world.slack.faults.fail("views.push", "expired_trigger_id")
+    await talk.analyst.click(dialog, "Download")
+    await talk.sees(talk.analyst.dm_channel, "The file is on its way")

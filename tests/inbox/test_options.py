@@ -61,6 +61,8 @@ def test_both_options_in_either_order():
         "Explain ```SELECT 1 --agent id\nFROM t```",
         "Non-private sales, by sub-agent",
         "Tickets closed — agents only",
+        "- agent performance by month",
+        "- agents by region",
     ],
 )
 def test_words_that_only_look_like_options_stay(typed):
@@ -73,6 +75,7 @@ def test_words_that_only_look_like_options_stay(typed):
         ("--agent marketing Revenue?", "no agent called “marketing”"),
         ("Revenue? --agent", "needs a name"),
         ("--privat Revenue?", "Did you mean --private"),
+        ("- private label sales", "cannot tell"),
         ("--privately Revenue?", "Did you mean --private"),
         ("—agnet sales Revenue?", "Did you mean --agent"),
         ("--agent sales --agent support Revenue?", "two agents"),
@@ -83,7 +86,9 @@ def test_mistakes_name_their_cause(typed, cause):
         parse(typed, AGENTS)
 
 
-@pytest.mark.parametrize("typed", ["help", "Help!", " AGENTS ", "use Sales", "log in", "channel open"])
+@pytest.mark.parametrize(
+    "typed", ["help", "Help!", " AGENTS ", "use Sales", "log in", "channel open", "Stop"]
+)
 def test_commands(typed):
     assert words.find(typed)
 

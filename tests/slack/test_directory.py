@@ -72,7 +72,7 @@ async def test_an_ageing_entry_is_refreshed_without_being_waited_for(fake, direc
     assert (await directory.person(analyst.id)).standing is Standing.MEMBER
     await hold.reached()
     hold.release()
-    while (await directory.person(analyst.id)).standing is not Standing.GUEST:  # noqa: ASYNC110
+    while (await directory.person(analyst.id)).standing is not Standing.GUEST:
         await asyncio.sleep(0.005)
 
 

@@ -88,3 +88,8 @@ def test_assent_asks_only_after_a_question(text):
 )
 def test_anything_else_asks(text, was_asked):
     assert not is_courtesy(text, was_asked=was_asked)
+
+
+@pytest.mark.parametrize("answer", ["€", "%", "<@U1>"])
+def test_a_sign_or_a_mention_answers_the_agents_question(answer):
+    assert not is_courtesy(answer, was_asked=True)

@@ -201,6 +201,8 @@ class Message(Shown):
     subtype: str | None = None
     metadata: Json | None = None
     files: list[File] = field(default_factory=list)
+    attachments: list[Json] = field(default_factory=list)
+    """Where Slack puts a forwarded message or a pasted table."""
     deleted: bool = False
     children: list["Message"] = field(default_factory=list)
     session: Session | None = None
@@ -269,6 +271,7 @@ class Message(Shown):
         if len(self.versions) > 1:
             body["edited"] = {"user": self.author.id, "ts": self.ts}
         optional = {"blocks": self.blocks, "subtype": self.subtype, "files": [f.wire() for f in self.files]}
+        optional["attachments"] = self.attachments
         return body | {key: value for key, value in optional.items() if value}
 
     def __repr__(self) -> str:

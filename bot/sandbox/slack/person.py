@@ -5,7 +5,7 @@ Text is given as Slack sends it: `<@U1>` for a mention, `&gt;` for a typed `>`. 
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,7 +37,13 @@ class Person(User):
         return [message for message in messages if not message.deleted and message.meant_for(self)]
 
     async def say(
-        self, where: Channel | Message, text: str, *, files: Mapping[str, bytes] = {}, broadcast: bool = False
+        self,
+        where: Channel | Message,
+        text: str,
+        *,
+        files: Mapping[str, bytes] = {},
+        attachments: Sequence[Json] = (),
+        broadcast: bool = False,
     ) -> Message:
         """Post in a channel, or in a message's thread."""
         channel, parent = (where, None) if isinstance(where, Channel) else (where.channel, where.root)
@@ -47,6 +53,7 @@ class Person(User):
         message.files = [
             File(self.slack.new_id("F"), name, len(data), name, data) for name, data in files.items()
         ]
+        message.attachments = list(attachments)
         message.subtype = "file_share" if files else "thread_broadcast" if broadcast else None
         self.slack.add(message)
         events = [self.slack.message_event(message), *self._mention_event(message)]

@@ -1,0 +1,39 @@
+"""The words that a message carries outside its `text`, encoded as that is. No I/O."""
+
+from bot.render.blocks import escape
+from bot.slack.client import Json
+
+
+def enclosed(message: Json) -> str:
+    """Give what a person put in with their words: forwarded messages and pasted tables."""
+    forwarded = [_words(part) for part in message.get("attachments") or () if part.get("is_share")]
+    return "\n".join(filter(None, [*forwarded, *_tables(message)]))
+
+
+def whole(message: Json) -> str:
+    """Give all that a message says. Alerts from other apps often keep their words in attachments."""
+    parts = (message, *(message.get("attachments") or ()))
+    return "\n".join(filter(None, [*map(_words, parts), *_tables(message)]))
+
+
+def _words(part: Json) -> str:
+    # The fallback of a pasted table says only that it has no preview.
+    return part.get("text") or (not part.get("blocks") and part.get("fallback")) or ""
+
+
+def _tables(message: Json) -> list[str]:
+    """Read pasted cells, which are in neither `text` nor `files`: github.com/vercel/chat/issues/803."""
+    parts = (message, *(message.get("attachments") or ()))
+    tables = [block for part in parts for block in part.get("blocks") or () if block.get("type") == "table"]
+    return [" | ".join(map(_cell, row)) for table in tables for row in table.get("rows") or ()]
+
+
+def _cell(node: Json | None) -> str:
+    match node:
+        case {"elements": list(children)}:
+            return "".join(map(_cell, children))
+        case {"user_id": user}:
+            return f"<@{user}>"
+        case {"text": shown} | {"url": shown} | {"value": shown}:
+            return escape(str(shown))
+    return ""
