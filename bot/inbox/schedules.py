@@ -32,8 +32,12 @@ async def on_schedule(bot: Bot, click: Click) -> None:
         raise _too_many(bot)
     so_far = (runs.c.root == run.root, runs.c.id < run.id, runs.c.cause == "report")
     earlier = await bot.database.read(runs.where, *so_far, limit=MAX_EARLIER)
-    # A private question is offered only in the DM thread where it was answered.
-    seen = [other for other in reversed(earlier) if not other.private or other.place == run.place]
+    # A private question is offered only in the DM thread where it was answered, or once it has been shared.
+    seen = [
+        other
+        for other in reversed(earlier)
+        if other.report_ts and (not other.private or other.place == run.place)
+    ]
     question = render.standing_alone([each.question or "" for each in (*seen, run)])
     name = None
     if not is_dm(run.origin):

@@ -243,3 +243,19 @@ async def test_a_click_in_a_dialog_is_answered_by_dm_once_its_time_is_over(talk,
     world.slack.faults.fail("views.push", "expired_trigger_id")
     await talk.analyst.click(dialog, "Download")
     await talk.sees(talk.analyst.dm_channel, "The file is on its way")
+
+
+async def test_the_question_of_a_share_that_never_arrived_is_not_offered_for_a_schedule(talk, world):
+    question = await talk.analyst.mention(talk.channel, f"--private My salary? {talk.word()}")
+    private = await talk.sees(talk.analyst.dm_channel, "AI-generated")
+    await world.settled(question)
+    await talk.analyst.click(private, "Share")
+    await talk.dialog("Share this report")
+    await talk.analyst.submit()
+    await talk.until(lambda: "will see this" in talk.analyst.dialog.text)
+    world.slack.faults.fail("chat.postMessage", "restricted_action", when=talk.here)
+    await talk.analyst.submit()
+    await talk.sees(talk.analyst.dm_channel, "I did not share")
+    report = await talk.report(await talk.colleague.mention(question, talk.word()))
+    await talk.colleague.click(report, "Schedule")
+    assert "salary" not in str((await talk.dialog("Schedule this question", talk.colleague)).blocks)
