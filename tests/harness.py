@@ -29,6 +29,7 @@ QUICK = {
     "read_back": 0.1,
     "image_retry": 0.1,
     "tick": 0.1,
+    "fetch_anyway": 0.1,
     "sweep": 0.5,
     "database_retry": 0.2,
     "row_poll": 0.02,

@@ -21,6 +21,7 @@ CHART_TABLE_ROWS = 200  # No table in Slack shows more.
 NO_UPLOADS = (
     "Slack refused the files, so the rows are not attached. Sources shows the first rows of each query."
 )
+WITHHELD = "Who can read this channel has changed, so the remaining charts and files will not appear here."
 
 log = structlog.get_logger()
 
@@ -65,7 +66,9 @@ async def mark_edited(bot: Bot, run_id: int) -> None:
     run = await bot.wait_for(run_id, lambda run: run.report_ts or run.state == State.DONE)
     if run.report_ts:
         with suppress(audience.Exposed, SlackError):
-            await bot.outbox.amend_report(run.id, frame_of(bot, run))
+            await bot.outbox.amend_report(
+                run.id, frame_of(bot, run), before_part=partial(audience.check, bot, run)
+            )
 
 
 async def _exported(bot: Bot, run: Run, report: Report, index: int | None) -> File | None:
@@ -85,15 +88,31 @@ async def _add_charts(bot: Bot, run: Run, report: Report) -> None:
         while coming:
             await asyncio.wait(coming, return_when=asyncio.FIRST_COMPLETED)
             ready, coming = await asyncio.wait(coming, timeout=bot.settings.timers.tick)
-            found = [task.result() for task in ready]
-            with suppress(audience.Exposed, SlackError):
-                await bot.outbox.amend_report(
-                    run.id,
-                    frame_of(bot, run),
-                    charts={chart.id: png or table for chart, png, table in found},
-                    fallback_tables={chart.id: table for chart, _, table in found if table},
-                    before_part=partial(audience.check, bot, run),
-                )
+            with suppress(SlackError):
+                await _show_charts(bot, run, [task.result() for task in ready])
+
+
+async def _show_charts(bot: Bot, run: Run, found: list[tuple[Chart, bytes | None, Table | None]]) -> None:
+    try:
+        await bot.outbox.amend_report(
+            run.id,
+            frame_of(bot, run),
+            charts={chart.id: png or table for chart, png, table in found},
+            fallback_tables={chart.id: table for chart, _, table in found if table},
+            before_part=partial(audience.check, bot, run),
+        )
+    except audience.Exposed as exposed:
+        pictures = [File("chart.png", chart.title or "Chart", png) for chart, png, _ in found if png]
+        await _send_privately(bot, run, f"charts-dm:{found[0][0].id}", pictures, str(exposed))
+
+
+async def _send_privately(bot: Bot, run: Run, name: str, attachments: list[File], reason: str) -> None:
+    """Give the asker what may no longer follow the report in its channel."""
+    if attachments and run.request.shares is None:
+        thread, _ = await placement.private_thread(bot, run, reason)
+        await bot.outbox.attach(run.id, name, thread, attachments)
+    if run.place:
+        await bot.outbox.post(run.id, "withheld", run.place, notice(WITHHELD))
 
 
 async def _chart(
@@ -128,9 +147,7 @@ async def _upload(bot: Bot, run: Run, place: Place, report: Report, queries: lis
             if not await bot.outbox.attach(run.id, "files", place, attachments, before_share=check):
                 await bot.outbox.post(run.id, "no-files", place, notice(NO_UPLOADS))
         except audience.Exposed as exposed:
-            if run.request.shares is None:
-                thread, _ = await placement.private_thread(bot, run, str(exposed))
-                await bot.outbox.attach(run.id, "files-dm", thread, attachments)
+            await _send_privately(bot, run, "files-dm", attachments, str(exposed))
 
 
 async def _thread_url(bot: Bot, place: Place) -> str | None:

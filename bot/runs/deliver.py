@@ -2,9 +2,8 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
-from functools import partial
 from urllib.parse import urlsplit
 
 from bot import metrics
@@ -72,7 +71,7 @@ async def _post(bot: Bot, run: Run) -> str:
     """Give the ts of the report's first message, or "" for any other outcome."""
     outcome, place = run.outcome, run.place
     if isinstance(outcome, Failure) and outcome.cause == "sign_in":
-        lead = f"{outcome.message} Once you have signed in, your question runs by itself."
+        lead = f"{outcome.message} If you sign in within a day, your question runs by itself."
         await send_sign_in_link(bot, run.user, lead, run.id)
     elif isinstance(outcome, Failure):
         await _post_failure(bot, run, outcome)
@@ -86,15 +85,22 @@ async def _post(bot: Bot, run: Run) -> str:
 
 
 async def _post_report(bot: Bot, run: Run, place: Place, report: Report) -> str:
-    # Results expire, so if Slack is slow to take the report they are fetched without waiting for it.
-    fetch_anyway = asyncio.get_running_loop().call_later(
-        bot.settings.timers.tick, lambda: bot.tasks.spawn(evidence.collect(bot, run), run=run.id)
-    )
-    try:
-        check = partial(audience.check, bot, run)
-        posted = await bot.outbox.post_report(run.id, place, report, frame_of(bot, run), before_part=check)
-    finally:
-        fetch_anyway.cancel()
+    async def before_part() -> None:
+        await turn.aclose()  # It is laid out, and no other report should wait for Slack behind it.
+        await audience.check(bot, run)
+
+    async with AsyncExitStack() as turn:
+        await turn.enter_async_context(bot.layouts)
+        # Results expire, so if Slack is slow to take the report they are fetched without waiting for it.
+        fetch_anyway = asyncio.get_running_loop().call_later(
+            bot.settings.timers.fetch_anyway, lambda: bot.tasks.spawn(evidence.collect(bot, run), run=run.id)
+        )
+        try:
+            posted = await bot.outbox.post_report(
+                run.id, place, report, frame_of(bot, run), before_part=before_part
+            )
+        finally:
+            fetch_anyway.cancel()
     if run.request.shares is None:
         metrics.ADDED_DELAY.labels("report").observe(time.time() - (run.answered_at or 0))
     return posted.ts

@@ -22,7 +22,8 @@ from bot.store import runs
 from bot.store.database import Database
 from bot.store.runs import Run
 
-# A result can be 25 MB. These bounds also keep files from crowding out reports when many runs end together.
+# When many runs end together they take turns at these, since each holds far more memory than waiting does.
+MAX_LAYOUTS = 64
 MAX_FETCHES = 16
 MAX_UPLOADS = 16
 
@@ -57,6 +58,7 @@ class Bot:
     tasks: Tasks = field(default_factory=Tasks)
     live: dict[int, Live] = field(default_factory=dict)
     settling: set[int] = field(default_factory=set)
+    layouts: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_LAYOUTS))
     fetches: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_FETCHES))
     uploads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_UPLOADS))
 

@@ -49,7 +49,9 @@ async def _take_step(bot: Bot, name: str, run_id: int) -> None:
     except Exception:
         # An error that left the step would end the workflow for good, and nobody would be told.
         log.exception("step_failed", step=name)
+        del bot.live[run_id]  # If even this write fails, the sweep must not take the run for tended.
         live.run = await conclude(bot, live.run, INTERNAL)
+        bot.live[run_id] = live
     if name == "settle":
         del bot.live[run_id]
 
