@@ -27,7 +27,7 @@ from bot.outbox.outbox import Outbox
 from bot.runs import upkeep, workflow
 from bot.runs.engine import Engine
 from bot.runs.pace import Pace
-from bot.runs.replica import Replica, SharedReplica
+from bot.runs.replica import FencedDatabase, Replica, SharedReplica
 from bot.runs.services import Bot
 from bot.settings import Settings
 from bot.slack.client import Slack
@@ -131,7 +131,7 @@ async def serve(settings: Settings) -> NoReturn:
     starting.cancel()
     await process.stop()
     logging.shutdown()
-    if bot.replica.evicted.is_set() and not stopping.is_set():
+    if bot.replica.evicted.is_set() and not (stopping.is_set() or fault):
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
     os._exit(1 if fault else 0)  # A normal exit would wait for threads that may be waiting for the database.
 
@@ -145,7 +145,10 @@ async def assemble(settings: Settings) -> Bot:
 
         password = await passwords(settings, databricks)
     database = await open_database(settings.database_url, password, retry_after=timers.database_retry)
-    replica = Replica() if database.is_sqlite else SharedReplica(database, timers)
+    replica = Replica()
+    if not database.is_sqlite:  # Heartbeats keep the unfenced one, whose threads no burst of work can fill.
+        replica = SharedReplica(database, timers)
+        database = FencedDatabase(database.engine, replica, retry_after=timers.database_retry)
     slack = Slack(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, timers)
     directory = Directory(slack, timers)
     controls = Controls(database, directory)

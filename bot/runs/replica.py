@@ -4,14 +4,21 @@ import asyncio
 import tempfile
 import time
 import uuid
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
 import structlog
 from filelock import FileLock, Timeout
+from sqlalchemy import Connection, Engine
 
 from bot.store import replicas
 from bot.store.database import Database
 from bot.timers import Timers
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
@@ -23,15 +30,23 @@ class Replica:
         self.id = "local"
         self.alive = {self.id}
         self.evicted = asyncio.Event()
-        self._may_act = asyncio.Event()
-        self._may_act.set()
+        self._renewed = asyncio.Event()
         self._lease_end = float("inf")
+        self._is_stopping = False
+
+    @property
+    def has_lease(self) -> bool:
+        """Tell whether this process is sure that its runs are still its own."""
+        return time.monotonic() < self._lease_end
 
     async def hold(self) -> None:
-        """Wait, before any outside effect, until this process is sure that its runs are still its own."""
-        while time.monotonic() >= self._lease_end:
-            self._may_act.clear()
-            await self._may_act.wait()
+        """Call this before any outside effect. It waits for the lease, and for good once stopping."""
+        while self._is_stopping or not self.has_lease:
+            await self.renewal()
+
+    async def renewal(self) -> None:
+        self._renewed.clear()
+        await self._renewed.wait()
 
     async def join(self) -> None:
         pass
@@ -41,7 +56,7 @@ class Replica:
         return []
 
     def stop_acting(self) -> None:
-        self._lease_end = float("-inf")
+        self._is_stopping = True
 
     async def leave(self) -> None:
         pass
@@ -69,7 +84,7 @@ class SharedReplica(Replica):
         began = time.monotonic()
         if not await self._database.write(replicas.beat, self.id):
             log.warning("This replica was silent for so long that others took its runs; it starts afresh")
-            self.stop_acting()
+            self._lease_end = float("-inf")
             self.evicted.set()
             return []
         self._renew_lease(began)
@@ -93,10 +108,36 @@ class SharedReplica(Replica):
         _presence_file(self.id).unlink(missing_ok=True)
 
     def _renew_lease(self, since: float) -> None:
-        if self._lease_end > float("-inf"):
-            # The lease ends well before the others may take over, so the two never overlap.
-            self._lease_end = since + self._expiry * 0.75
-            self._may_act.set()
+        # The lease ends well before the others may take over, so the two never overlap.
+        self._lease_end = since + self._expiry * 0.75
+        self._renewed.set()
+
+
+class _Lapsed(Exception):
+    pass
+
+
+class FencedDatabase(Database):
+    """Commits only under a replica's lease, so that one which wakes cannot undo its successor's work."""
+
+    def __init__(self, engine: Engine, replica: Replica, *, retry_after: float) -> None:
+        super().__init__(engine, retry_after=retry_after)
+        self._replica = replica
+
+    async def write(
+        self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        def fenced(connection: Connection) -> T:
+            result = change(connection, *args, **kwargs)
+            if not self._replica.has_lease:  # It may have run out while the write waited for the database.
+                raise _Lapsed
+            return result
+
+        while True:
+            while not self._replica.has_lease:
+                await self._replica.renewal()
+            with suppress(_Lapsed):
+                return await super().write(fenced)
 
 
 def _presence_file(replica: str) -> Path:

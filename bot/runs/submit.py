@@ -22,6 +22,10 @@ MAX_UNFINISHED = 5
 log = structlog.get_logger()
 
 
+class _Overtaken(Exception):
+    """Another replica has just begun the same thread, so this run has to join its root."""
+
+
 def source_of(channel: str, ts: str) -> str:
     """Name a message. One mention arrives as two events, so an event's id would not do."""
     return f"{channel}:{ts}"
@@ -75,7 +79,8 @@ async def submit(
                 "origin_ts": request.thread_ts,
                 "private": is_dm(request.channel),
             }
-            threads.add(connection, request.place, root=root, agent=run.agent, **where)
+            if not threads.add(connection, request.place, root=root, agent=run.agent, **where):
+                raise _Overtaken
         threads.add_asker(connection, root, request.user)
         bot.engine.add_run(connection, run.id, None if is_share else root)
         if run.opener:  # A queued workflow runs no code, so something else has to say that it waits.
@@ -84,7 +89,10 @@ async def submit(
             also(connection, run)
         return run
 
-    run = await bot.database.write(store)
+    try:
+        run = await bot.database.write(store)
+    except _Overtaken:
+        run = await bot.database.write(store)
     if run is None:
         return None
     if run.state == State.SETTLING:

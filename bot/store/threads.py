@@ -69,8 +69,8 @@ def get(connection: sa.Connection, place: Place) -> Thread | None:
     return Thread(**row) if row else None
 
 
-def add(connection: sa.Connection, /, place: Place, **values: Any) -> None:
-    add_if_new(connection, threads, channel=place.channel, ts=place.thread_ts, **values)
+def add(connection: sa.Connection, /, place: Place, **values: Any) -> bool:
+    return add_if_new(connection, threads, channel=place.channel, ts=place.thread_ts, **values)
 
 
 def update(connection: sa.Connection, place: Place, **values: Any) -> None:

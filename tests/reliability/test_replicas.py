@@ -4,11 +4,19 @@ import asyncio
 import json
 import signal
 import time
+from contextlib import closing
 
 import pytest
 
-from bot.sandbox.databricks import Pause, Sleep, Thought
-from tests.reliability.support import case, eventually, execute, holding, under_way
+from bot.runs.replica import FencedDatabase, SharedReplica
+from bot.sandbox.databricks import Answer, Pause, Sleep, Thought
+from bot.store import controls
+from bot.store.database import Database
+from bot.store.engine import open_engine
+from bot.store.migrate import migrate
+from bot.timers import Timers
+from tests.harness import showing
+from tests.reliability.support import case, connect, eventually, execute, holding, under_way
 
 pytestmark = pytest.mark.postgres
 
@@ -38,6 +46,46 @@ async def test_replicas_start_together_and_any_takes_any_event(world, url, http)
         await each.answered()
     assert [asked.text for asked in world.databricks.questions] == [f"{each.word}?" for each in thread]
     assert len({asked.conversation for asked in world.databricks.questions}) == 1
+
+
+async def test_two_replicas_that_begin_one_thread_at_once_give_it_one_conversation(world, url):
+    await asyncio.gather(*[replica(world, url, http=True, timers={}).start() for _ in range(2)])
+    person, urls = world.person(), world.slack.courier.urls
+    thread = await person.say(world.channel(person), "About revenue")
+    word, asking = world.script(Answer("Done.")), []
+    waiting = "SELECT 1 FROM pg_locks WHERE relation = 'gb_threads'::regclass AND NOT granted"
+    with connect(url).begin() as holder:
+        holder.exec_driver_sql("LOCK TABLE gb_threads IN EXCLUSIVE MODE")  # Both look, and neither can add.
+        for address in list(urls):
+            world.slack.use_http(address)
+            asking.append(asyncio.create_task(person.mention(thread, word)))
+            await eventually(lambda: len(execute(url, waiting)) >= len(asking))
+    await asyncio.gather(*asking)
+    await world.slack.until(lambda: len(showing(person, thread, "Done.")) == 2)
+    assert len({asked.conversation for asked in world.databricks.questions}) == 1
+
+
+async def test_a_write_that_outlasts_the_lease_takes_effect_only_once_it_is_renewed(url):
+    engine = open_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    await asyncio.to_thread(migrate, engine)
+    with closing(Database(engine)) as unfenced:
+        me = SharedReplica(unfenced, Timers(replica_expiry=1))
+        attempts = []
+
+        def change(connection):
+            attempts.append(controls.claim(connection, "once"))
+            while len(attempts) == 1 and me.has_lease:
+                time.sleep(0.01)
+
+        with closing(FencedDatabase(engine, me, retry_after=1)) as database:
+            await me.join()
+            writing = asyncio.create_task(database.write(change))
+            await eventually(lambda: not me.has_lease and engine.pool.checkedout() == 0)
+            assert (writing.done(), execute(url, "SELECT name FROM gb_marks")) == (False, [])
+            while not writing.done():
+                await me.beat()
+            await me.leave()
+    assert execute(url, "SELECT name FROM gb_marks") == [("once",)]
 
 
 async def test_stop_reaches_the_replica_that_has_the_run(world, url):
