@@ -102,7 +102,7 @@ class Access:
 
     async def may_read(self, user: str, run: Run) -> bool:
         """Tell whether a person may, as things stand now, see a report's evidence."""
-        if run.place is None:
+        if run.place is None or run.was_never_shown:
             return False
         standing = (await self._directory.person(user)).standing
         is_shared = run.request.shares is not None

@@ -1,16 +1,21 @@
 """The first step: check the asker, choose the thread, and show that work has begun."""
 
-import asyncio
-
 import sqlalchemy as sa
 
 from bot.model import Failure, Stopped, is_dm
+from bot.render import outcomes
 from bot.runs import audience, placement, progress, settle, sharing
 from bot.runs.outcome import conclude
 from bot.runs.services import Bot, Live
 from bot.slack.errors import PlaceGone
 from bot.store import audit, runs, threads
 from bot.store.runs import Run, State
+
+NOWHERE = Failure(
+    "nowhere_to_answer",
+    "Slack does not let me post the answer, so I did not take the question. If it was meant for your direct "
+    "messages, ask a workspace admin to turn on the Messages tab in my app's settings.",
+)
 
 
 async def admit(bot: Bot, live: Live) -> None:
@@ -42,11 +47,9 @@ async def announce(bot: Bot, run_id: int) -> None:
 async def _after_earlier_runs(bot: Bot, run_id: int) -> Run:
     """Wait until the root's earlier runs have their threads, as this one may have to join them."""
     run = await bot.wait_for(run_id, lambda _: True)
-    while any(
-        other.id < run.id and not (other.place or other.outcome)
-        for other in await bot.database.read(runs.unfinished_of_root, run.root)
-    ):
-        await asyncio.sleep(bot.settings.timers.row_poll)
+    for other in await bot.database.read(runs.unfinished_of_root, run.root):
+        if other.id < run.id and not (other.place or other.outcome):
+            await bot.wait_for(other.id, lambda other: other.place or other.outcome)
     return run
 
 
@@ -55,13 +58,19 @@ async def _vet_and_place(bot: Bot, run: Run) -> Run:
         return run
     if not is_dm(run.request.channel):  # Begun first, so that it overlaps the look-up of the asker.
         bot.directory.recheck_channel(run.request.channel)
-    if refusal := await audience.refusal(bot, run, bot.access.refusal):
+    if refusal := await audience.refusal(bot, run):
         await bot.database.write(_turn_away, run, refusal)
         return await conclude(bot, run, refusal)
     try:
         return await (placement.review if run.place else placement.place)(bot, run)
-    except PlaceGone:
-        return await conclude(bot, run, Stopped())
+    except PlaceGone as error:
+        if error.code in progress.THREAD_DELETED:
+            return await conclude(bot, run, Stopped())
+    if run.place is None:
+        return await conclude(bot, run, NOWHERE)
+    # Its thread is no longer fit even for a failure.
+    await placement.tell(bot, run.request, outcomes.failure(run.id, NOWHERE))
+    return await conclude(bot, run, Stopped())
 
 
 def _turn_away(connection: sa.Connection, run: Run, refusal: Failure) -> None:

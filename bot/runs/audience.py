@@ -1,16 +1,29 @@
 """Whether a run's data may still go where it was going."""
 
+import asyncio
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from bot.access import rules
 from bot.model import Approval, Failure, Report
+from bot.render.blocks import notice
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError, Unreachable
 from bot.store import runs
 from bot.store.runs import Run
 
 T = TypeVar("T")
+
+HELD = "The answer is ready, but Slack will not confirm the asker's access just now. I will keep trying."
+STILL_UNCHECKED = replace(
+    rules.UNCHECKED,
+    message="I could not check your access with Slack, so I did not post the answer. Try again; "
+    "if it keeps happening, tell a workspace admin.",
+)
 
 
 class Exposed(Exception):
@@ -28,21 +41,39 @@ async def patiently(bot: Bot, check: Callable[[], Awaitable[T]]) -> T:
         return await check()
 
 
-async def refusal(bot: Bot, run: Run, rule: Callable[..., Awaitable[Failure | None]]) -> Failure | None:
-    """Apply one of the rules on askers to a run's."""
-    present = run.request.channel == run.origin and run.request.schedule_id is None
-    try:
-        return await patiently(bot, lambda: rule(run.user, run.origin, run.agent, present=present))
-    except SlackError:
-        return rules.UNCHECKED
+async def refusal(bot: Bot, run: Run) -> Failure | None:
+    """Say why a run's asker may not ask now."""
+
+    async def check() -> Failure | None:
+        return await bot.access.refusal(run.user, run.origin, run.agent, present=_asked_in_person(run))
+
+    # Many schedules come due together and meet Slack's limit on look-ups, and nobody is there to retry.
+    patience = bot.settings.timers.access_patience if run.request.schedule_id else 0
+    return await _verdict(bot, check, patience)
 
 
 async def withhold_if_barred(bot: Bot, run: Run) -> Run:
     """Put a refusal in the place of an answer whose asker has lost the right to it while it was made."""
-    is_answer = isinstance(run.outcome, Report | Approval) and run.request.shares is None
-    if is_answer and (bar := await refusal(bot, run, bot.access.bar)):
-        return await bot.database.write(runs.update, run.id, **runs.ending(bar))
-    return run
+    if not (run.place and isinstance(run.outcome, Report | Approval)) or run.request.shares is not None:
+        return run
+
+    async def check() -> Failure | None:
+        bar = partial(bot.access.bar, run.user, run.origin, run.agent)
+        # A private answer would follow its asker out of the channel that gave them the right to it.
+        found = await bar(present=_asked_in_person(run) and not run.private)
+        if found and _asked_in_person(run) and not (await bot.directory.channel(run.origin)).is_member:
+            return await bar(present=True)  # No events say who joins a channel that the bot is not in.
+        return found
+
+    if (bar := await _verdict(bot, check, 0)) is rules.UNCHECKED:
+        with suppress(SlackError):
+            await bot.outbox.post(run.id, "held", run.place, notice(HELD))
+        bar = await _verdict(bot, check, bot.settings.timers.access_patience)
+    if bar is None:
+        return run
+    return await bot.database.write(
+        runs.update, run.id, **runs.ending(STILL_UNCHECKED if bar is rules.UNCHECKED else bar)
+    )
 
 
 async def reason_for_privacy(bot: Bot, run: Run, channel: str) -> str | None:
@@ -64,3 +95,20 @@ async def check(bot: Bot, run: Run) -> None:
     """Raise Exposed unless the run's place is still fit for its data."""
     if run.place and not run.private and (reason := await reason_for_privacy(bot, run, run.place.channel)):
         raise Exposed(reason)
+
+
+async def _verdict(
+    bot: Bot, check: Callable[[], Awaitable[Failure | None]], patience: float
+) -> Failure | None:
+    """Make a check on an asker, and fail closed if its look-ups still fail after `patience` seconds."""
+    give_up_at = time.monotonic() + patience
+    while True:
+        with suppress(SlackError):
+            return await patiently(bot, check)
+        if time.monotonic() >= give_up_at:
+            return rules.UNCHECKED
+        await asyncio.sleep(bot.settings.timers.sweep)
+
+
+def _asked_in_person(run: Run) -> bool:
+    return run.request.channel == run.origin and run.request.schedule_id is None

@@ -69,6 +69,8 @@ async def _answers_unseen(
 
 async def _is_in_sight(bot: Bot, run: Run, other: Run) -> bool:
     """Someone who has left a channel can go on in their DM, and must not be told what was said since."""
+    if other.was_never_shown:
+        return False
     if other.place in (run.place, run.request.place):
         return True
     with suppress(SlackError):
@@ -103,9 +105,8 @@ async def _discussion(
         if not await bot.access.may_ask(message["user"], run.origin, run.agent, present=True):
             return None
         author = await bot.directory.person(message["user"])
-        return float(
-            message["ts"]
-        ), f"{author.name}: {shorten(await typed(bot, message['text']), MAX_MESSAGE_CHARS)}"
+        words = shorten(await typed(bot, message["text"]), MAX_MESSAGE_CHARS)
+        return float(message["ts"]), f"{author.name}: {words}"
 
     return [found for found in await asyncio.gather(*map(entry, said)) if found]
 

@@ -85,6 +85,11 @@ class Run:
     stop_by: str | None
     settler: str | None  # The replica that is settling it.
 
+    @property
+    def was_never_shown(self) -> bool:
+        """Tell whether it ended with no report in Slack, even if it holds one."""
+        return self.report_ts == ""
+
 
 table = sa.Table(
     "gb_runs",

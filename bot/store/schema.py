@@ -1,9 +1,11 @@
 """What all tables share. Their names start with `gb_`, to stay apart from the engine's."""
 
+import json
 from functools import cached_property
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic_core import PydanticSerializationError
 from sqlalchemy import BigInteger, Connection, Dialect, Integer, MetaData, Table, Text, TypeDecorator
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -54,7 +56,13 @@ class Json(TypeDecorator[Any]):
         return TypeAdapter(self.shape)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else self.adapter.dump_json(value).decode()
+        if value is None:
+            return None
+        try:
+            return self.adapter.dump_json(value).decode()
+        except PydanticSerializationError:  # Half a surrogate pair, as when a text was cut inside an emoji.
+            text = json.dumps(self.adapter.dump_python(value), ensure_ascii=False)
+            return text.encode(errors="replace").decode()
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return None if value is None else self.adapter.validate_json(value)

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from bot.sandbox.databricks import Answer, Approval, Fail, Pause, Query, Thought, cite
-from tests.front_door.secrets_kit import Secret, opens, run_id, set_mode, told
-from tests.harness import World
+from tests.front_door.secrets_kit import REPORT, Secret, opens, run_id, set_mode, told
+from tests.harness import World, showing
 
 NO_ACCESS = "You do not have access"
 CHANGES = ("a guest joins", "a reader becomes a guest", "it gets shared", "private", "off")
@@ -225,6 +225,41 @@ async def test_an_asker_who_cannot_be_checked_is_told_and_can_retry(world):
     await secret.reaches(asker, question)
 
 
+async def test_a_finished_answer_outlasts_a_failing_look_up_of_its_asker(world):
+    asker, is_failing = world.person(), True
+    secret = Secret(world, pause := Pause())
+    question = await asker.dm(secret.word)
+    await pause.reached()
+    world.slack.faults.fail(
+        "users.info", "odd_error", times=None, when=lambda args: is_failing and args["user"] == asker.id
+    )
+    await world.slack.change_user(asker, name="Renamed analyst")
+    pause.release()
+
+    await world.sees(asker, question, "I will keep trying")
+    assert not showing(asker, question, REPORT)
+    is_failing = False
+    await secret.reaches(asker, question)
+    assert len(secret.asked) == 1
+
+
+async def test_an_asker_whose_direct_messages_are_closed_is_told(world):
+    asker, _, channel = scene(world)
+    secret = Secret(world)
+    world.slack.faults.fail(
+        "chat.postMessage", "messages_tab_disabled", when=lambda args: args["channel"] == asker.dm_channel.id
+    )
+    await asker.mention(channel, f"--private {secret.word}")
+    await told(world, asker, "turn on the Messages tab")
+    assert not secret.asked
+
+
+async def test_half_an_emoji_does_not_cost_a_question_its_answer(world):
+    asker, secret = world.person(), Secret(world)
+    await secret.reaches(asker, await asker.dm(f"Cut \ud83d {secret.word}"))
+    assert secret.asked[0].text == f"Cut ? {secret.word}"
+
+
 async def test_a_private_report_answers_no_click_but_its_askers(world):
     asker, reader, channel = scene(world)
     secret, own = Secret(world), await reader.say(channel, "Anything to press here?")
@@ -314,6 +349,20 @@ async def test_a_listed_channel_admits_its_members_there_only(listed):
     await asker.click(report, "Sources")
     await told(listed, asker, NO_ACCESS)
     assert not refused.asked
+
+
+@pytest.mark.slow
+async def test_a_private_answer_does_not_follow_its_asker_out_of_a_listed_channel(listed):
+    channel, asker = listed.slack.channels[LISTED], listed.person()
+    await listed.slack.join(channel, asker)
+    word = listed.script(pause := Pause(), Answer("Margin is 41%."))
+    await asker.command(channel, f"/genie --private {word}")
+    await pause.reached()
+    await listed.slack.leave(channel, asker)
+    pause.release()
+
+    await listed.settled(await listed.sees(asker, asker.dm_channel, "not among the people"))
+    assert "41%" not in listed.slack.ever_shown(asker)
 
 
 @pytest.mark.slow

@@ -168,6 +168,21 @@ async def test_a_confirmation_left_open_is_checked_again(world, what):
     assert "Finding" not in world.slack.ever_shown(question.channel)
 
 
+async def test_a_copy_that_was_never_posted_is_not_quoted_to_others(world):
+    asker, reader, question, report = await answered_privately(world, Answer("Finding of payroll."))
+    await choose(world, asker, report, {})
+    world.slack.faults.fail(
+        "chat.postMessage", "restricted_action", when=lambda args: "Shared by" in str(args)
+    )
+    await asker.submit()
+    await told(world, asker, "I did not share")
+
+    probe = Secret(world)
+    await reader.mention(question, probe.word)
+    await probe.reaches(reader, question)
+    assert "payroll" not in probe.asked[0].text
+
+
 async def test_retrying_a_share_that_failed_shares_and_asks_nothing(world):
     asker, _, question, report = await answered_privately(world, Answer("Finding."))
     await choose(world, asker, report, {})
