@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from bot.slack.directory import Directory
-from bot.store import audit, controls
+from bot.store import audit, controls, signins
 from bot.store.database import Database
 
 
@@ -67,6 +67,9 @@ class Controls:
         self._directory.apply(event)
         if not self._database.is_sqlite and (digest := self._directory.digest(event)):
             await self._database.write(controls.publish, digest)
+        match event:
+            case {"type": "user_change", "user": {"id": str(user), "deleted": True}}:
+                await self._database.write(signins.sign_out, user, cause="deactivated")
 
     def _apply(self, change: dict[str, Any]) -> None:
         if change["type"] == "control":

@@ -22,7 +22,7 @@ class Identity:
 
 
 def shared_tokens(settings: Settings, databricks: Databricks) -> TokenSource | None:
-    """Give the bot's own credential. A token wins, as Databricks Apps always injects a client as well."""
+    """Give the bot's own credential."""
     if settings.databricks_token:
         return StaticToken(settings.databricks_token.get_secret_value())
     if settings.databricks_client_id and settings.databricks_client_secret:
@@ -33,7 +33,7 @@ def shared_tokens(settings: Settings, databricks: Databricks) -> TokenSource | N
 
 class Identities:
     def __init__(self, settings: Settings, databricks: Databricks, sign_ins: SignIns | None) -> None:
-        self._settings = settings
+        self._allow = settings.allow
         self._databricks = databricks
         self._sign_ins = sign_ins
         # With personal identities the bot's credential is not even loaded, so nothing can fall back to it.
@@ -58,7 +58,7 @@ class Identities:
 
     async def announce(self) -> None:
         """Learn and log whose access is lent to whom."""
-        lent_to = describe(self._settings.allow)
+        lent_to = describe(self._allow)
         if not self._shared:
             log.info("Each person asks as themselves", who_may_ask=lent_to)
             return

@@ -14,7 +14,6 @@ from sqlalchemy import Connection
 from bot.databricks.client import Databricks
 from bot.databricks.errors import SignInNeeded
 from bot.databricks.oauth import Grant, OAuthApp
-from bot.databricks.tokens import StaticToken
 from bot.settings import Settings
 from bot.slack.directory import Directory
 from bot.store import audit, signins
@@ -39,7 +38,6 @@ class SignIns:
 
         self._timers = settings.timers
         self._database = database
-        self._databricks = databricks
         self._directory = directory
         self._vault = Vault(settings.secret_keys)
         secret = settings.oauth_client_secret
@@ -74,7 +72,7 @@ class SignIns:
             raise SignInRefused("This link has expired or was already used.")
         user = attempt[0]
         grant = await self._app.exchange(code, verifier)
-        account = await self._databricks.caller(StaticToken(grant.access_token)).me()
+        account = await self._app.account(grant)
         email = (await self._directory.person(user)).email
         if not email:
             raise SignInRefused(
@@ -96,12 +94,7 @@ class SignIns:
         return user, account.user_name
 
     async def sign_out(self, user: str) -> bool:
-        def remove(connection: Connection) -> bool:
-            if removed := signins.remove(connection, user):
-                audit.record(connection, "sign_out", user)
-            return removed
-
-        return await self._database.write(remove)
+        return await self._database.write(signins.sign_out, user)
 
     async def token(self, user: str, account_id: str, rejected: str | None) -> str:
         while True:

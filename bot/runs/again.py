@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -38,7 +39,12 @@ async def as_follow_up(bot: Bot, run: Run) -> bool:
         return False
     await stop.stop(bot, run.id, run.user)
     request = replace(
-        run.request, channel=thread.channel, thread_ts=thread.thread_ts, message_ts=None, echo=True
+        run.request,
+        text=run.edited_text or run.request.text,
+        channel=thread.channel,
+        thread_ts=thread.thread_ts,
+        message_ts=None,
+        echo=True,
     )
     return await submit(bot, f"{run.id}:follow-up", request) is not None
 
@@ -59,11 +65,18 @@ async def decide(bot: Bot, run: Run, *, approved: bool) -> bool:
     return await submit(bot, f"{run.id}:decision", request, limited=False, **_same_turn(run)) is not None
 
 
+def awaiting_sign_in(connection: Connection, bot: Bot, user: str) -> list[Run]:
+    """Find the questions that a sign-in would run. Whoever asked one long ago no longer expects it."""
+    since = time.time() - bot.settings.timers.sign_in_wait
+    waiting = runs.ended_with(connection, user, "sign_in")
+    return [run for run in waiting if run.request.schedule_id or (run.answered_at or 0) > since]
+
+
 async def after_sign_in(bot: Bot, user: str) -> None:
     """Run the questions that waited for a sign-in."""
     # Read first: a run that looked for the sign-in a moment too early is in one list or the other.
     running = await bot.database.read(runs.where, runs.c.user == user, runs.c.state == State.RUNNING)
-    await _resume(bot, await bot.database.read(runs.ended_with, user, "sign_in"))
+    await _resume(bot, await bot.database.read(awaiting_sign_in, bot, user))
     await asyncio.gather(*(_resume_if_too_early(bot, run.id) for run in running if not run.outcome))
 
 

@@ -31,8 +31,8 @@ def note_ending(connection: Connection, bot: Bot, run: Run) -> None:
     if isinstance(run.outcome, Report | Approval):
         schedules.update(connection, schedule.id, schedules.c.next_at.is_not(None), failures=0)
     elif run.cause == "sign_in":
-        if schedule.next_at is None and run.source.startswith(BY_CLOCK):
-            _give_up_waiting(connection, run)
+        if run.source.startswith(BY_CLOCK):
+            _note_wait(connection, bot, schedule, run)
     elif isinstance(run.outcome, Failure) and _is_unattended(run):
         paused = run.cause != rules.PAUSED.cause and _count_failure(connection, schedule)
         # A failure in the owner's DM has told them already.
@@ -62,6 +62,14 @@ def waiting(connection: Connection, schedule: Schedule) -> list[Run]:
 def stop_waiting(connection: Connection, schedule: Schedule) -> None:
     for run in waiting(connection, schedule):
         _give_up_waiting(connection, run)
+
+
+def _note_wait(connection: Connection, bot: Bot, schedule: Schedule, run: Run) -> None:
+    if schedule.next_at is None:
+        _give_up_waiting(connection, run)
+    # A signed-out owner gets no second run, so this one is signed in and refused all the same: a failure.
+    elif len(waiting(connection, schedule)) > 1 and _count_failure(connection, schedule):
+        bot.engine.add_job(connection, "tell_owner", run.id, run.id, 1)
 
 
 def _give_up_waiting(connection: Connection, run: Run) -> None:

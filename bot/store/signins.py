@@ -2,9 +2,11 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
+from bot.store import audit
 from bot.store.schema import Json, metadata, put
 
 
@@ -80,9 +82,12 @@ def discard(connection: sa.Connection, signin: SignIn) -> None:
     connection.execute(sa.delete(signins).where(_unchanged(signin)))
 
 
-def remove(connection: sa.Connection, user: str) -> bool:
+def sign_out(connection: sa.Connection, /, user: str, **details: Any) -> bool:
+    """Delete a person's tokens and open links, and say whether they were signed in."""
     connection.execute(sa.delete(attempts).where(attempts.c.user == user))
-    return connection.execute(sa.delete(signins).where(signins.c.user == user)).rowcount == 1
+    if was_in := connection.execute(sa.delete(signins).where(signins.c.user == user)).rowcount == 1:
+        audit.record(connection, "sign_out", user, **details)
+    return was_in
 
 
 def begin(

@@ -11,11 +11,10 @@ from sqlalchemy import Connection
 from bot.access.signin import SignInRefused, SignIns
 from bot.databricks.errors import DatabricksError
 from bot.render.blocks import notice
-from bot.runs import placement
+from bot.runs import again, placement
 from bot.runs.engine import JOBS
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError
-from bot.store import runs
 
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -65,7 +64,7 @@ async def _sign_in(bot: Bot, sign_ins: SignIns, state: str, code: str) -> tuple[
 
     def resume(connection: Connection, user: str) -> None:
         nonlocal waiting
-        waiting = bool(runs.ended_with(connection, user, "sign_in"))
+        waiting = bool(again.awaiting_sign_in(connection, bot, user))
         bot.engine.add_job(connection, "after_sign_in", uuid.uuid4(), user)
 
     user, account = await sign_ins.complete(state, code, resume)

@@ -7,6 +7,7 @@ import pytest
 from yarl import URL
 
 from bot.sandbox.databricks import Answer, Fail, Pause, Refuse
+from tests.front_door.home_kit import execute
 from tests.front_door.secrets_kit import (
     LINK,
     Secret,
@@ -115,6 +116,13 @@ async def test_a_sign_in_that_cannot_be_trusted_is_refused_with_the_reason(world
         assert (status, reason in page, "call-us" in page) == (400, True, False)
 
 
+async def test_a_sign_in_needs_no_scope_for_scim(world):
+    person = world.person()
+    world.databricks.faults.refuse("/Me", error=Refuse(403, message="Invalid scope, required scopes: scim"))
+    await sign_in(world, person)
+    assert (await answer(world, person)).asked[0].identity == person.email
+
+
 async def test_logout_deletes_the_tokens_and_voids_open_links(world):
     person, secret = world.person(), Secret(world)
     account = await sign_in(world, person)
@@ -126,6 +134,29 @@ async def test_logout_deletes_the_tokens_and_voids_open_links(world):
     await person.dm(secret.word)
     await sign_in_link(world, person, 3)
     assert not secret.asked
+
+
+async def test_a_deactivated_persons_tokens_are_deleted(world):
+    person, secret = world.person(), Secret(world)
+    await sign_in(world, person)
+    await world.slack.change_user(person, deleted=True)
+    await world.slack.change_user(person, deleted=False)
+    await person.dm(secret.word)
+    await sign_in_link(world, person, 2)
+    assert not secret.asked
+
+
+async def test_a_question_left_for_over_a_day_is_not_asked_after_a_sign_in(world):
+    person, stale = world.person(), Secret(world)
+    await world.settled(await person.dm(stale.word))
+    await execute(
+        world, 'UPDATE gb_runs SET answered_at = answered_at - 90000 WHERE "user" = :id', id=person.id
+    )
+    account = world.databricks.add_account(person.email)
+    status, page = await consent(world, await sign_in_link(world, person), account)
+    assert (status, "running now" in page) == (200, False)
+    await answer(world, person)
+    assert not stale.asked
 
 
 async def test_each_person_has_their_own_grants_and_conversation(world):

@@ -1,10 +1,11 @@
 import json
+import math
 import re
 import time
 
 import pytest
 
-from bot.sandbox.databricks import Answer, Fail, Pause
+from bot.sandbox.databricks import Answer, Fail, Pause, Refuse
 from tests.front_door.home_kit import (
     TICK,
     answered,
@@ -167,6 +168,14 @@ async def test_an_owner_who_lost_access_is_told_and_nothing_is_asked(world):
     assert word not in world.slack.ever_shown(channel)
 
 
+async def test_a_due_run_waits_out_a_failing_look_up_of_its_owner(world):
+    owner, channel = await scheduled(world, world.script(Answer("Done.")))
+    world.slack.faults.fail("users.info", "odd_error", times=2, when=lambda args: args["user"] == owner.id)
+    await world.slack.change_user(owner, name="Renamed analyst")
+    await make_due(world, owner)
+    await world.sees(owner, channel, "Done.")
+
+
 async def test_three_failures_in_a_row_pause_it_and_each_is_told_once(world):
     word = world.script(lambda asked: [Answer("Done.")] if asked.attempt == 1 else [Fail("odd", "It broke.")])
     owner, channel = await scheduled(world, word)
@@ -260,6 +269,21 @@ async def test_a_run_waits_for_a_lapsed_sign_in_unless_its_schedule_is_stopped(n
             await world.sees(owner, owner.dm_channel, "At last.")
         await answered(world, owner, owner.dm_channel)
         assert len(world.databricks.asked(word)) == (fate == "kept")
+
+
+@pytest.mark.slow
+async def test_a_schedule_whose_owner_is_signed_in_without_a_scope_is_paused(new_world):
+    world, owner = new_world, new_world.person()
+    await world.start_bot("personal", timers=TICK)
+    await sign_in(world, owner)
+    await schedule(world, owner, await answered(world, owner, owner.dm_channel), "Revenue?")
+    refusal = Refuse(403, "PERMISSION_DENIED", "Token does not have required scopes: genie", times=math.inf)
+    world.databricks.faults.refuse("/responses", error=refusal)
+    for days in range(1, 5):
+        await make_due(world, owner, at=time.time() - days * DAY)
+        await sign_in_link(world, owner, days + 1)
+        await ticked(world)
+    await world.sees(owner, owner.dm_channel, "so I have paused it")
 
 
 @pytest.mark.postgres
