@@ -1,5 +1,6 @@
 """Reports and their attachments as they land in a thread, and the ladder when Slack refuses them."""
 
+import json
 import math
 import re
 
@@ -178,7 +179,7 @@ async def forgetful(tmp_path_factory):
         {"refused_blocks": {"*"}, "refuse_uploads": True},
         {"size_limit": 2_500},
     ],
-    ids=str,
+    ids=lambda faults: json.dumps(faults, default=sorted),
 )
 async def test_whatever_slack_refuses_every_word_arrives_once(forgetful, fault):
     forgetful.slack.faults.clear()
