@@ -76,7 +76,10 @@ async def test_a_hundred_runs_share_the_edit_budget_and_no_report_waits_for_it(t
         steps = [step for n in range(40) for step in (Thought(f"Step {n}"), Sleep(0.25))]
         cases = [case(world, *steps, pause, person=people[n % 20]) for n in range(100)]
         await asyncio.gather(*(each.ask(channels[n % 20]) for n, each in enumerate(cases)))
+        await eventually(lambda: all(each.replies for each in cases), 60)
+        before_all_showed = len(slack.calls_to("chat.update"))
         await eventually(lambda: pause.arrivals == 100, 60)
+        await eventually(lambda: len(slack.calls_to("chat.update")) > before_all_showed + 35, 60)
         released = time.monotonic()
         pause.release()
         for each in cases:
@@ -91,7 +94,8 @@ async def test_a_hundred_runs_share_the_edit_budget_and_no_report_waits_for_it(t
         mine = [edit.at for edit in shown if edit.args["ts"] == each.replies[0].ts]
         assert all(later - earlier >= interval for earlier, later in itertools.pairwise(mine))
     # The stalest go first, so no message gets a second turn while most still wait for their first.
-    assert len({edit.args["ts"] for edit in shown[:30]}) >= 25
+    turns = [edit for edit in edits[before_all_showed:] if not edit.error][:30]
+    assert len({edit.args["ts"] for edit in turns}) >= 25
     # The hundred last edits take 24 s. Every report is out before a third of them are.
     last_report = max(each.replies[-1].versions[0].at for each in cases)
     finals = [edit for edit in edits if "Answered" in edit.args["text"]]
