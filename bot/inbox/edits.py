@@ -18,8 +18,6 @@ from bot.store.runs import Request, Run, State
 
 async def on_change(bot: Bot, event: Json) -> None:
     message, previous = event.get("message") or {}, event.get("previous_message") or {}
-    if message.get("bot_id") or previous.get("bot_id"):
-        return
     is_deleted = event["subtype"] == "message_deleted" or message.get("subtype") == "tombstone"
     # Slack also sends message_changed for previews, new replies and the like.
     is_edited = event["subtype"] == "message_changed" and message.get("text") != previous.get("text")

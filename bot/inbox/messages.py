@@ -39,14 +39,22 @@ _in_order = Locks()
 _just_handled: LRUCache[str, bool] = LRUCache(256)
 
 
+def is_noise(event: Json, bot_user: str) -> bool:
+    """Tell, from the event alone, that a message is no concern of the bot's. Most are not."""
+    if event.get("subtype") not in TYPED:
+        return any((event.get(version) or {}).get("bot_id") for version in ("message", "previous_message"))
+    if event.get("bot_id") or event.get("user") in (None, SLACKBOT):
+        return True
+    return not (
+        is_dm(event["channel"]) or event.get("thread_ts") or f"<@{bot_user}" in (event.get("text") or "")
+    )
+
+
 async def on_message(bot: Bot, event: Json, envelope: Json) -> None:
+    if is_noise(event, bot.slack.me.user_id):
+        return None
     if event.get("subtype") not in TYPED:
         return await edits.on_change(bot, event)
-    if event.get("bot_id") or event.get("user") in (None, SLACKBOT):
-        return None
-    is_addressed = is_dm(event["channel"]) or f"<@{bot.slack.me.user_id}" in (event.get("text") or "")
-    if not is_addressed and not event.get("thread_ts"):
-        return None
     request = _request(bot, event["channel"], event, external=bool(envelope.get("is_ext_shared_channel")))
     if request.external:
         bot.directory.forget_channel(request.channel)

@@ -6,9 +6,13 @@ from aiohttp import ClientError, ClientSession, TraceConfig, WSMessage
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.errors import SlackApiError
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
+from slack_sdk.socket_mode.response import SocketModeResponse
 from yarl import URL
 
 from bot.errors import StartupError
+from bot.inbox.messages import is_noise
 from bot.slack.client import Slack, proxy_for
 
 BAD_TOKEN = (
@@ -21,11 +25,24 @@ BAD_TOKEN = (
 )
 
 
+class _Handler(AsyncSocketModeHandler):
+    bot_user: str
+
+    async def handle(self, client: SocketModeClient, req: SocketModeRequest) -> None:  # type: ignore[override]
+        event = req.payload.get("event") or {}
+        # Slack sends every message of every channel, and Bolt's dispatch is most of what each one costs.
+        if event.get("type") == "message" and is_noise(event, self.bot_user):
+            await client.send_socket_mode_response(SocketModeResponse(req.envelope_id))
+        else:
+            await super().handle(client, req)
+
+
 async def connect(
     app: AsyncApp, slack: Slack, token: str, ping: float, on_gap: Callable[[], None]
 ) -> AsyncSocketModeHandler:
     """Open the socket. From then on the SDK reconnects by itself; `on_gap` hears of unplanned breaks."""
-    handler = AsyncSocketModeHandler(app, token, ping_interval=ping)
+    handler = _Handler(app, token, ping_interval=ping)
+    handler.bot_user = slack.me.user_id
 
     async def forget_address(*_: object) -> None:
         handler.client.wss_uri = None
