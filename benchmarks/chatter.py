@@ -48,6 +48,9 @@ async def chatter(rig: Rig) -> AsyncIterator[Figure]:
     said = [await person.say(rig.room, rig.workload.words(3, 40)) for person in rig.people]
     await rig.slack.until(lambda: rig.bot.log.count('"finished"') == len(rig.databricks.questions))
     seconds, label = rig.count(10, 1), f"Chatter, {EVENTS_A_SECOND} events a second"
+    # The schedules' tick writes at the top of each minute, whatever is said.
+    while not 2 < time.time() % 60 < 55 - seconds * 1.5:
+        await asyncio.sleep(0.5)
     with _version(rig) as version:
         rig.slack.deliveries.clear()
         before, cpu, began = version(), rig.bot.cpu_seconds, time.monotonic()

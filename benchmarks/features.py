@@ -94,10 +94,9 @@ async def export(rig: Rig) -> AsyncIterator[Figure]:
             f"Export, {rows:,} rows: click to the file", [await _export(hands, report) for _ in repeats]
         )
         _check_workbook(rig, rows)
-        await hands.act("Button", hands.person.click(report, "Sources"), "views.open")
-        person = hands.person
-        taken = [await hands.act("Button", person.click(person.dialog, "Download"), SHARED) for _ in repeats]
-        yield timed(f"Download, {rows:,} rows: click to the file", taken)
+        yield timed(
+            f"Download, {rows:,} rows: click to the file", [await _download(hands, report) for _ in repeats]
+        )
 
 
 async def large_export(rig: Rig) -> AsyncIterator[Figure]:
@@ -137,6 +136,16 @@ async def _export(hands: Hands, report: Message) -> float:
         return next((call.at for call in calls if call.args.get("channel_id", "").startswith("D")), None)
 
     return await rig.slack.until(workbook_shared, 120) - click.sent_at
+
+
+async def _download(hands: Hands, report: Message) -> float:
+    person = hands.person
+    person.dialogs.clear()
+    await person.click(report, "Sources")
+    dialog = await hands.rig.slack.until(lambda: person.dialog)
+    seconds = await hands.act("Button", person.click(dialog, "Download"), SHARED)
+    await hands.rig.slack.until(lambda: person.dialog is not dialog)  # It says where the file went.
+    return seconds
 
 
 def _check_workbook(rig: Rig, rows: int) -> None:
