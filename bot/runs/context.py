@@ -69,7 +69,8 @@ async def _answers_unseen(
 
 async def _is_in_sight(bot: Bot, run: Run, other: Run) -> bool:
     """Someone who has left a channel can go on in their DM, and must not be told what was said since."""
-    if other.was_never_shown:
+    # A shared copy holds its report from the start, and may yet be refused.
+    if other.was_never_shown or (other.request.shares is not None and other.report_ts is None):
         return False
     if other.place in (run.place, run.request.place):
         return True

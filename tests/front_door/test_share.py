@@ -174,11 +174,17 @@ async def test_a_copy_that_was_never_posted_is_not_quoted_to_others(world):
     world.slack.faults.fail(
         "chat.postMessage", "restricted_action", when=lambda args: "Shared by" in str(args)
     )
+    # The copy's row does not yet say how it ended while the notice is on its way.
+    ending = world.slack.faults.hold(
+        "chat.postMessage", after_effect=True, when=lambda args: "I did not share" in str(args)
+    )
     await asker.submit()
     await told(world, asker, "I did not share")
 
     probe = Secret(world)
     await reader.mention(question, probe.word)
+    await world.databricks.until(lambda: probe.asked)
+    ending.release()
     await probe.reaches(reader, question)
     assert "payroll" not in probe.asked[0].text
 
