@@ -1,4 +1,4 @@
-"""One lock for each thing that is being sent."""
+"""One lock for each thing that is being worked on."""
 
 import asyncio
 from collections.abc import Hashable

@@ -21,7 +21,7 @@ TEXT_BYTES = 4_000
 # Undocumented: 13,200 characters in all blocks pass at best, and 11,341 have failed.
 # https://github.com/slackapi/bolt-js/issues/2509 and /2867
 CONTENT_WEIGHT = 9_000  # Leaves room for the closing lines and buttons.
-CONTENT_BLOCKS = 34  # Likewise, and for the extra sections of the classic form.
+CONTENT_BLOCKS = MESSAGE_BLOCKS - 16  # Likewise, and for the extra sections of the classic form.
 TABLE_WEIGHT = 7_000
 URL_WEIGHT = 2_400  # A link is never divided, so it has to fit in one section with its label.
 PROSE_BYTES = 100_000  # More than this goes as a file.

@@ -4,7 +4,6 @@ import asyncio
 import time
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
-from urllib.parse import urlsplit
 
 from bot import metrics
 from bot.model import Approval, Failure, Frame, Place, Report, is_dm
@@ -49,7 +48,7 @@ def frame_of(bot: Bot, run: Run) -> Frame:
         agent=run.agent,
         access=run.access or "",
         answered_at=run.answered_at or run.created_at,
-        workspace_host=urlsplit(bot.settings.databricks_host).hostname or "",
+        workspace_host=bot.settings.workspace_host,
         notes=run.notes,
         shared_by=run.request.shared_by or None,
         question=(run.question or "") if is_copy else "",

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Iterable
 from dataclasses import replace
 from typing import TypeVar
-from weakref import WeakValueDictionary
 
 import structlog
 
 from bot.model import Chart, Query, Report
+from bot.outbox.locks import Locks
 from bot.render.files import rows_of
 from bot.runs.services import Bot
 from bot.store import evidence
@@ -17,7 +17,7 @@ from bot.store.runs import Run, State
 T = TypeVar("T")
 
 log = structlog.get_logger()
-_collecting: WeakValueDictionary[tuple[int, str, str], asyncio.Lock] = WeakValueDictionary()
+_collecting = Locks()
 
 
 async def collect(bot: Bot, run: Run) -> None:
@@ -33,7 +33,7 @@ async def collect_rows(bot: Bot, run: Run, queries: Iterable[Query]) -> None:
 
 async def picture(bot: Bot, run: Run, chart: Chart) -> bytes | None:
     """Give a chart's image, fetching and storing it the first time."""
-    async with _collecting.setdefault((run.id, "chart", chart.id), asyncio.Lock()):
+    async with _collecting(run.id, "chart", chart.id):
         if png := await bot.database.read(evidence.png, run.id, chart.id):
             return png
         handle, agent = run.handle, bot.agents.get(run.agent)
@@ -57,7 +57,7 @@ def charts_of(report: Report) -> list[Chart]:
 
 
 async def _collect_result(bot: Bot, run: Run, query: Query) -> None:
-    async with _collecting.setdefault((run.id, "rows", query.id), asyncio.Lock()), bot.fetches:
+    async with _collecting(run.id, "rows", query.id), bot.fetches:
         if query.id in await bot.database.read(evidence.stored_queries, run.id):
             return
         handle, agent = run.handle, bot.agents.get(run.agent)

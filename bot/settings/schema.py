@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
@@ -86,6 +87,10 @@ class Settings(BaseModel):
     log_level: Annotated[Literal["debug", "info", "warning", "error"], LowerCase] = "info"
     log_format: Annotated[Literal["console", "json"], LowerCase] = "json"
     timers: Annotated[Timers, BeforeValidator(_timers)] = Timers()
+
+    @property
+    def workspace_host(self) -> str:
+        return urlsplit(self.databricks_host).hostname or ""
 
     @property
     def personal(self) -> bool:
