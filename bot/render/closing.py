@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from bot.model import Frame
 from bot.render.blocks import Action, Block, actions, button, context, escape, mrkdwn, plain, section
 from bot.render.document import Ending
-from bot.render.limits import BUTTON_CHARS, clip
+from bot.render.limits import BUTTON_WIDTH, clip, width
 
 EDITED = "The question was edited afterwards. This report answers the earlier wording."
 
@@ -44,13 +44,13 @@ def _suggestions(questions: tuple[str, ...], run_id: int, *, as_text: bool) -> l
     def ask(label: str, index: int) -> Block:
         return button(label, f"{Action.SUGGESTION}:{index}", f"{run_id}:{index}")
 
+    offered = {index: question for index, question in enumerate(questions) if question}
     if as_text:
-        return [section(plain(f"You could ask: {question}")) for question in questions]
-    if any(
-        len(question) > BUTTON_CHARS for question in questions
-    ):  # Nobody should ask what they cannot read.
-        return [section(plain(question), ask("Ask", index)) for index, question in enumerate(questions)]
-    return [actions(*(ask(question, index) for index, question in enumerate(questions)))] if questions else []
+        return [section(plain(f"You could ask: {question}")) for question in offered.values()]
+    # Nobody should ask what they cannot read, so a question that a button would cut stands beside it.
+    if any(width(question) > BUTTON_WIDTH for question in questions):
+        return [section(plain(question), ask("Ask", index)) for index, question in offered.items()]
+    return [actions(*(ask(question, index) for index, question in offered.items()))] if offered else []
 
 
 def _provenance(frame: Frame, *, has_buttons: bool) -> str:

@@ -62,7 +62,7 @@ Item = Line | Grid | Chart
 class Ending:
     """What a report's last message needs for its buttons."""
 
-    suggestions: tuple[str, ...] = ()
+    suggestions: tuple[str, ...] = ()  # In the report's order. One that is too long to show whole is "".
     has_rows: bool = False
 
 

@@ -1,5 +1,6 @@
 """Slack's size limits, and how text is measured and cut to meet them."""
 
+import unicodedata
 from collections.abc import Iterator
 
 # https://docs.slack.dev/reference/block-kit/blocks
@@ -8,6 +9,7 @@ VIEW_BLOCKS = 100
 SECTION_CHARS = 3_000
 HEADER_CHARS = 150
 BUTTON_CHARS = 75
+BUTTON_WIDTH = 28  # A wider label may be shown cut, with no tooltip. Slack says "about 30" characters.
 LIST_INDENT = 8
 TABLE_ROWS = 99  # And the header. A data_table takes more, but must be able to step down to a table.
 TABLE_COLUMNS = 20
@@ -36,6 +38,13 @@ def weight(text: str) -> int:
 def size(text: str) -> int:
     """Count bytes, since Slack does not say whether its limits are in bytes or characters."""
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def width(text: str) -> int:
+    """Count the columns that text takes on a screen."""
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)
 
 
 def head(text: str, limit: int) -> str:

@@ -56,7 +56,8 @@ def layout(report: Report, frame: Frame) -> tuple[Part, ...]:
         Part(group, f"Part {n} of {len(groups)}" if numbered else "") for n, group in enumerate(groups, 1)
     ]
     suggestions = () if frame.shared_by else report.suggestions[:MAX_SUGGESTIONS]
-    ending = Ending(tuple(clip(question, SUGGESTION_WEIGHT) for question in suggestions), _has_rows(report))
+    whole = tuple(question if weight(question) <= SUGGESTION_WEIGHT else "" for question in suggestions)
+    ending = Ending(whole, _has_rows(report))
     return (*parts[:-1], replace(parts[-1], ending=ending))
 
 

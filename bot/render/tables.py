@@ -1,7 +1,6 @@
 """Fit tables into what one message can show, and say what is missing."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import zip_longest
@@ -9,7 +8,7 @@ from itertools import zip_longest
 from bot.model import Table
 from bot.render import cells
 from bot.render.document import Cell, Grid, Line, Span, Spans, bold, counted, note, text_of
-from bot.render.limits import TABLE_COLUMNS, TABLE_ROWS, TABLE_WEIGHT, clip, weight
+from bot.render.limits import TABLE_COLUMNS, TABLE_ROWS, TABLE_WEIGHT, clip, weight, width
 
 TITLE_WEIGHT = 500
 CELL_WEIGHTS = (90, 1_000)  # The least holds any formatted figure.
@@ -80,10 +79,10 @@ def _missing(table: Table, shown: int, cut_cells: int) -> str:
 def written(rows: Sequence[Sequence[Spans]]) -> list[Grid] | list[Line]:
     """Keep all of a table that the agent wrote out: in grids, or row by row if no grid can hold it."""
     header, *body = table = [tuple(map(_written_cell, row)) for row in rows]
-    width = max(map(len, table))
-    if width > TABLE_COLUMNS or not width or max(map(row_weight, table)) > TABLE_WEIGHT // 2:
+    columns = max(map(len, table))
+    if columns > TABLE_COLUMNS or not columns or max(map(row_weight, table)) > TABLE_WEIGHT // 2:
         return records(Grid(header, tuple(body)))
-    header, *body = [row + (Cell(""),) * (width - len(row)) for row in table]
+    header, *body = [row + (Cell(""),) * (columns - len(row)) for row in table]
     return list(in_runs(Grid(header, tuple(body)), TABLE_WEIGHT))
 
 
@@ -139,8 +138,8 @@ def _is_figure(cell: Cell) -> bool:
 def as_text(whole: Grid) -> str:
     """Set a grid in columns, for a fixed-width font. If padding would cost too much room, leave it out."""
     rows = [[" ".join(cell.text.splitlines()) for cell in row] for row in (whole.header, *whole.rows)]
-    widths = [max(map(_width, column)) for column in zip_longest(*rows, fillvalue="")]
-    gaps = [[width - _width(text) for text, width in zip(row, widths, strict=False)] for row in rows]
+    widths = [max(map(width, column)) for column in zip_longest(*rows, fillvalue="")]
+    gaps = [[widest - width(text) for text, widest in zip(row, widths, strict=False)] for row in rows]
     if sum(map(sum, gaps)) + sum(widths) + 3 * len(widths) > MAX_PADDING:
         return "\n".join(" | ".join(row) for row in rows)
     right = [is_numeric(whole, index) for index in range(len(widths))]
@@ -150,7 +149,7 @@ def as_text(whole: Grid) -> str:
         )
         for row, gap in zip(rows, gaps, strict=True)
     ]
-    lines.insert(1, "-+-".join("-" * width for width in widths))
+    lines.insert(1, "-+-".join("-" * widest for widest in widths))
     return "\n".join(line.rstrip() for line in lines)
 
 
@@ -160,9 +159,3 @@ def as_lines(whole: Grid) -> list[Line]:
         return records(whole)
     above, below = [bold(whole.title)] if whole.title else [], [note(whole.note)] if whole.note else []
     return [*above, Line("code", (Span(as_text(whole) or " "),)), *below]
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)

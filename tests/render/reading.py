@@ -6,6 +6,7 @@ import re
 from bot.model import Column, Frame, Prose, Report, Table
 from bot.render.report import draw, fit, layout
 from bot.sandbox.slack.blocks import full_size, problems
+from bot.sandbox.slack.content import BUTTON_SHOWS
 from bot.sandbox.slack.shapes import walk
 
 HOST = "https://h"
@@ -47,6 +48,7 @@ def accepted(message, refused=frozenset()):
     assert not ("*" in refused and blocks)
     for markup in (message.text, *(node["text"] for node in nodes(message, "mrkdwn"))):
         assert all(target.startswith(("http", "mailto:", "!date^")) for target, _ in TOKEN.findall(markup))
+    assert all(len(node["text"]["text"]) <= BUTTON_SHOWS for node in nodes(message, "button"))
     assert all(node["verbatim"] for node in nodes(message, "mrkdwn"))
     assert not nodes(message, "user", "broadcast", "usergroup", "channel", "markdown")
     return message

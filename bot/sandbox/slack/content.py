@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from bot.sandbox.slack.shapes import Json, walk
 
+BUTTON_SHOWS = 30  # Characters. Slack takes 75, but may cut a label about here, and gives no tooltip.
+
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _BARE_URL = re.compile(r"https?://[^\s<>|]+")
 _BARE_BROADCAST = re.compile(r"(?<!\w)@(here|channel|everyone)\b")
@@ -61,6 +63,11 @@ def _read_mrkdwn(text: str) -> str:
     return _unescape(_TOKEN.sub(shown, text))
 
 
+def _button_label(button: Json) -> str:
+    label: str = button["text"]["text"]
+    return label if len(label) <= BUTTON_SHOWS else label[: BUTTON_SHOWS - 1] + "…"
+
+
 def _read(part: Json | list[Json] | str) -> str:
     if isinstance(part, str):
         return part
@@ -69,6 +76,8 @@ def _read(part: Json | list[Json] | str) -> str:
     match part.get("type"):
         case "mrkdwn" | "markdown":
             return _read_mrkdwn(part["text"])
+        case "button":
+            return _button_label(part)
         case "link":
             return str(part.get("text", part["url"]))
         case "emoji":
@@ -93,6 +102,8 @@ def _controls(block: Json) -> Iterator[Control]:
         if part["type"] == "feedback_buttons":
             for side in (part["positive_button"], part["negative_button"]):
                 yield Control(_read(side["text"]), *ids, side["value"], part, block)
+        elif part["type"] == "button":
+            yield Control(_button_label(part), *ids, part.get("value"), part, block)
         else:
             label = part.get("text") or block.get("label") or part.get("placeholder") or ""
             yield Control(_read(label), *ids, part.get("value"), part, block)

@@ -2,7 +2,10 @@
 
 import { el, link, names, set, textObject } from "./text.js";
 
-function button(element, send, spec = "button", label = element.text.text) {
+// Slack may cut a button's label at about 30 characters, and gives no tooltip.
+const cut = (label) => ([...label].length > 30 ? `${[...label].slice(0, 29).join("")}…` : label);
+
+function button(element, send, spec = "button", label = cut(element.text.text)) {
   const node = set(el(element.style ? `${spec}.${element.style}` : spec, label), { type: "button" });
   node.onclick = () => {
     if (element.confirm && !confirm(element.confirm.text.text)) return;
