@@ -54,15 +54,17 @@ class NeedsOperator(SlackError):
 # From the error lists at https://docs.slack.dev/reference/methods/
 _CODES = {
     Unreachable: """internal_error fatal_error service_unavailable request_timeout fetch_members_failed
-        team_added_to_org org_login_required""",
+        team_added_to_org org_login_required update_failed""",
+    NotSent: "external_channel_migrating",
     PlaceGone: """channel_not_found not_in_channel is_archived is_inactive thread_not_found invalid_thread_ts
         cannot_reply_to_message messages_tab_disabled user_not_in_channel user_disabled cannot_dm_bot
-        ekm_access_denied team_access_not_granted""",
+        ekm_access_denied team_access_not_granted app_access_restricted access_denied no_permission""",
     MessageGone: "message_not_found cant_update_message cant_delete_message edit_window_closed",
     TooLarge: "msg_too_long msg_blocks_too_long msg_blocks_too_many http_413",
     BadBlocks: "invalid_blocks invalid_blocks_format invalid_attachments block_mismatch",
     NeedsOperator: """not_authed invalid_auth account_inactive token_revoked token_expired missing_scope
-        not_allowed_token_type message_limit_exceeded""",
+        not_allowed_token_type message_limit_exceeded accesslimited two_factor_setup_required
+        enterprise_is_restricted""",
 }
 _KINDS = {code: kind for kind, codes in _CODES.items() for code in codes.split()}
 
