@@ -24,6 +24,7 @@ class Timers(BaseModel):
     slack_timeout: float = 30
     progress_interval: float = 3  # Slack advises no more than one edit of a plan every 3 s.
     edit_spacing: float = 1.2  # chat.update allows about 50 calls a minute for the whole workspace.
+    post_spacing: float = 1  # After a short burst, a channel takes one message a second.
     slack_retry: float = 0.5  # The first wait in an outage. It doubles, up to twenty times this.
     slack_patience: float = 15  # How long a look-up or a private notice may take, all waits included.
     roster_patience: float = 120  # For a page of users.list, which may have to wait out a minute's limit.

@@ -25,6 +25,7 @@ QUICK = {
     "chat_poll_max": 0.1,
     "progress_interval": 0.05,
     "edit_spacing": 0,
+    "post_spacing": 0,
     "slack_retry": 0.05,
     "read_back": 0.1,
     "image_retry": 0.1,

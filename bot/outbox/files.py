@@ -103,6 +103,8 @@ class Files:
             where = {"channel_id": place.channel, "thread_ts": place.thread_ts} if place else {}
             return {"files": entries, **where}
 
+        if place:
+            await self._slack.wait_to_share(place.channel)
         try:
             await self._slack.send("files.completeUploadExternal", arguments)
         except SlackError as error:

@@ -13,12 +13,12 @@ from bot.outbox.ladder import Descent, Ladder
 from bot.outbox.messages import Draw, Messages, descend
 from bot.render.blocks import Message
 from bot.slack.errors import MessageGone, NotSent, PlaceGone, SlackError, Unreachable
+from bot.slack.lane import AFTER_REPORTS
 from bot.store import posts
 from bot.store.database import Database
 from bot.timers import Timers
 
 NAME = "progress"
-AFTER_REPORTS = 1
 
 log = structlog.get_logger()
 

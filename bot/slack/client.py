@@ -24,7 +24,7 @@ from bot import metrics
 from bot.render.blocks import Message
 from bot.slack import errors
 from bot.slack.errors import NotSent, SlackError, Unreachable
-from bot.slack.lane import Lane
+from bot.slack.lane import AFTER_REPORTS, POST_BURST, Lane
 from bot.timers import Timers
 
 T = TypeVar("T")
@@ -105,7 +105,13 @@ class Slack:
 
     def lane(self, method: str, channel: str = "") -> Lane:
         """Give the queue for a method. It lasts only while it is held, paused or in use."""
-        return self._lanes.setdefault((method, channel if method == "chat.postMessage" else ""), Lane())
+        if method == "chat.postMessage":
+            return self._lanes.setdefault((method, channel), Lane(self._timers.post_spacing, POST_BURST))
+        return self._lanes.setdefault((method, ""), Lane())
+
+    async def wait_to_share(self, channel: str) -> None:
+        """Wait for a turn among a channel's posts, because sharing files makes a message too."""
+        await self.lane("chat.postMessage", channel).wait((AFTER_REPORTS, time.monotonic()))
 
     async def call(self, method: str, /, **arguments: Any) -> Json:
         """Make one attempt, after waiting out any rate limit. Arguments that are None are left out."""

@@ -5,14 +5,18 @@ import heapq
 import itertools
 import time
 
-BURST = 3  # Slack tolerates short bursts, and does not say how short.
+# Slack tolerates short bursts, and does not say how short.
+BURST = 3
+POST_BURST = 4  # A usual answer: the question, its progress, the report and its files.
+AFTER_REPORTS = 1  # The rank of a message that can wait. A report's is 0.
 
 
 class Lane:
     """Lets calls through at once until it is paused or paced, and then lowest rank first."""
 
-    def __init__(self) -> None:
-        self.spacing = 0.0  # The average time between calls, for a limit that we keep to unasked.
+    def __init__(self, spacing: float = 0, burst: int = BURST) -> None:
+        self.spacing = spacing  # The average time between calls, for a limit that we keep to unasked.
+        self._burst = burst
         self._spent_until = 0.0
         self._paused_until = 0.0
         self._ease = 0.0
@@ -48,13 +52,15 @@ class Lane:
             self._timer = None
         while True:
             now = time.monotonic()
-            opens = max(self._paused_until, self._spent_until - (BURST - 1) * self.spacing)
+            opens = max(self._paused_until, self._spent_until - (self._burst - 1) * self.spacing)
             if opens > now:
                 # The timer also keeps a paused lane alive while nobody waits in it.
                 self._timer = asyncio.get_running_loop().call_later(opens - now, self._admit)
                 return
             if not self._waiting:
                 self._ease = 0
+                if self._spent_until > now:  # The timer keeps the lane alive until its last burst has passed.
+                    self._timer = asyncio.get_running_loop().call_later(self._spent_until - now, self._admit)
                 return
             *_, turn = heapq.heappop(self._waiting)
             if not turn.cancelled():

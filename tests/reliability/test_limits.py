@@ -68,7 +68,7 @@ async def test_a_hundred_runs_share_the_edit_budget_and_no_report_waits_for_it(t
     # Slack's clock and the bot's both run five times as fast as real ones.
     spacing, interval = 1.2 / 5, 3 / 5
     async with World(tmp_path, rate_limits=True, timing=Timing(minute=12)) as world:
-        timers = {"edit_spacing": spacing, "progress_interval": interval}
+        timers = {"edit_spacing": spacing, "post_spacing": 1 / 5, "progress_interval": interval}
         await world.start_bot(timers=timers, GENIEBOT_MAX_RUNS=100)
         slack, person, pause = world.slack, world.person(), Pause()
         people = [person, *(world.person() for _ in range(19))]

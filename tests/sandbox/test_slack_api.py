@@ -296,6 +296,24 @@ async def test_rate_limits_are_by_method(slack, client, sales):
     assert (await client.conversations_info(channel=sales.id))["ok"]
 
 
+async def test_a_channel_takes_a_short_burst_of_posts_and_files(slack, client, sales):
+    slack.api.rate_limits, slack.timing.minute = True, 3600
+    for _ in range(4):
+        await client.chat_postMessage(channel=sales.id, text="x")
+    await client.files_upload_v2(channel=sales.id, filename="a.csv", content="x")
+    assert await error_of(client.chat_postMessage(channel=sales.id, text="x")) == "ratelimited"
+    assert (await client.chat_postMessage(channel=slack.add_channel("other").id, text="x"))["ok"]
+
+
+async def test_a_long_label_is_shown_cut(client, sales):
+    buttons = [{"type": "button", "text": {"type": "plain_text", "text": "x" * size}} for size in (30, 31)]
+    await client.chat_postMessage(
+        channel=sales.id, blocks=[{"type": "actions", "elements": buttons}], text="x"
+    )
+    [message] = sales.messages
+    assert message.buttons == message.text.split() == ["x" * 30, "x" * 29 + "…"]
+
+
 async def test_a_failed_wait_shows_the_recent_state(slack, analyst, sales):
     await analyst.say(sales, "Revenue?")
     with pytest.raises(AssertionError, match='Analyst: "Revenue'):

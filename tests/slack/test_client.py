@@ -10,7 +10,7 @@ from bot.render.blocks import notice
 from bot.sandbox.slack.workspace import Grant
 from bot.slack import errors
 from bot.slack.client import Slack, proxy_for
-from bot.slack.lane import BURST, Lane
+from bot.slack.lane import AFTER_REPORTS, BURST, POST_BURST, Lane
 
 
 @pytest.fixture
@@ -39,6 +39,10 @@ async def test_a_wrong_token_fails_at_once(fake, timers):
         ("is_archived", errors.PlaceGone),
         ("restricted_action_thread_locked", errors.PlaceGone),
         ("fatal_error", errors.Unreachable),
+        ("update_failed", errors.Unreachable),
+        ("external_channel_migrating", errors.NotSent),
+        ("app_access_restricted", errors.PlaceGone),
+        ("accesslimited", errors.NeedsOperator),
         ("msg_blocks_too_long", errors.TooLarge),
         ("invalid_blocks", errors.BadBlocks),
         ("never_heard_of_it", errors.SlackError),
@@ -168,3 +172,24 @@ async def test_a_paced_lane_allows_a_burst_and_then_goes_by_rank():
     await asyncio.gather(*tasks)
     assert order == [9] * BURST + [1, 5]
     assert time.monotonic() - began >= 0.4
+
+
+@pytest.mark.parametrize("timers", [{"post_spacing": 0.3}], indirect=True)
+async def test_past_a_burst_a_channels_reports_go_before_its_progress_and_files(client, sales):
+    order = []
+
+    async def go(name, turn):
+        await turn
+        order.append(name)
+
+    def post(rank):
+        return client.lane("chat.postMessage", sales.id).wait((rank, time.monotonic()))
+
+    for _ in range(POST_BURST):
+        await post(0)  # Nothing holds the lane between these, and it must still count them.
+    await asyncio.gather(
+        go("progress", post(AFTER_REPORTS)),
+        go("files", client.wait_to_share(sales.id)),
+        go("report", post(0)),
+    )
+    assert order == ["report", "progress", "files"]

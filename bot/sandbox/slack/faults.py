@@ -166,29 +166,33 @@ class Faults:
 
 
 class RateLimits:
-    """Sliding windows at the documented floor of each tier."""
+    """A sliding window for each method, at the documented floor of its tier, and a pace for each channel."""
 
     POST_BURST = 5  # A channel takes one message a second. Slack tolerates bursts, of unpublished size.
 
     def __init__(self, timing: Timing) -> None:
         self._timing = timing
         self._windows: defaultdict[str, deque[float]] = defaultdict(deque)
+        self._busy_until: defaultdict[str, float] = defaultdict(float)  # By channel.
 
     def retry_after(self, method: str, per_minute: int, args: Json) -> int:
         """Count a call, or say how many seconds too early it is."""
-        now, minute = time.monotonic(), self._timing.minute
-        limits = [(self._windows[method], per_minute, minute)]
-        if method == "chat.postMessage":
-            limits.append(
-                (self._windows[str(args.get("channel"))], self.POST_BURST, self.POST_BURST * minute / 60)
-            )
-        wait = 0.0
-        for calls, most, span in limits:
-            while calls and calls[0] <= now - span:
-                calls.popleft()
-            if len(calls) >= most:
-                wait = max(wait, calls[0] + span - now)
-        if not wait:
-            for calls, _, _ in limits:
-                calls.append(now)
-        return math.ceil(wait)
+        now, minute, calls = time.monotonic(), self._timing.minute, self._windows[method]
+        while calls and calls[0] <= now - minute:
+            calls.popleft()
+        wait = calls[0] + minute - now if len(calls) >= per_minute else 0
+        second, channel = minute / 60, _posts_in(method, args)
+        if channel:
+            wait = max(wait, self._busy_until[channel] - now - (self.POST_BURST - 1) * second)
+        if wait > 0:
+            return math.ceil(wait)
+        calls.append(now)
+        if channel:
+            self._busy_until[channel] = max(self._busy_until[channel], now) + second
+        return 0
+
+
+def _posts_in(method: str, args: Json) -> str | None:
+    """Name the channel in which a call makes a message. Sharing files makes one too."""
+    argument = {"chat.postMessage": "channel", "files.completeUploadExternal": "channel_id"}.get(method)
+    return args.get(argument) if argument else None
