@@ -6,21 +6,23 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Literal
 
 from bot.model import Column
+from bot.render.columns import holds_labels
 from bot.render.document import Cell
 
 NULL = "NULL"
 NUMBER = re.compile(r"-?(?:[0-9]{1,60}(?:\.[0-9]{0,60})?|\.[0-9]{1,60})(?:[eE][-+]?[0-9]{1,3})?")
 LEADING_ZERO = re.compile(r"-?0[0-9]")
 MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d)(\.\d+)?(Z|[-+]\d\d:?\d\d)?)?", re.ASCII)
-WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-PERIOD = re.compile(r"(?:1[5-9]|2[01])[0-9]{2,6}")  # 2024, 202401 or 20240131.
+# A figure as an agent writes it in a table: -1,250, $3.50 or +4%.
+WRITTEN_FIGURE = re.compile(
+    r"(?P<sign>[-+]?)(?P<currency>[$€£¥]?)"
+    r"(?P<digits>(?:[0-9]{1,3}(?:,[0-9]{3}){1,9}|[0-9]{1,30})(?:\.[0-9]{1,30})?)(?P<percent>%?)"
+)
 
 WHOLE_TYPES = {"TINYINT", "BYTE", "SMALLINT", "SHORT", "INT", "INTEGER", "BIGINT", "LONG"}
 DECIMAL_TYPES = {"DECIMAL", "DEC", "NUMERIC"}
 FLOAT_TYPES = {"FLOAT", "REAL", "DOUBLE"}
 NUMBER_TYPES = WHOLE_TYPES | DECIMAL_TYPES | FLOAT_TYPES
-NAME_WORDS = {"id", "key", "code", "zip", "zipcode", "postcode", "sku", "no", "nr", "number", "phone"}
-PERIOD_WORDS = {"year", "yr", "fy", "quarter", "month", "week", "day", "date", "period", "yyyymm", "yyyymmdd"}
 
 SIGNIFICANT_DIGITS = 4
 SMALLEST_PLAIN, LARGEST_PLAIN = -9, 38  # Powers of ten. Beyond them a figure is shown with its exponent.
@@ -45,14 +47,10 @@ def number(value: str | None) -> Decimal | None:
     return Decimal(value) if value and NUMBER.fullmatch(value) else None
 
 
-def _is_label(column: Column, numbers: Sequence[Decimal]) -> bool:
-    """Tell whether whole numbers name things, as years and ids do, and so take no separator."""
-    if any(figure != figure.to_integral_value() for figure in numbers):
-        return False
-    words = [word.lower() for word in WORD.findall(column.name)] or [""]
-    if words[-1] in NAME_WORDS or words[0] == "id" or all(1900 <= figure <= 2100 for figure in numbers):
-        return True
-    return bool(PERIOD_WORDS.intersection(words)) and all(PERIOD.fullmatch(f"{n:.0f}") for n in numbers)
+def written_number(text: str) -> Decimal | None:
+    """Read a written figure, without its currency or percent sign."""
+    figure = WRITTEN_FIGURE.fullmatch(text)
+    return Decimal(figure["sign"] + figure["digits"].replace(",", "")) if figure else None
 
 
 def all_midnight(values: Iterable[str | None]) -> bool:
@@ -99,7 +97,7 @@ def _moment(value: str | None, as_date: bool) -> Cell:
 def _numbers(column: Column, values: Sequence[str | None]) -> list[Cell]:
     figures = [number(value) for value in values]
     plain = [figure for figure in figures if figure is not None and _is_plain(figure)]
-    form = ".0f" if _is_label(column, plain) else f"z,.{_places(column, plain)}f"
+    form = ".0f" if holds_labels(column.name, plain) else f"z,.{_places(column, plain)}f"
     with localcontext(rounding=ROUND_HALF_UP):
         return [
             _text(value)

@@ -17,6 +17,19 @@ def citations_of(report: Report) -> tuple[Citation, ...]:
     return Citations(report).all
 
 
+def numbers_of_queries(report: Report) -> dict[str, list[str]]:
+    """Give, by query id, the numbers under which a report cites each query. The lowest come first."""
+    numbers: dict[str, list[str]] = {}
+    for citation in sorted(citations_of(report), key=by_number):
+        if citation.query_id and citation.label not in numbers.setdefault(citation.query_id, []):
+            numbers[citation.query_id].append(citation.label)
+    return numbers
+
+
+def by_number(citation: Citation) -> tuple[bool, int, str]:
+    return not citation.label.isdecimal(), len(citation.label), citation.label
+
+
 class Citations:
     """A report's citations, ready to take the place of their marks."""
 

@@ -1,12 +1,12 @@
 """Choose the rows that go with a report, and write them as CSV."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from bot.model import Column, File, Prose, Query, Report, Table
 from bot.render import cells
-from bot.render.citations import citations_of
+from bot.render.citations import citations_of, numbers_of_queries
 from bot.render.document import text_of
 from bot.render.markdown import PipeTable, parse
 from bot.render.tables import extent
@@ -16,6 +16,9 @@ NAME_CHARS = 60
 NOT_IN_NAMES = re.compile(r"[^\w\u0300-\u1dff ,.()%+-]+")  # The range keeps combining marks.
 NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # Some editions of Excel part cells at ; or a tab.
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+# A sign before nothing but a figure, in either convention, as in -1,250, +3.2% or -1.250,50 €.
+SIGNED_FIGURE = re.compile(r"[-+][$€£¥]?[0-9]+(?:[,.][0-9]{3})*(?:[,.][0-9]+)?(?: ?[%€])?")
+PHONE_NUMBER = re.compile(r"\+[0-9]{7,}")  # As a number it would lose its plus.
 
 
 def queries_to_attach(report: Report) -> list[Query]:
@@ -25,15 +28,39 @@ def queries_to_attach(report: Report) -> list[Query]:
 
 def attachments(report: Report, results: Mapping[str, Table]) -> list[File]:
     """Write a CSV for each table and each cited query that has none, or else for the last query."""
-    files: dict[str, File] = {}
+    files: list[File] = []
+    titles: list[str] = []
+    numbers = numbers_of_queries(report)
     for source in _attached(report):
         table = rows_of(source, report, results) if isinstance(source, Query) else source
         if table and has_content(table):
-            file = csv_file(table.title, table)
-            if file.name in files:
-                file = replace(file, name=f"{len(files) + 1} {file.name}")
-            files[file.name] = file
-    return list(files.values())
+            title = numbered(table.title, numbers.get(source.id, []) if isinstance(source, Query) else [])
+            titles.append(unused(_stem(title), titles, NAME_CHARS))
+            files.append(csv_file(titles[-1], table))
+    return files
+
+
+def download(query: Query, report: Report, results: Mapping[str, Table]) -> File | None:
+    """Write one query's CSV, if its rows are at hand."""
+    table = rows_of(query, report, results)
+    if not (table and has_content(table)):
+        return None
+    return csv_file(numbered(table.title, numbers_of_queries(report).get(query.id, [])), table)
+
+
+def numbered(title: str, numbers: list[str]) -> str:
+    """Lead a title with the numbers of its citations, so that a reader of [2] finds its file or sheet."""
+    return f"{','.join(numbers)} {title}".strip()
+
+
+def unused(name: str, taken: Iterable[str], limit: int) -> str:
+    """Make a name differ from those taken, in more than case. A number in front would read as a citation."""
+    used, candidate, count = {each.casefold() for each in taken}, name[:limit].strip(), 1
+    while candidate.casefold() in used:
+        count += 1
+        suffix = f" ({count})"
+        candidate = name[: limit - len(suffix)].strip() + suffix
+    return candidate
 
 
 def _attached(report: Report) -> list[Query | Table]:
@@ -75,9 +102,15 @@ def written_tables(report: Report) -> Iterator[Table]:
     """Yield the tables that the agent wrote out in Markdown."""
     items = (item for part in report.parts if isinstance(part, Prose) for item in parse(part.markdown).items)
     for table in (item for item in items if isinstance(item, PipeTable)):
-        header, *body = ([text_of(cell) for cell in row] for row in table.rows)
+        header, *body = ([_with_plain_minus(text_of(cell)) for cell in row] for row in table.rows)
         header += [""] * (max(map(len, table.rows)) - len(header))
         yield Table(tuple(map(Column, header)), [list(row) for row in body], title="Table")
+
+
+def _with_plain_minus(text: str) -> str:
+    """Replace a figure's typographic minus sign, which a spreadsheet reads as text."""
+    plain = text.replace("−", "-")
+    return plain if SIGNED_FIGURE.fullmatch(plain) else text
 
 
 def csv_file(title: str, table: Table) -> File:
@@ -94,15 +127,23 @@ def csv_file(title: str, table: Table) -> File:
 def _field(value: str | None) -> str:
     if value is None:
         return ""
-    if FORMULA.match(value) and not cells.NUMBER.fullmatch(value) and value != "-Infinity":
+    if FORMULA.match(value) and not _is_figure(value):
         value = "'" + value
     return '"' + value.replace('"', '""') + '"' if not value or NEEDS_QUOTES.search(value) else value
 
 
+def _is_figure(value: str) -> bool:
+    is_written = SIGNED_FIGURE.fullmatch(value) and not PHONE_NUMBER.fullmatch(value)
+    return bool(is_written or cells.NUMBER.fullmatch(value)) or value == "-Infinity"
+
+
 def named(title: str, missing: str, extension: str, content: bytes) -> File:
-    """Name a file so that any system can save it, and so that it owns up to missing rows."""
-    stem = (
-        " ".join(NOT_IN_NAMES.sub(" ", title[: 4 * NAME_CHARS]).split())[:NAME_CHARS].strip(" .") or "Result"
-    )
-    stem += f" ({missing})" if missing else ""
+    """Name a file so that it owns up to missing rows."""
+    stem = _stem(title) + (f" ({missing})" if missing else "")
     return File(f"{stem}.{extension}", stem, content)
+
+
+def _stem(title: str) -> str:
+    """Make a title into a name that any system can save."""
+    words = NOT_IN_NAMES.sub(" ", title[: 4 * NAME_CHARS]).split()
+    return " ".join(words)[:NAME_CHARS].strip(" .") or "Result"

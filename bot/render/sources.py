@@ -19,7 +19,7 @@ from bot.render.blocks import (
     plain,
     section,
 )
-from bot.render.citations import citations_of
+from bot.render.citations import by_number, citations_of
 from bot.render.document import Line, Span, counted
 from bot.render.files import has_content, rows_of
 from bot.render.limits import SECTION_CHARS, VIEW_BLOCKS, VIEW_BYTES, clip, pieces
@@ -72,7 +72,7 @@ def sources(
 def _entries(run_id: int, report: Report, results: Mapping[str, Table], host: str) -> Iterator[list[Block]]:
     places = {query.id: index for index, query in enumerate(report.queries)}
     groups: dict[int | Citation, list[Citation]] = {}
-    for citation in sorted(citations_of(report), key=_by_number):
+    for citation in sorted(citations_of(report), key=by_number):
         groups.setdefault(places.get(citation.query_id or "", citation), []).append(citation)
     groups |= {index: [] for index in places.values() if index not in groups}
 
@@ -92,10 +92,6 @@ def _address_of(query: Query, citations: list[Citation]) -> str | None:
     """Prefer the address that the agent cited to one that we put together, unless it leads elsewhere."""
     page = (query.url or "").partition("?")[0]
     return next((c.url for c in citations if c.url and c.url.startswith(page and f"{page}?")), query.url)
-
-
-def _by_number(citation: Citation) -> tuple[bool, int, str]:
-    return not citation.label.isdecimal(), len(citation.label), citation.label
 
 
 def _table(query: Query, report: Report, results: Mapping[str, Table]) -> Table | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from itertools import zip_longest
 
 from bot.model import Table
@@ -14,9 +13,6 @@ TITLE_WEIGHT = 500
 CELL_WEIGHTS = (90, 1_000)  # The least holds any formatted figure.
 ROWS_BEFORE_LONG_CELLS = 10  # Long cells are cut so that about this many rows fit.
 MAX_PADDING = 1_500
-WRITTEN_FIGURE = re.compile(
-    r"([-+]?)[$€£¥]?((?:[0-9]{1,3}(?:,[0-9]{3}){1,9}|[0-9]{1,30})(?:\.[0-9]{1,30})?)%?"
-)
 # These read as figures but have no exact value to sort by: $1.2M, (4%), 3 pp.
 LOOSE_FIGURE = re.compile(
     r"[-+−~]?[$€£¥]?[0-9][0-9,.]{0,40} ?(?:[KMBk]|bn|pp|%)|\([$€£¥]?[0-9][0-9,.]{0,40}[KMB%]?\)"
@@ -90,8 +86,8 @@ def _written_cell(spans: Spans) -> Cell:
     text = text_of(spans)
     if any(span.url or span.styles for span in spans):
         return Cell(text, spans=spans)
-    figure = WRITTEN_FIGURE.fullmatch(text)
-    return Cell(text, cells.sort_value(Decimal(figure[1] + figure[2].replace(",", ""))) if figure else None)
+    figure = cells.written_number(text)
+    return Cell(text, None if figure is None else cells.sort_value(figure))
 
 
 def in_runs(whole: Grid, budget: int) -> Iterator[Grid]:
@@ -131,7 +127,7 @@ def is_numeric(whole: Grid, index: int) -> bool:
 
 
 def _is_figure(cell: Cell) -> bool:
-    is_styled_figure = cell.spans and WRITTEN_FIGURE.fullmatch(cell.text)
+    is_styled_figure = cell.spans and cells.WRITTEN_FIGURE.fullmatch(cell.text)
     return cell.value is not None or bool(is_styled_figure or LOOSE_FIGURE.fullmatch(cell.text))
 
 

@@ -4,14 +4,25 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from io import BytesIO
 from typing import Any
 
 from bot.model import File, Query, Report, Table
 from bot.render import cells, classic
+from bot.render.citations import numbers_of_queries
 from bot.render.document import Grid, Line, counted, note
 from bot.render.drawing import as_lines
-from bot.render.files import has_content, named, rows_of, unmatched_tables, written_tables
+from bot.render.files import (
+    PHONE_NUMBER,
+    has_content,
+    named,
+    numbered,
+    rows_of,
+    unmatched_tables,
+    unused,
+    written_tables,
+)
 from bot.render.report import items_of
 from bot.render.tables import column_values, extent
 
@@ -30,11 +41,12 @@ def workbook(question: str, report: Report, results: Mapping[str, Table], thread
     output = BytesIO()
     book = _Book(output)
     book.add_report(question, report, thread_url)
-    sources: list[tuple[Query | None, Table | None]] = [
-        (q, rows_of(q, report, results)) for q in report.queries
-    ]
+    numbers = numbers_of_queries(report)
+    ranks = {query_id: rank for rank, query_id in enumerate(numbers)}
+    cited_first = sorted(report.queries, key=lambda query: ranks.get(query.id, len(ranks)))
+    sources: list[tuple[Query | None, Table | None]] = [(q, rows_of(q, report, results)) for q in cited_first]
     sources += [(None, table) for table in (*unmatched_tables(report), *written_tables(report))]
-    book.add_sources(sources)
+    book.add_sources(sources, numbers)
     book.excel.close()
 
     tables = [table for query, table in sources if table and (not query or query.succeeded)]
@@ -65,6 +77,7 @@ class _Book:
         self.time = self.excel.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self.time_in_utc = self.excel.add_format({"num_format": 'yyyy-mm-dd hh:mm:ss "UTC"'})
         self.whole = self.excel.add_format({"num_format": "0"})  # Or Excel shows long ones with an exponent.
+        self.number_format = cache(lambda pattern: self.excel.add_format({"num_format": pattern}))
 
     def add_report(self, question: str, report: Report, thread_url: str | None) -> None:
         sheet = self.excel.add_worksheet("Report")
@@ -90,7 +103,9 @@ class _Book:
             else:
                 _write_text(sheet, row, 1, text, self.wrapped)
 
-    def add_sources(self, sources: list[tuple[Query | None, Table | None]]) -> None:
+    def add_sources(
+        self, sources: list[tuple[Query | None, Table | None]], numbers: Mapping[str, list[str]]
+    ) -> None:
         sheet = self.excel.add_worksheet("Queries")
         for column, (name, width) in enumerate({"Sheet": 32, "Title": 40, "Rows": 24, "SQL": 100}.items()):
             sheet.set_column(column, column, width)
@@ -101,13 +116,15 @@ class _Book:
             if query and not query.succeeded:
                 rows = "The query failed"
             elif table and has_content(table):
-                name = f"{row} {NOT_IN_NAMES.sub(' ', title)}"[
-                    :NAME_CHARS
-                ].strip()  # The number keeps it unique.
+                name = self._sheet_name(numbered(title, numbers.get(query.id, []) if query else []))
                 rows = extent(table) or counted(len(table.rows), "row")
                 self.add_rows(name, table)
             for column, text in enumerate((name, title, rows, query.sql.strip() if query else "")):
                 _write_text(sheet, row, column, text, self.wrapped)
+
+    def _sheet_name(self, title: str) -> str:
+        taken = [*self.excel.sheetnames, "History"]  # Excel keeps that name for itself.
+        return unused(NOT_IN_NAMES.sub(" ", title).strip() or "Result", taken, NAME_CHARS)
 
     def add_rows(self, name: str, table: Table) -> None:
         sheet = self.excel.add_worksheet(name)
@@ -117,6 +134,8 @@ class _Book:
         for index, column in enumerate(table.columns):
             values = column_values(table, index)
             kind: str = cells.kind_of(column, values)
+            if kind == "text" and not column.type and _are_written_figures(values):
+                kind = "written"
             kinds.append("day" if kind == "moment" and cells.all_midnight(values) else kind)
             longest = max(len(text or "") for text in (column.name, *values[:WIDTH_SAMPLE]))
             sheet.set_column(index, index, min(longest + 4, 60))
@@ -131,6 +150,8 @@ class _Book:
         """Write a typed cell wherever Excel can hold the value exactly, and text elsewhere."""
         if kind == "number" and (figure := _figure(value, type_name)) is not None:
             sheet.write_number(row, column, figure, self.whole if type_name in cells.WHOLE_TYPES else None)
+        elif kind == "written" and (written := _written_figure(value)):
+            sheet.write_number(row, column, written[0], self.number_format(written[1]))
         elif kind in ("day", "moment") and (moment := _moment(value)):
             form = self.day if kind == "day" else self.time_in_utc if value.endswith("Z") else self.time
             sheet.write_datetime(row, column, moment, form)
@@ -155,6 +176,28 @@ def _figure(value: str, type_name: str) -> float | None:
     if len(digits) > most or figure.adjusted() >= DIGITS:
         return None
     return _Double(value) if len(digits) > DIGITS else float(figure)
+
+
+def _are_written_figures(values: list[str | None]) -> bool:
+    """Tell whether every cell with a digit is a figure. One like 3,2% would put the others in doubt."""
+    return all(
+        cells.WRITTEN_FIGURE.fullmatch(value)
+        and not (cells.LEADING_ZERO.match(value) or PHONE_NUMBER.fullmatch(value))
+        for value in values
+        if value and any(map(str.isdigit, value))
+    )
+
+
+def _written_figure(value: str) -> tuple[float, str] | None:
+    """Give a written figure's value, and the format that makes Excel show it as it was written."""
+    parts, number = cells.WRITTEN_FIGURE.fullmatch(value), cells.written_number(value)
+    if parts is None or number is None:
+        return None
+    figure = _figure(str(number.scaleb(-2) if parts["percent"] else number), "")
+    places = len(parts["digits"].partition(".")[2])
+    currency = f'"{parts["currency"]}"' if parts["currency"] else ""
+    pattern = f"{currency}#,##0{'.' * bool(places)}{'0' * places}{parts['percent']}"
+    return None if figure is None else (figure, pattern)
 
 
 def _moment(value: str) -> datetime | None:

@@ -50,8 +50,7 @@ def _attachments(packed: Packed, report: Report) -> list[File]:
 
 
 def _csv(packed: Packed, report: Report, index: int) -> File | None:
-    table = files.rows_of(report.queries[index], report, _unpacked(packed))
-    return files.csv_file(table.title, table) if table and files.has_content(table) else None
+    return files.download(report.queries[index], report, _unpacked(packed))
 
 
 def _first_rows(packed: Packed, limit: int) -> dict[str, Table]:

@@ -72,7 +72,7 @@ async def test_a_failure_that_names_data_moves_too(world):
 async def test_files_follow_a_guest_who_joins_after_the_report(world):
     asker, _, channel = scene(world)
     query = Query("Rows", {"name": "STRING"}, [["only-in-the-file"]])
-    upload = world.slack.faults.hold("files.getUploadURLExternal", when=lambda a: a["filename"] == "Rows.csv")
+    upload = world.slack.faults.hold("files.getUploadURLExternal", when=lambda a: "Rows.csv" in a["filename"])
     question = await asker.mention(channel, world.script(query, Answer(f"One row. {cite(query)}")))
     await upload.reached()
     await world.slack.join(channel, guest := world.person("Guest", "guest"))

@@ -145,6 +145,42 @@ async def test_export_gives_the_whole_workbook_without_waiting_for_the_last_edit
     assert list(book["1 Codes"].values)[1:] == [(f"00{n}", n) for n in range(400)]
 
 
+async def test_sheets_and_files_carry_the_number_of_their_citation(talk):
+    first, second, uncited = regions("Regions"), numbers(3), Query("Report")
+    question, report = await talk.answered(
+        uncited, first, second, Answer(f"Three {cite(second)}. West {cite(first)}.", uncited)
+    )
+    names = {file.name for file in await talk.files(question)}
+    assert names == {"1 Numbers.csv", "2 Regions.csv", "Report.csv"}
+    await talk.analyst.click(await sources(talk, report), "Download")
+    assert (await sent_to(talk, talk.analyst)).name == "1 Numbers.csv"
+    await talk.colleague.click(report, "Export")
+    book = openpyxl.load_workbook(BytesIO((await sent_to(talk, talk.colleague)).data))
+    assert book.sheetnames == ["Report", "Queries", "1 Numbers", "2 Regions", "Report (2)"]
+
+
+async def test_ids_and_years_have_no_separators_and_counts_keep_theirs(talk):
+    columns = dict.fromkeys(("userid", "o_orderkey", "year", "bookings"), "BIGINT")
+    query = Query("Orders", columns, [[1234567, 7654321, 2024, 2030], [1234568, 7654322, 2025, 1971]])
+    _, report = await talk.answered(query, Answer("Text.", query))
+    assert report.tables[0][1:] == [
+        ["1234567", "7654321", "2024", "2,030"],
+        ["1234568", "7654322", "2025", "1,971"],
+    ]
+
+
+async def test_a_written_tables_figures_are_numbers_in_files_and_its_formulas_are_inert(talk):
+    table = "| Change | Share | Note |\n|-|-|-|\n| -1,250 | -3.2% | -1+cmd |\n| +900 | −4% | =1+1 |"
+    question, report = await talk.answered(regions(), Answer(table))
+    _, file = await talk.files(question)
+    assert rows_in(file)[1:] == [["-1,250", "-3.2%", "'-1+cmd"], ["+900", "-4%", "'=1+1"]]
+    await talk.colleague.click(report, "Export")
+    sheet = openpyxl.load_workbook(BytesIO((await sent_to(talk, talk.colleague)).data))["Table"]
+    assert list(sheet.values)[1:] == [(-1250, -0.032, "-1+cmd"), (900, -0.04, "=1+1")]
+    assert [sheet[cell].number_format for cell in ("A2", "B2")] == ["#,##0", "#,##0.0%"]
+    assert sheet["C3"].data_type == "s"
+
+
 async def test_a_download_clicked_early_waits_for_the_whole_result(talk, world):
     question = await talk.ask(begun := Pause(), numbers(400), Answer("Text."))
     await begun.reached()

@@ -122,7 +122,7 @@ async def test_tables_and_cited_queries_attach_whole_in_one_message(talk):
     tabled, cited, unused = regions(), numbers(25, chunk_rows=10), Query("Unused")
     question, _ = await talk.answered(tabled, cited, unused, Answer(f"See {cite(cited)}", tabled))
     first, second = await talk.files(question)
-    assert (first.name, second.name) == ("Orders by region.csv", "Numbers.csv")
+    assert (first.name, second.name) == ("Orders by region.csv", "1 Numbers.csv")
     assert rows_in(first) == [["region", "orders"], ["West", "1200"], ["East", "7"]]
     assert rows_in(second) == [["n"], *([str(n)] for n in range(25))]
     assert first.shares == second.shares
@@ -138,7 +138,7 @@ async def test_with_nothing_cited_the_last_query_that_worked_attaches(talk):
 async def test_at_most_ten_files_attach(talk):
     queries = [Query(f"Query {number}") for number in range(12)]
     question, _ = await talk.answered(*queries, Answer(" ".join(map(cite, queries))))
-    assert [file.name for file in await talk.files(question)] == [f"Query {n}.csv" for n in range(10)]
+    assert [file.name for file in await talk.files(question)] == [f"{n + 1} Query {n}.csv" for n in range(10)]
 
 
 async def test_a_rate_limited_report_is_posted_once_after_the_wait(talk, world):

@@ -37,8 +37,8 @@ def test_which_queries_attach(parts, attached):
 def test_a_file_holds_the_whole_result_or_says_that_it_does_not():
     whole = table([["0"], ["1"], ["2"]], "n INT")
     first, second = attachments(Report((citing(0, 1),), QUERIES), {"q0": whole})
-    assert (first.name, first.content) == ("Query 0.csv", b"\xef\xbb\xbfn\r\n0\r\n1\r\n2\r\n")
-    assert (second.name, second.title) == ("Query 1 (1 of 3 rows).csv", "Query 1 (1 of 3 rows)")
+    assert (first.name, first.content) == ("1 Query 0.csv", b"\xef\xbb\xbfn\r\n0\r\n1\r\n2\r\n")
+    assert (second.name, second.title) == ("2 Query 1 (1 of 3 rows).csv", "2 Query 1 (1 of 3 rows)")
 
 
 def test_tables_without_a_query_attach_under_distinct_names():
@@ -48,7 +48,7 @@ def test_tables_without_a_query_attach_under_distinct_names():
     files = attachments(report, {})
     assert [(f.name, f.content[3:]) for f in files] == [
         ("Table.csv", b"x\r\na\r\n"),
-        ("2 Table.csv", b"y\r\nb\r\n"),
+        ("Table (2).csv", b"y\r\nb\r\n"),
     ]
 
 
@@ -59,6 +59,13 @@ def test_tables_without_a_query_attach_under_distinct_names():
         (" @SUM(A1)", "' @SUM(A1)"),
         ("-2+3", "'-2+3"),
         ("-1.5E7", "-1.5E7"),
+        ("-1,250", '"-1,250"'),
+        ("-1.250,50 €", '"-1.250,50 €"'),
+        ("-$3.50", "-$3.50"),
+        ("+3.2%", "+3.2%"),
+        ("-3%+A1", "'-3%+A1"),
+        ("-$A1", "'-$A1"),
+        ("+442079460000", "'+442079460000"),
         ('é "日本"\n', '"é ""日本""\n"'),
         ("a;=1", '"a;=1"'),
         ("", '""'),
@@ -105,6 +112,27 @@ def test_workbook_cells_are_typed_and_exact(column, value, held):
     cell = opened(workbook("Q", Report((table([[value]], column),)), {}, None)).worksheets[2]["A2"]
     assert (cell.value, type(cell.value)) == (held, type(held))
     assert cell.data_type != "f"
+
+
+@pytest.mark.parametrize(
+    ("written", "held"),
+    [
+        (["-$1,250.50", "n/a", "900"], [-1250.5, "n/a", 900]),
+        (["1,250", "3,2"], ["1,250", "3,2"]),
+        (["01234", "56789"], ["01234", "56789"]),
+        (["+442079460000"], ["+442079460000"]),
+    ],
+)
+def test_written_figures_become_numbers_only_where_they_have_one_reading(written, held):
+    report = prose("|a|\n|-|\n" + "".join(f"|{cell}|\n" for cell in written))
+    assert [value for (value,) in opened(workbook("Q", report, {}, None))["Table"].values][1:] == held
+
+
+def test_sheets_keep_distinct_names_and_every_number_that_cites_them():
+    queries = tuple(replace(query, title="x" * 40) for query in QUERIES[:3])
+    report = Report((Prose("[3](https://h/?gra_focus=q2) [1](https://h/?o=1&gra_focus=q2)"),), queries)
+    names = opened(workbook("Q", report, {}, None)).sheetnames[2:]
+    assert names == ["1,3 " + "x" * 27, "x" * 31, "x" * 27 + " (2)"]
 
 
 def test_a_cell_past_excels_limit_is_marked_as_cut():

@@ -117,4 +117,6 @@ def test_a_csv_reads_back_as_its_rows(table):
         for cell, value in zip(cells, (value or "" for value in row), strict=True):
             assert cell == value or (cell == "'" + value and re.match(r"\s|[=+@＝＋－＠-]", value))
             if cell.lstrip().startswith(("=", "+", "-", "@")):
-                assert float(cell) <= 0
+                assert cell == "-Infinity" or re.fullmatch(
+                    r"[-+][$€£¥]?[0-9.,]+([eE][-+]?[0-9]+| ?[%€])?", cell
+                )

@@ -5,6 +5,9 @@ from bot.render.report import displaced, draw, layout
 from bot.render.tables import grid
 from tests.render.reading import FRAME, LADDER, PLAIN, accepted, nodes, post, prose, seen, table
 
+IDS = ("userid", "USERID", "jobid", "o_orderkey", "n_nationkey", "l_linenumber", "ss_item_sk", "postalcode")
+COUNTS = ("bookings", "unpaid", "turkey", "id_count", "count(user_id)", "orders_last_year", "month_orders")
+
 
 @pytest.mark.parametrize(
     ("column", "values", "shown"),
@@ -23,6 +26,13 @@ from tests.render.reading import FRAME, LADDER, PLAIN, accepted, nodes, post, pr
         ("customerId BIGINT", ["1234567"], ["1234567"]),
         ("revenue_last_year BIGINT", ["1234567"], ["1,234,567"]),
         ("paid BIGINT", ["1234567"], ["1,234,567"]),
+        *((f"{name} BIGINT", ["1234567"], ["1234567"]) for name in IDS),
+        *((f"{name} BIGINT", ["2030", "1971"], ["2,030", "1,971"]) for name in COUNTS),
+        *(
+            (f"{name} INT", ["2030", "1971"], ["2030", "1971"])
+            for name in ("Year", "fiscalyear", "last_year")
+        ),
+        ("y INT", ["2024", "2022", "2023", "2024"], ["2024", "2022", "2023", "2024"]),
         ("a STRING", ["12345", None, ""], ["12345", "NULL", ""]),
         ("untyped", ["3.336E8"], ["333,600,000"]),
         ("untyped", ["01234", "56789"], ["01234", "56789"]),
