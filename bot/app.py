@@ -32,7 +32,7 @@ from bot.runs.services import Bot
 from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
-from bot.slack.errors import SlackError, Unreachable
+from bot.slack.errors import SlackError, Unreachable, UntrustedCertificate
 from bot.store.opening import open_database
 from bot.web import server
 from bot.web.probes import Readiness
@@ -174,6 +174,8 @@ async def _connect(slack: Slack) -> None:
     while True:
         try:
             return await slack.connect()
+        except UntrustedCertificate as error:
+            raise StartupError(*error.details) from None
         except Unreachable:
             log.warning("Cannot reach Slack; still trying. Check the network, any proxy, and SLACK_API_URL")
         except SlackError as error:

@@ -6,7 +6,7 @@ import structlog
 
 from bot.access.signin import PersonalTokens, SignIns
 from bot.databricks.client import Caller, Databricks
-from bot.databricks.errors import DatabricksError
+from bot.databricks.errors import DatabricksError, UntrustedCertificate
 from bot.databricks.tokens import ServicePrincipal, StaticToken, TokenSource
 from bot.model import Allow
 from bot.settings import Settings
@@ -64,6 +64,9 @@ class Identities:
             return
         try:
             account = await self._shared.caller.me()
+        except UntrustedCertificate as error:
+            log.error("untrusted_certificate", detail=str(error))
+            return
         except DatabricksError as error:
             log.warning(
                 "Could not learn which Databricks identity is lent; run `geniebot doctor`",

@@ -10,7 +10,7 @@ import psycopg
 from bot.access.identity import shared_tokens
 from bot.databricks import lakebase
 from bot.databricks.client import Databricks
-from bot.databricks.errors import DatabricksError
+from bot.databricks.errors import DatabricksError, UntrustedCertificate
 from bot.errors import StartupError
 from bot.settings import Settings
 
@@ -49,6 +49,8 @@ async def passwords(settings: Settings, databricks: Databricks) -> Callable[[], 
 
     try:
         await renew()
+    except UntrustedCertificate as error:
+        raise StartupError(str(error)) from None
     except DatabricksError as error:
         raise StartupError(
             "Databricks gave no Lakebase token: "

@@ -64,6 +64,9 @@ def explain(error: DatabricksError, caller: Caller, *, subject: str, grant: str)
     match error:
         case errors.SignInNeeded():
             return _sign_in(error, is_personal=caller.tokens.is_personal)
+        case errors.UntrustedCertificate():
+            message = f"The bot has no secure connection to Databricks. Tell its operator: {error}"
+            return Failure("untrusted_certificate", message, retry=True)
         case errors.Forbidden() if "IP ACL" in error.message or "network access" in error.message:
             return Failure(
                 "network_blocked",

@@ -14,6 +14,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import Field
 
+from bot import network
 from bot.databricks import errors
 from bot.databricks.errors import DatabricksError, NotSent, ScopeMissing, SignInNeeded, Unavailable
 from bot.databricks.reply import Reply
@@ -23,7 +24,6 @@ from bot.timers import Timers
 if TYPE_CHECKING:
     from bot.databricks.tokens import TokenSource
 
-LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 CONNECT_TIMEOUT = 10
 POOL_SIZE = 32
 
@@ -68,28 +68,23 @@ class Databricks:
         self.host = host.rstrip("/")
         self.timers = timers
         self.workspace_id = workspace_id
-        self._tls = httpx.create_ssl_context()
-        self._loads: dict[httpx.AsyncClient, int] = {}
+        # For each proxy, or None: its pools, and how many requests each one is serving.
+        self._loads: dict[str | None, dict[httpx.AsyncClient, int]] = {}
 
     async def close(self) -> None:
-        for pool in self._loads:
+        for pool in [pool for loads in self._loads.values() for pool in loads]:
             await pool.aclose()
 
     @contextmanager
-    def _pool(self) -> Iterator[httpx.AsyncClient]:
+    def _pool(self, proxy: str | None) -> Iterator[httpx.AsyncClient]:
         """Lend the first pool with room: at each request, httpx looks at every connection in its pool."""
-        pool = next((pool for pool, load in self._loads.items() if load < POOL_SIZE), None)
-        pool = pool or httpx.AsyncClient(
-            verify=self._tls,
-            limits=httpx.Limits(max_connections=None, max_keepalive_connections=8),
-            mounts={f"all://{name}": None for name in LOOPBACK},
-            follow_redirects=False,
-        )
-        self._loads[pool] = self._loads.get(pool, 0) + 1
+        loads = self._loads.setdefault(proxy, {})
+        pool = next((pool for pool, load in loads.items() if load < POOL_SIZE), None) or _open_pool(proxy)
+        loads[pool] = loads.get(pool, 0) + 1
         try:
             yield pool
         finally:
-            self._loads[pool] -= 1
+            loads[pool] -= 1
 
     def caller(self, tokens: "TokenSource") -> "Caller":
         return Caller(self, tokens, self.host)
@@ -113,8 +108,8 @@ class Databricks:
             _require_tls(request.url)
             request.headers["User-Agent"] = "geniebot"
             request.extensions["timeout"] = httpx.Timeout(wait, connect=CONNECT_TIMEOUT).as_dict()
-        with self._pool() as pool:
-            with errors.translated():
+        with self._pool(network.proxy_for(request.url.host)) as pool:
+            with errors.translated(request.url.host):
                 response = await pool.send(request, stream=True, auth=auth)
             async with aclosing(response):
                 if response.is_success:
@@ -129,9 +124,19 @@ class Databricks:
         )
 
 
+def _open_pool(proxy: str | None) -> httpx.AsyncClient:
+    tls = network.tls_context()
+    return httpx.AsyncClient(
+        verify=tls,
+        proxy=httpx.Proxy(proxy, ssl_context=tls if proxy.startswith("https:") else None) if proxy else None,
+        trust_env=False,
+        limits=httpx.Limits(max_connections=None, max_keepalive_connections=8),
+        follow_redirects=False,
+    )
+
+
 def _require_tls(url: httpx.URL) -> None:
-    is_loopback = url.host in LOOPBACK or f"[{url.host}]" in LOOPBACK
-    if url.scheme != "https" and not (url.scheme == "http" and is_loopback):
+    if url.scheme != "https" and not (url.scheme == "http" and network.is_loopback(url.host)):
         raise DatabricksError("Credentials are sent over https only, so the address must start with it.")
 
 

@@ -12,6 +12,7 @@ DatabricksError
 ├── Conflict
 ├── Redirected         to a login page
 │   └── PrivateLinkOnly
+├── UntrustedCertificate   waiting will not help
 └── TooLarge
 """
 
@@ -21,6 +22,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 import httpx
+
+from bot import network
 
 MAX_MESSAGE_CHARS = 500
 
@@ -83,6 +86,10 @@ class Redirected(DatabricksError):
 
 class PrivateLinkOnly(Redirected):
     pass
+
+
+class UntrustedCertificate(DatabricksError):
+    """Its message is the bot's own: what is wrong with the certificate, and how to mend that."""
 
 
 class TooLarge(DatabricksError):
@@ -156,11 +163,13 @@ def _code_and_message(body: str) -> tuple[str, str]:
 
 
 @contextmanager
-def translated() -> Iterator[None]:
+def translated(host: str = "") -> Iterator[None]:
     """Translate httpx's errors. Only their names are kept, as their text can quote a header."""
     try:
         yield
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError) as error:
+        if fault := network.certificate_fault(error, host):
+            raise UntrustedCertificate(fault) from error
         raise NotSent(f"No connection could be made ({type(error).__name__}).") from error
     except (httpx.LocalProtocolError, httpx.InvalidURL) as error:
         raise DatabricksError(f"The request could not be written ({type(error).__name__}).") from None

@@ -9,7 +9,7 @@ from bot.access.identity import shared_tokens
 from bot.agents import failures, kinds
 from bot.agents.base import Agent
 from bot.databricks.client import Caller, Databricks
-from bot.databricks.errors import DatabricksError, Forbidden, ScopeMissing, SignInNeeded
+from bot.databricks.errors import DatabricksError, Forbidden, ScopeMissing, SignInNeeded, UntrustedCertificate
 from bot.doctor.findings import Findings
 from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step
 from bot.settings import Settings
@@ -53,7 +53,9 @@ async def _check_sign_in(findings: Findings, settings: Settings, databricks: Dat
 
 
 def _unreachable(settings: Settings, error: DatabricksError) -> str:
-    reason, mend = failures.sentence(str(error)), "Check DATABRICKS_HOST and the network."
+    if isinstance(error, UntrustedCertificate):
+        return str(error)
+    reason, mend = failures.sentence(str(error)), "Check DATABRICKS_HOST, HTTPS_PROXY and the network."
     return f"{settings.databricks_host} did not answer as a workspace: {reason} {mend}"
 
 

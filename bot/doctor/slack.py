@@ -6,7 +6,7 @@ from bot.doctor.findings import Findings
 from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory, Standing
-from bot.slack.errors import SlackError, Unreachable
+from bot.slack.errors import SlackError, Unreachable, UntrustedCertificate
 
 REINSTALL = "Paste the output of `geniebot manifest` under App Manifest, then reinstall the app."
 
@@ -22,6 +22,8 @@ async def check(findings: Findings, settings: Settings, channel: str | None) -> 
             await _check_ids(findings, settings, directory)
             if channel:
                 await trial.post_samples(findings, slack, channel, settings.timers)
+    except UntrustedCertificate as error:
+        findings.fault("Slack", *error.details)
     except Unreachable as error:
         mend = "Check the network, HTTPS_PROXY and SLACK_API_URL."
         findings.fault("Slack", f"{settings.slack_api_url} could not be reached ({error.code}). {mend}")

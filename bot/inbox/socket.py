@@ -2,18 +2,18 @@
 
 from collections.abc import Awaitable, Callable
 
-from aiohttp import ClientError, ClientSession, TraceConfig, WSMessage
+from aiohttp import ClientError, TraceConfig, TraceRequestExceptionParams, WSMessage
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
-from yarl import URL
 
 from bot.errors import StartupError
 from bot.inbox.messages import is_noise
-from bot.slack.client import Slack, proxy_for
+from bot.slack import connection
+from bot.slack.client import Slack
 
 BAD_TOKEN = (
     "invalid_auth",
@@ -43,15 +43,25 @@ async def connect(
     """Open the socket. From then on the SDK reconnects by itself; `on_gap` hears of unplanned breaks."""
     handler = _Handler(app, token, ping_interval=ping)
     handler.bot_user = slack.me.user_id
+    certificate_faults: list[str] = []
 
     async def forget_address(*_: object) -> None:
         handler.client.wss_uri = None
 
+    async def stop_at_certificate(
+        _session: object, _context: object, failed: TraceRequestExceptionParams
+    ) -> None:
+        fault = connection.certificate_fault(failed.exception)
+        if fault and handler.client.current_session is None:
+            certificate_faults.append(fault)
+            handler.client.closed = True  # Or the SDK would try for ever, and the start would never end.
+
     # An address is good for one attempt, yet after a failed one the SDK would try the same for ever.
     trace = TraceConfig()
     trace.on_request_start.append(forget_address)
+    trace.on_request_exception.append(stop_at_certificate)
     await handler.client.aiohttp_client_session.close()
-    handler.client.aiohttp_client_session = ClientSession(trace_configs=[trace])
+    handler.client.aiohttp_client_session = connection.open_session(trace_configs=[trace])
     handler.client.on_message_listeners.append(_watch_for_gaps(on_gap))
     try:
         handler.client.wss_uri = (await slack.web.apps_connections_open(app_token=token))["url"]
@@ -64,8 +74,9 @@ async def connect(
             ) from None
     except (OSError, ClientError):
         pass  # An outage, which the SDK waits out.
-    handler.client.proxy = proxy_for(URL(handler.client.wss_uri or slack.web.base_url).host or "")
     await handler.connect_async()  # type: ignore[no-untyped-call]
+    if certificate_faults:
+        raise StartupError(certificate_faults[0])
     return handler
 
 

@@ -5,7 +5,6 @@ which may be a secret pasted in the wrong place.
 """
 
 import difflib
-import ipaddress
 import re
 from collections.abc import Iterable
 from urllib.parse import SplitResult, urlsplit
@@ -15,6 +14,7 @@ from pydantic_core import ErrorDetails
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
+from bot import network
 from bot.model import Allow
 
 MIN_SECRET_KEY_CHARS = 32
@@ -79,18 +79,11 @@ def _address(text: str) -> SplitResult:
     is_host = re.fullmatch(r"localhost|[\w-]+(\.[\w-]+)+\.?|[0-9a-f]*:[0-9a-f:]+", host, re.ASCII)
     if parts.scheme not in ("http", "https") or not is_host or "@" in parts.netloc:
         raise ValueError("is not a web address. Write it as https://host, with no user name or password")
-    if parts.scheme == "http" and not _is_loopback(host):
+    if parts.scheme == "http" and not network.is_loopback(host):
         raise ValueError("uses plain http, which would expose credentials. Use https")
     host = f"[{host}]" if ":" in host else host
     is_usual_port = port in (None, 443 if parts.scheme == "https" else 80)
     return parts._replace(netloc=host if is_usual_port else f"{host}:{port}")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def base_url(text: str) -> str:

@@ -1,13 +1,10 @@
 """The one way to Slack's Web API."""
 
 import asyncio
-import functools
 import io
-import ipaddress
 import json
 import math
 import time
-import urllib.request
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -22,8 +19,8 @@ from yarl import URL
 
 from bot import metrics
 from bot.render.blocks import Message
-from bot.slack import errors
-from bot.slack.errors import NotSent, SlackError, Unreachable
+from bot.slack import connection, errors
+from bot.slack.errors import NotSent, SlackError, Unreachable, UntrustedCertificate
 from bot.slack.lane import AFTER_REPORTS, POST_BURST, Lane
 from bot.timers import Timers
 
@@ -73,10 +70,9 @@ class Slack:
     def __init__(self, token: str, api_url: str | None, timers: Timers) -> None:
         self.gate: Callable[[], Awaitable[None]] = _open_gate
         self._timers = timers
-        self._session = aiohttp.ClientSession(
+        self._session = connection.open_session(
             timeout=aiohttp.ClientTimeout(total=timers.slack_timeout),
             cookie_jar=aiohttp.DummyCookieJar(),
-            middlewares=(_choose_proxy,),
         )
         # The SDK's retries can post twice.
         self.web = AsyncWebClient(
@@ -89,7 +85,9 @@ class Slack:
     async def connect(self) -> None:
         """Check the token, and learn who the bot is."""
         async with self.within():
-            reply = await self.persist(lambda: self._send("auth.test", _given({})))
+            reply = await self.persist(
+                lambda: self._send("auth.test", _given({})), unless=UntrustedCertificate
+            )
         self.me = Identity(
             user_id=reply.body["user_id"],
             name=reply.body.get("user", ""),
@@ -148,11 +146,14 @@ class Slack:
 
         return await self.persist(attempt)
 
-    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        """Repeat an attempt for as long as Slack is unreachable."""
+    async def persist(
+        self, attempt: Callable[[], Awaitable[T]], *, unless: type[Unreachable] | tuple[()] = ()
+    ) -> T:
+        """Repeat an attempt for as long as Slack is unreachable, unless it is in the way given."""
         first = self._timers.slack_retry
         async for trial in tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception_type(Unreachable),
+            retry=tenacity.retry_if_exception_type(Unreachable)
+            & tenacity.retry_if_not_exception_type(unless),
             wait=tenacity.wait_random_exponential(multiplier=first, min=first / 2, max=first * 20),
         ):
             with trial:
@@ -220,6 +221,8 @@ class Slack:
                 async with self._session.post(url, allow_redirects=False, **options) as response:
                     body = _decode(response.status, await response.read(), is_api="headers" in options)
             except (aiohttp.ClientError, OSError) as error:
+                if fault := connection.certificate_fault(error):
+                    raise UntrustedCertificate("untrusted_certificate", [fault]) from None
                 # The cause is dropped because it can hold the address, and a response_url is a credential.
                 log.warning("slack_unreachable", call=what, error=type(error).__name__)
                 unsent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError)
@@ -292,23 +295,3 @@ def _decode(status: int, raw: bytes, *, is_api: bool) -> Json:
 def _check(body: Json) -> None:
     if not body.get("ok"):
         raise errors.from_reply(body)
-
-
-async def _choose_proxy(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    """Overrule the SDK, whose clients all take a proxy from the environment and ignore NO_PROXY."""
-    proxy = proxy_for(request.url.host or "")
-    request.update_proxy(URL(proxy) if proxy else None, None, None)
-    return await send(request)
-
-
-@functools.lru_cache(maxsize=32)
-def proxy_for(host: str) -> str | None:
-    """Give the proxy that the environment names for a host. Loopback never has one."""
-    with suppress(ValueError):
-        if host == "localhost" or ipaddress.ip_address(host).is_loopback:
-            return None
-    proxies = urllib.request.getproxies()
-    proxy = None if urllib.request.proxy_bypass(host) else proxies.get("https") or proxies.get("http")
-    return proxy if not proxy or "://" in proxy else f"http://{proxy}"

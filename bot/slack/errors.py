@@ -3,6 +3,7 @@
 SlackError          Slack said no, for a reason that we do not know
 ├── Unreachable     wait and try again; the call may have taken effect
 │   └── NotSent     the same, but it certainly has not
+│       └── UntrustedCertificate   stops a start; later, what is to be sent waits for the operator
 ├── PlaceGone       stop writing to this channel or thread
 ├── MessageGone     stop editing this message
 ├── TooLarge        send less at a time
@@ -29,6 +30,10 @@ class Unreachable(SlackError):
 
 class NotSent(Unreachable):
     pass
+
+
+class UntrustedCertificate(NotSent):
+    """Its one detail says what is wrong with the certificate, and how to mend that."""
 
 
 class PlaceGone(SlackError):

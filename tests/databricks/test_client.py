@@ -56,7 +56,7 @@ async def test_a_path_cannot_name_another_host(connect):
 
 
 async def test_an_app_without_tls_gets_no_token(connect, monkeypatch):
-    monkeypatch.setattr("bot.databricks.client.LOOPBACK", ("localhost",))  # So 127.0.0.1 counts as remote.
+    monkeypatch.setattr("bot.network.is_loopback", lambda host: False)  # So 127.0.0.1 counts as remote.
     async with canned({}) as app:
         with pytest.raises(errors.DatabricksError, match="https"):
             await connect(app.url).caller(TOKEN).at_app(app.url).get("/")

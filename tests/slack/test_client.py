@@ -6,10 +6,11 @@ import pytest
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot import metrics
+from bot.network import proxy_for
 from bot.render.blocks import notice
 from bot.sandbox.slack.workspace import Grant
 from bot.slack import errors
-from bot.slack.client import Slack, proxy_for
+from bot.slack.client import Slack
 from bot.slack.lane import AFTER_REPORTS, BURST, POST_BURST, Lane
 
 

@@ -13,7 +13,14 @@ from pydantic import Field
 
 from bot.agents.genie.tables import exact_row
 from bot.databricks.client import Caller, segment
-from bot.databricks.errors import DatabricksError, Forbidden, SignInNeeded, TooLarge, Unavailable
+from bot.databricks.errors import (
+    DatabricksError,
+    Forbidden,
+    SignInNeeded,
+    TooLarge,
+    Unavailable,
+    UntrustedCertificate,
+)
 from bot.databricks.wire import Json, Wire, mend_surrogates, parse_object
 from bot.model import Column, Row, Table
 
@@ -84,7 +91,7 @@ async def briefly(
 
     retrying = tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception_type(on)
-        & tenacity.retry_if_not_exception_type((Forbidden, SignInNeeded, TooLarge)),
+        & tenacity.retry_if_not_exception_type((Forbidden, SignInNeeded, TooLarge, UntrustedCertificate)),
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         wait=wait,
         reraise=True,
