@@ -27,8 +27,10 @@ START_SECONDS = 120
 STOP_SECONDS = 5
 OUTPUT_LINES = 40
 REAL_SETTINGS = ("SLACK_", "GENIE", "DATABRICKS_", "PG", "DBOS")
+LIVE_CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 LIVE_SETTINGS = (
-    *("DATABRICKS_HOST", "DATABRICKS_WORKSPACE_ID", "DATABRICKS_TOKEN"),
+    *LIVE_CERTIFICATES,
+    *("DATABRICKS_HOST", "DATABRICKS_WORKSPACE_ID", "DATABRICKS_TOKEN", "DATABRICKS_SCOPES"),
     *("DATABRICKS_CLIENT_ID", "DATABRICKS_CLIENT_SECRET", "GENIE_AGENT_ID", "GENIEBOT_CONFIG"),
 )
 SCRIPTED = Scene(
@@ -82,8 +84,8 @@ async def _run(port: int, live: bool) -> None:
 
 def _live_agents() -> dict[str, str]:
     given = {name: value for name, value in settings.environment().items() if name in LIVE_SETTINGS}
-    if path := given.get("GENIEBOT_CONFIG"):  # The bot runs in another folder.
-        given["GENIEBOT_CONFIG"] = path if path.startswith("~") else str(Path(path).absolute())
+    for name in given.keys() & {"GENIEBOT_CONFIG", *LIVE_CERTIFICATES}:  # The bot runs in another folder.
+        given[name] = str(Path(os.path.expanduser(given[name])).absolute())  # noqa: PTH111 (Path's can raise)
     return given
 
 

@@ -1,7 +1,6 @@
 """The TOML file of named agents."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, JsonValue, ValidationError
 
 from bot.model import AgentConfig, Allow
-from bot.settings import values
+from bot.settings import toml_file, values
 
 COMMON_KEYS = ("kind", "description", "allow", "sample_questions")
 # For each kind: the keys that locate the agent, of which it takes one (if any), and its options.
@@ -69,13 +68,13 @@ def only_genie(agent_id: str) -> Roster:
 
 def read(path: Path) -> Roster:
     try:
-        roster = _roster(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        roster = _roster(toml_file.parse(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         return Roster(problems=[f"GENIEBOT_CONFIG names no file that can be read: {error.strerror}."])
     except UnicodeError:
         roster = Roster(problems=["this is not UTF-8 text. Save it as UTF-8."])
-    except tomllib.TOMLDecodeError as error:
-        roster = Roster(problems=[f'this is not TOML: {error}. Text goes in straight quotes: kind = "genie"'])
+    except toml_file.NotToml as error:
+        roster = Roster(problems=[f"this is not TOML: {error}"])
     roster.problems = [f"{path}: {problem}" for problem in roster.problems]
     return roster
 

@@ -1,6 +1,5 @@
 """Read the settings, and report every fault at once."""
 
-import io
 import os
 import re
 import sys
@@ -8,13 +7,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from dotenv.parser import parse_stream
 from pydantic import ValidationError
 from sqlalchemy import URL
 
+from bot import network
 from bot.errors import StartupError
 from bot.model import Allow
-from bot.settings import agents, rules, values
+from bot.settings import agents, env_file, pasted, rules, values
 from bot.settings.schema import VARIABLES, Settings
 
 # Kubernetes describes a service named geniebot to its pods in variables that look like ours.
@@ -40,6 +39,8 @@ def load(variables: Mapping[str, str] | None = None) -> Settings:
     """Load all that the bot needs: from `variables` alone, or else from the environment and `./.env`."""
     problems: list[str] = []
     given = _given(variables, problems)
+    if variables is None:
+        problems += network.problems()
     roster = _roster(given)
     settings = _validate(given, [*problems, *rules.for_the_bot(given), *roster.problems])
     derived: dict[str, Any] = {"agents": roster.agents, "default_agent": roster.default}
@@ -54,21 +55,32 @@ def load_storage() -> Settings:
     """Load only what it takes to open the database. The other settings keep their defaults."""
     given = environment()
     is_lakebase = "GENIEBOT_LAKEBASE_ENDPOINT" in given
-    wanted = (*rules.STORAGE_VARIABLES, *(("PG", "DATABRICKS_") if is_lakebase else ()))
+    wanted = (*rules.STORAGE_VARIABLES, *(("PG", "DATABRICKS_", "GENIE_AGENT_ID") if is_lakebase else ()))
     given = {name: value for name, value in given.items() if name.startswith(wanted)}
-    return _validate(given, list(rules.for_storage(given)))
+    return _validate(given, [*rules.for_storage(given), *(network.problems() if is_lakebase else ())])
 
 
 def _given(variables: Mapping[str, str] | None, problems: list[str]) -> dict[str, str]:
     if variables is not None:
         return _clean(variables)
-    return _clean(_read_dotenv(Path(".env"), problems)) | _clean(os.environ)
+    from_file = _clean(_read_dotenv(Path(".env"), problems))
+    _share_with_libraries(from_file)
+    return from_file | _clean(os.environ)
+
+
+def _share_with_libraries(from_file: Mapping[str, str]) -> None:
+    """Copy the variables that libraries read into the process, where it has no value of its own."""
+    for name in filter(rules.is_for_a_library, from_file):
+        if not (os.environ.get(name) or os.environ.get(name.lower())):
+            os.environ.pop(name.lower(), None)  # To urllib, an empty https_proxy cancels HTTPS_PROXY.
+            is_path = name in rules.PATH_VARIABLES
+            os.environ[name] = os.path.expanduser(from_file[name]) if is_path else from_file[name]  # noqa: PTH111
 
 
 def _clean(variables: Mapping[str, str]) -> dict[str, str]:
     """Drop empty values, and the quotes that `docker --env-file` and word processors leave on."""
     bare = {
-        name: re.sub(r"""^["'“‘](.*)["'”’]$""", r"\1", value.strip()).strip()
+        name: re.sub(r"""^["'“‘](.*)["'”’]$""", r"\1", pasted.without_invisibles(value).strip()).strip()
         for name, value in variables.items()
     }
     return {
@@ -85,15 +97,11 @@ def _read_dotenv(path: Path, problems: list[str]) -> dict[str, str]:
         raise SettingsError([f"{path} cannot be read: {error.strerror}."]) from None
     except UnicodeError:
         raise SettingsError([f"{path} is not UTF-8 text. Save it as UTF-8."]) from None
-    found = {}
-    for binding in parse_stream(io.StringIO(text)):
-        if binding.key and binding.value is not None:
-            found[binding.key.upper()] = binding.value
-        elif binding.key or binding.error:
-            source = binding.original.string  # It begins with any blank lines above the statement.
-            line = binding.original.line + source.removesuffix(source.lstrip()).count("\n")
-            problems.append(f"{path}, line {line}, cannot be read. Write NAME=value, and close any quote.")
-    return found
+    if "\0" in text:  # UTF-16 with no byte order mark passes for UTF-8.
+        raise SettingsError([f"{path} is not UTF-8 text. Save it as UTF-8."])
+    parsed = env_file.parse(path, text)
+    problems += parsed.problems
+    return parsed.variables
 
 
 def _roster(given: rules.Given) -> agents.Roster:
@@ -119,8 +127,8 @@ def _implied(given: rules.Given) -> dict[str, str]:
     implied = {"GENIEBOT_LOG_FORMAT": "console" if sys.stderr.isatty() else "json"}
     if rules.on_databricks_apps(given):
         implied |= {"GENIEBOT_HOST": "0.0.0.0", "GENIEBOT_PORT": given["DATABRICKS_APP_PORT"]}
-    for pasted in ("GENIE_AGENT_ID", "DATABRICKS_HOST"):
-        if workspace_id := values.workspace_id(given.get(pasted, "")):
+    for name in ("GENIE_AGENT_ID", "DATABRICKS_HOST"):
+        if workspace_id := values.workspace_id(given.get(name, "")):
             implied["DATABRICKS_WORKSPACE_ID"] = workspace_id
     return implied
 

@@ -6,6 +6,7 @@ These look only at what is present, so that they can be reported along with any 
 import re
 from collections.abc import Iterator, Mapping
 
+from bot import network
 from bot.settings import values
 from bot.settings.schema import VARIABLES
 
@@ -13,6 +14,24 @@ Given = Mapping[str, str]
 
 LAKEBASE_VARIABLES = ("PGHOST", "PGDATABASE", "PGUSER")
 STORAGE_VARIABLES = ("GENIEBOT_DATABASE_URL", "GENIEBOT_DATA_DIR", "GENIEBOT_LAKEBASE_ENDPOINT")
+PATH_VARIABLES = (
+    *("GENIEBOT_DATA_DIR", "GENIEBOT_CONFIG", "GENIEBOT_DATABASE_URL"),
+    *("PGPASSFILE", "PGSERVICEFILE", "PGSSLCERT", "PGSSLKEY", "PGSSLROOTCERT"),
+    *network.CERTIFICATE_VARIABLES,
+)
+
+
+def is_for_a_library(name: str) -> bool:
+    """Tell whether OpenSSL, urllib or PostgreSQL's client looks for this variable in the process itself."""
+    return name in (*network.CERTIFICATE_VARIABLES, *network.PROXY_VARIABLES) or name.startswith("PG")
+
+
+def is_read(name: str) -> bool:
+    return name in VARIABLES or is_for_a_library(name)
+
+
+def has_control_character(text: str) -> bool:
+    return bool(re.search(r"[\x00-\x1f\x7f]", text))
 
 
 def on_databricks_apps(given: Given) -> bool:
@@ -29,6 +48,8 @@ def for_the_bot(given: Given) -> Iterator[str]:
 
 
 def for_storage(given: Given) -> Iterator[str]:
+    if has_control_character(given.get("GENIEBOT_DATA_DIR", "")):  # The bot would create such a folder.
+        yield "GENIEBOT_DATA_DIR holds a control character. Write the path with forward slashes."
     url = given.get("GENIEBOT_DATABASE_URL")
     is_lakebase = "GENIEBOT_LAKEBASE_ENDPOINT" in given
     is_sqlite = url.startswith("sqlite") if url else not is_lakebase

@@ -280,7 +280,7 @@ def test_dotenv_as_saved(folder, text):
 
 
 def test_environment_wins_unless_it_is_empty(folder, monkeypatch):
-    (folder / ".env").write_text(DOTENV + "GENIEBOT_PORT=1\nSLACK_SIGNING_SECRET=a${HOME}b#c")
+    (folder / ".env").write_text(DOTENV + "GENIEBOT_PORT=1\nSLACK_SIGNING_SECRET='a${HOME}b#c'")
     monkeypatch.setenv("GENIEBOT_PORT", "0")
     monkeypatch.setenv("GENIEBOT_ALLOW", "")
     settings = load()
