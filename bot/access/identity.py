@@ -6,6 +6,7 @@ import structlog
 
 from bot.access.signin import PersonalTokens, SignIns
 from bot.databricks.client import Caller, Databricks
+from bot.databricks.discovery import NO_WORKSPACE
 from bot.databricks.errors import DatabricksError, UntrustedCertificate
 from bot.databricks.tokens import ServicePrincipal, StaticToken, TokenSource
 from bot.model import Allow
@@ -27,7 +28,7 @@ def shared_tokens(settings: Settings, databricks: Databricks) -> TokenSource | N
         return StaticToken(settings.databricks_token.get_secret_value())
     if settings.databricks_client_id and settings.databricks_client_secret:
         secret = settings.databricks_client_secret.get_secret_value()
-        return ServicePrincipal(databricks, settings.databricks_client_id, secret)
+        return ServicePrincipal(databricks, settings.databricks_client_id, secret, settings.databricks_scopes)
     return None
 
 
@@ -58,21 +59,20 @@ class Identities:
 
     async def announce(self) -> None:
         """Learn and log whose access is lent to whom."""
+        await self._check_host()
         lent_to = describe(self._allow)
         if not self._shared:
             log.info("Each person asks as themselves", who_may_ask=lent_to)
             return
         try:
             account = await self._shared.caller.me()
-        except UntrustedCertificate as error:
-            log.error("untrusted_certificate", detail=str(error))
-            return
         except DatabricksError as error:
             log.warning(
                 "Could not learn which Databricks identity is lent; run `geniebot doctor`",
                 identity=self._shared.name,
                 lent_to=lent_to,
                 error=type(error).__name__,
+                detail=str(error),
             )
             return
         self._shared = Identity("shared", account.user_name, self._shared.caller)
@@ -86,6 +86,18 @@ class Identities:
                 "Use a service principal, or personal sign-ins, before you widen it",
                 identity=account.user_name,
             )
+
+    async def _check_host(self) -> None:
+        """Log a fault of the host that would fail every question. This also finds its OAuth addresses."""
+        try:
+            endpoints = await self._databricks.discovery.endpoints()
+        except UntrustedCertificate as error:
+            log.error("untrusted_certificate", detail=str(error))
+        except DatabricksError as error:
+            log.warning("Cannot reach Databricks yet", detail=str(error))
+        else:
+            if endpoints.lacks_workspace_id:
+                log.warning(NO_WORKSPACE)
 
 
 def describe(allow: Allow) -> str:

@@ -10,7 +10,7 @@ import psycopg
 from bot.access.identity import shared_tokens
 from bot.databricks import lakebase
 from bot.databricks.client import Databricks
-from bot.databricks.errors import DatabricksError, UntrustedCertificate
+from bot.databricks.errors import DatabricksError, ScopeMissing, UntrustedCertificate
 from bot.errors import StartupError
 from bot.settings import Settings
 
@@ -51,6 +51,11 @@ async def passwords(settings: Settings, databricks: Databricks) -> Callable[[], 
         await renew()
     except UntrustedCertificate as error:
         raise StartupError(str(error)) from None
+    except ScopeMissing:
+        raise StartupError(
+            "Databricks gave no Lakebase token. The bot's credential needs the postgres scope, or all-apis. "
+            "If DATABRICKS_SCOPES is set, it must name that scope, and none that the secret lacks."
+        ) from None
     except DatabricksError as error:
         raise StartupError(
             "Databricks gave no Lakebase token: "

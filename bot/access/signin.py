@@ -55,7 +55,7 @@ class SignIns:
 
     async def link(self, user: str) -> str:
         state = secrets.token_urlsafe(32)
-        url, verifier = self._app.authorization(state)
+        url, verifier = await self._app.authorization(state)
         sealed = self._vault.seal(user, verifier)
         await self._database.write(signins.begin, _hash(state), user, sealed, self._timers.sign_in_link)
         return url

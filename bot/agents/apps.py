@@ -49,7 +49,8 @@ class App:
         if type(error) is Redirected:
             message = (
                 f"The app {self.name} answered with a login page. "
-                f"Ask its owner to grant CAN USE to {caller.tokens.label}."
+                f"Ask its owner to grant CAN USE to {caller.tokens.label}. "
+                "If that is granted, ask the bot's operator for a credential with the all-apis scope."
             )
             return Failure("redirected", message, retry=True)
         if isinstance(error, NotFound) and error.message == "Not Found":

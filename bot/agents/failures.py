@@ -1,5 +1,7 @@
 """The wording of the failures that every kind shares."""
 
+import re
+
 from bot.databricks import errors
 from bot.databricks.client import Caller
 from bot.databricks.errors import DatabricksError
@@ -62,8 +64,27 @@ def explain(error: DatabricksError, caller: Caller, *, subject: str, grant: str)
     if plain := _PLAIN.get(type(error)):
         return plain
     match error:
+        case errors.ScopeMissing():
+            return Failure("missing_scope", _missing_scope(error, caller), sign_in=True)
+        case errors.SignInNeeded() if caller.tokens.is_personal:
+            message = "Your Databricks sign-in has expired or was refused. Sign in again."
+            return Failure("unauthenticated", message, sign_in=True)
         case errors.SignInNeeded():
-            return _sign_in(error, is_personal=caller.tokens.is_personal)
+            message = (
+                "The bot's Databricks credential has expired or was refused. "
+                "Ask the bot's operator to renew it."
+            )
+            return Failure("unauthenticated", message, sign_in=True)
+        case errors.EntitlementMissing():
+            named = re.search(r"without the ([\w ,-]+?) entitlement", error.message)
+            return Failure(
+                "missing_entitlement",
+                f"An entitlement ({named[1] if named else 'databricks-sql-access'}) is missing for {who}. "
+                "Ask a workspace admin to add it, under Settings > Identity and access.",
+                retry=True,
+            )
+        case errors.BudgetExceeded():
+            return over_budget(subject, who)
         case errors.UntrustedCertificate():
             message = f"The bot has no secure connection to Databricks. Tell its operator: {error}"
             return Failure("untrusted_certificate", message, retry=True)
@@ -102,18 +123,29 @@ def explain(error: DatabricksError, caller: Caller, *, subject: str, grant: str)
     )
 
 
-def _sign_in(error: DatabricksError, *, is_personal: bool) -> Failure:
-    if isinstance(error, errors.ScopeMissing):
-        scopes = error.message.partition("required scopes")[2].strip(":. ").partition(" [")[0]
-        problem = f"lacks a scope that this needs ({scopes})"
-        mend = (
-            "Sign in again; if that does not help, ask the bot's operator to add the scope."
-            if is_personal
-            else "Ask the bot's operator for a token that has it."
-        )
+def over_budget(subject: str, who: str) -> Failure:
+    return Failure(
+        "budget_exceeded",
+        f"{subject} has used up its budget: the workspace's, or the one for {who}. "
+        "Ask a Databricks admin to raise it.",
+    )
+
+
+def _missing_scope(error: errors.ScopeMissing, caller: Caller) -> str:
+    if held := re.search(r"has scope\(s\) \[(.*?)\]", error.message):
+        problem = f"has too narrow a scope for this ({held[1]})"
+    elif needed := error.message.partition("required scopes")[2].strip(":. ").partition(" [")[0]:
+        problem = f"lacks a scope that this needs ({needed})"
     else:
-        problem = "has expired or was refused"
-        mend = "Sign in again." if is_personal else "Ask the bot's operator to renew it."
-    whose = "Your Databricks sign-in" if is_personal else "The bot's Databricks credential"
-    cause = "missing_scope" if isinstance(error, errors.ScopeMissing) else "unauthenticated"
-    return Failure(cause, f"{whose} {problem}. {mend}", sign_in=True)
+        problem = "lacks a scope that this needs"
+    if caller.tokens.is_personal:
+        mend = "Sign in again; if that does not help, ask the bot's operator to add the scope."
+        return f"Your Databricks sign-in {problem}. {mend}"
+    if isinstance(error, errors.ScopeNotAssigned):
+        return f"Databricks gives the bot no token. Tell its operator: {sentence(error.message)}"
+    remedy = (
+        "an OAuth secret that allows it, and to check DATABRICKS_SCOPES"
+        if caller.tokens.is_oauth
+        else "a token that allows it"
+    )
+    return f"The bot's Databricks credential {problem}. Ask the bot's operator for {remedy}."

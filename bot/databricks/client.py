@@ -16,6 +16,7 @@ from pydantic import Field
 
 from bot import network
 from bot.databricks import errors
+from bot.databricks.discovery import Discovery
 from bot.databricks.errors import DatabricksError, NotSent, ScopeMissing, SignInNeeded, Unavailable
 from bot.databricks.reply import Reply
 from bot.databricks.wire import Json, Wire
@@ -68,6 +69,7 @@ class Databricks:
         self.host = host.rstrip("/")
         self.timers = timers
         self.workspace_id = workspace_id
+        self.discovery = Discovery(self)
         # For each proxy, or None: its pools, and how many requests each one is serving.
         self._loads: dict[str | None, dict[httpx.AsyncClient, int]] = {}
 

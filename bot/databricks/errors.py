@@ -5,8 +5,11 @@ DatabricksError
 │   ├── NotSent        it certainly was not
 │   └── RateLimited    nor was this one
 ├── SignInNeeded
-│   └── ScopeMissing
+│   └── ScopeMissing       the token lacks a scope
+│       └── ScopeNotAssigned   no token is given with the scopes that were asked for
 ├── Forbidden
+│   └── EntitlementMissing
+├── BudgetExceeded
 ├── NotFound
 ├── FeatureDisabled
 ├── Conflict
@@ -64,7 +67,19 @@ class ScopeMissing(SignInNeeded):
     pass
 
 
+class ScopeNotAssigned(ScopeMissing):
+    pass
+
+
 class Forbidden(DatabricksError):
+    pass
+
+
+class EntitlementMissing(Forbidden):
+    pass
+
+
+class BudgetExceeded(DatabricksError):
     pass
 
 
@@ -100,6 +115,15 @@ _BY_CODE: dict[str, type[DatabricksError]] = {
     "FEATURE_DISABLED": FeatureDisabled,
     "RESOURCE_DOES_NOT_EXIST": NotFound,
     "REQUEST_LIMIT_EXCEEDED": RateLimited,
+    "budget_exceeded": BudgetExceeded,
+    "invalid_scope": ScopeNotAssigned,
+}
+# These share a status and a code with other refusals, so only their words tell them apart.
+_BY_WORDS: dict[str, type[DatabricksError]] = {
+    "are not assigned to the client": ScopeNotAssigned,
+    "required scopes": ScopeMissing,
+    "has scope(s)": ScopeMissing,
+    "disabled for users without the": EntitlementMissing,
 }
 _BY_STATUS: dict[int, type[DatabricksError]] = {
     401: SignInNeeded,
@@ -136,8 +160,8 @@ def _shorten(message: str) -> str:
 def _kind(status: int, code: str, message: str, location: str) -> type[DatabricksError]:
     if status < 400:
         return PrivateLinkOnly if "private-link-validation-error" in location else Redirected
-    if status == 403 and "required scopes" in message:
-        return ScopeMissing
+    if status == 403 and (words := next((each for each in _BY_WORDS if each in message), None)):
+        return _BY_WORDS[words]
     if status == 403 and _DEAD_TOKEN.search(message):
         return SignInNeeded
     return _BY_CODE.get(code) or _BY_STATUS.get(status, Unavailable if status >= 500 else DatabricksError)

@@ -1,5 +1,6 @@
 """A person's sign-in: the authorization code flow with PKCE."""
 
+import asyncio
 import base64
 import json
 from dataclasses import replace
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from bot.databricks.client import Account, Databricks
-from bot.databricks.errors import Forbidden, ScopeMissing
+from bot.databricks.errors import DatabricksError, Forbidden, ScopeMissing
 from bot.databricks.tokens import Grant, StaticToken, request_grant
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class OAuthApp:
         self._redirect_uri = redirect_uri
         self._scopes = " ".join(scopes.replace(",", " ").split())
 
-    def authorization(self, state: str) -> tuple[str, str]:
+    async def authorization(self, state: str) -> tuple[str, str]:
         """Give the URL that starts a sign-in, and the verifier that `exchange` will need."""
         client = self._client()
         verifier = client.create_code_verifier(VERIFIER_BYTES)
@@ -48,7 +49,7 @@ class OAuthApp:
             code_challenge=client.create_code_challenge(verifier, "S256"),
             code_challenge_method="S256",
         )
-        return f"{self._databricks.host}/oidc/v1/authorize?{urlsplit(url).query}", verifier
+        return f"{await self._authorize_page()}?{urlsplit(url).query}", verifier
 
     async def exchange(self, code: str, verifier: str) -> Grant:
         form = self._client().prepare_request_body(
@@ -72,6 +73,15 @@ class OAuthApp:
             if not (name := _subject(grant.access_token)):
                 raise
             return Account(id=name, user_name=name, display_name=name, emails=(), is_person="@" in name)
+
+    async def _authorize_page(self) -> str:
+        """Give the sign-in page. A person gets a link even in an outage, which may end before they use it."""
+        discovery = self._databricks.discovery
+        try:
+            async with asyncio.timeout(self._databricks.timers.optional_look_up):
+                return (await discovery.endpoints()).authorize
+        except (DatabricksError, TimeoutError):
+            return discovery.usual.authorize
 
     def _client(self) -> "WebApplicationClient":
         """Make a client for one step: it remembers codes and tokens, so people cannot share one."""

@@ -4,12 +4,26 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 from typing import Protocol
+from urllib.parse import urlencode
+
+import structlog
 
 from bot.databricks.client import Databricks
-from bot.databricks.errors import DatabricksError, SignInNeeded, Unavailable
+from bot.databricks.errors import DatabricksError, ScopeNotAssigned, SignInNeeded, Unavailable
 from bot.databricks.wire import Wire
 
 EXPIRY_MARGIN = 60  # Databricks' SDK counts a token as dead 40 s early.
+ALL_APIS = "all-apis"
+# For each thing that the bot does, the scopes that allow it. The first one that a secret has is taken.
+USEFUL_SCOPES = (
+    ("genie",),
+    ("sql", "sql:read:restricted-query", "sql:read", "sql:restricted-query"),  # The rest of a long result.
+    ("apps",),
+    ("model-serving",),
+    ("postgres",),  # Lakebase's passwords.
+)
+
+log = structlog.get_logger()
 
 
 class TokenSource(Protocol):
@@ -45,11 +59,12 @@ async def request_grant(
     databricks: Databricks, form: str, *, secret: str | None, auth: tuple[str, str] | None = None
 ) -> Grant:
     """Post a form to the token endpoint. Raise SignInNeeded if it refuses the credential."""
+    endpoints = await databricks.discovery.endpoints()
     asked_at = time.time()
     try:
         async with databricks.open(
             "POST",
-            f"{databricks.host}/oidc/v1/token",
+            endpoints.token,
             secret=secret,
             auth=auth,
             content=form,
@@ -57,8 +72,8 @@ async def request_grant(
         ) as response:
             reply = _TokenReply.model_validate(await response.json())
     except DatabricksError as error:
-        # A 403 or a redirect is about the network that we call from, and says nothing of the credential.
-        if error.status not in (400, 401):
+        # Any other 403, or a redirect, is about the network that we call from and not about the credential.
+        if isinstance(error, ScopeNotAssigned) or error.status not in (400, 401):
             raise
         raise SignInNeeded(error.message, code=error.code, status=error.status) from error
     if not reply.access_token:
@@ -82,8 +97,13 @@ class ServicePrincipal:
     is_oauth = True
     is_personal = False
 
-    def __init__(self, databricks: Databricks, client_id: str, client_secret: str) -> None:
+    def __init__(
+        self, databricks: Databricks, client_id: str, client_secret: str, scopes: str | None = None
+    ) -> None:
+        """With `scopes`, exactly those are asked for."""
         self.label = f"the bot's service principal ({client_id})"
+        self.scopes = scopes or ALL_APIS
+        self._may_narrow = not scopes
         self._databricks = databricks
         self._auth = (client_id, client_secret)
         self._token: str | None = None
@@ -99,8 +119,43 @@ class ServicePrincipal:
         return await asyncio.shield(self._renewal)
 
     async def _renew(self) -> str:
-        form = "grant_type=client_credentials&scope=all-apis"
-        grant = await request_grant(self._databricks, form, secret=self._auth[1], auth=self._auth)
+        try:
+            grant = await self._request(self.scopes)
+        except ScopeNotAssigned:
+            if not self._may_narrow:
+                raise ScopeNotAssigned(
+                    f"The service principal's OAuth secret does not cover DATABRICKS_SCOPES ({self.scopes}). "
+                    "Remove that setting, or make a secret with those scopes."
+                ) from None
+            self.scopes = await self._scopes_of_secret()
+            log.info("The service principal's secret is scoped", scopes=self.scopes)
+            grant = await self._request(self.scopes)
         self._token = grant.access_token
         self._renew_at = grant.expires_at - min(EXPIRY_MARGIN, (grant.expires_at - time.time()) / 2)
         return grant.access_token
+
+    async def _scopes_of_secret(self) -> str:
+        """Try the scopes one by one: Databricks refuses a request for too many, and never narrows it."""
+        allowed = []
+        for alternatives in USEFUL_SCOPES:
+            for scope in alternatives:
+                if await self._is_allowed(scope):
+                    allowed.append(scope)
+                    break
+        if not allowed:
+            raise ScopeNotAssigned(
+                "The service principal's OAuth secret has none of the scopes that the bot uses. "
+                "Make one with genie and sql, or with all-apis for other kinds of agent."
+            )
+        return " ".join(allowed)
+
+    async def _is_allowed(self, scope: str) -> bool:
+        try:
+            await self._request(scope)
+        except ScopeNotAssigned:
+            return False
+        return True
+
+    async def _request(self, scopes: str) -> Grant:
+        form = urlencode({"grant_type": "client_credentials", "scope": scopes})
+        return await request_grant(self._databricks, form, secret=self._auth[1], auth=self._auth)

@@ -3,13 +3,22 @@
 import asyncio
 import time
 import uuid
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
 from bot.access.identity import shared_tokens
 from bot.agents import failures, kinds
 from bot.agents.base import Agent
 from bot.databricks.client import Caller, Databricks
-from bot.databricks.errors import DatabricksError, Forbidden, ScopeMissing, SignInNeeded, UntrustedCertificate
+from bot.databricks.discovery import NO_WORKSPACE
+from bot.databricks.errors import (
+    DatabricksError,
+    Forbidden,
+    ScopeMissing,
+    ScopeNotAssigned,
+    SignInNeeded,
+    UntrustedCertificate,
+)
+from bot.databricks.tokens import ALL_APIS, ServicePrincipal, TokenSource, request_grant
 from bot.doctor.findings import Findings
 from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step
 from bot.settings import Settings
@@ -22,11 +31,14 @@ async def check(findings: Findings, settings: Settings, question: str | None, as
         settings.databricks_host, settings.timers, workspace_id=settings.databricks_workspace_id
     )
     try:
+        if not await _check_host(findings, settings, databricks):
+            return
         if settings.personal:
-            await _check_sign_in(findings, settings, databricks)
+            _describe_app_connection(findings, settings)
         if tokens := shared_tokens(settings, databricks):
             caller = databricks.caller(tokens)
             if await _check_credential(findings, settings, caller):
+                _check_scopes(findings, settings, tokens)
                 await _check_agents(findings, settings, caller, question, asked)
         else:
             report = findings.fault if question else findings.note
@@ -37,19 +49,28 @@ async def check(findings: Findings, settings: Settings, question: str | None, as
         await databricks.close()
 
 
-async def _check_sign_in(findings: Findings, settings: Settings, databricks: Databricks) -> None:
-    address = f"{databricks.host}/oidc/.well-known/oauth-authorization-server"
+async def _check_host(findings: Findings, settings: Settings, databricks: Databricks) -> bool:
+    """Find the host's OAuth addresses. False means that nothing more can be tried."""
     try:
-        async with databricks.open("GET", address, secret=None):
-            pass
+        endpoints = await databricks.discovery.endpoints()
+        if settings.personal and not endpoints.is_announced:
+            with suppress(SignInNeeded):  # Refusing an empty request shows that the usual address is right.
+                await request_grant(databricks, "", secret=None)
     except DatabricksError as error:
-        findings.fault("Sign-in", _unreachable(settings, error))
-    else:
-        findings.note(
-            "Sign-in",
-            f"The app connection needs the redirect URL {settings.public_url}/oauth/callback and the scopes "
-            f"{settings.oauth_scopes}. Only a real sign-in can check that: try /genie login.",
-        )
+        findings.fault(SUBJECT, _unreachable(settings, error))
+        return False
+    if endpoints.lacks_workspace_id:
+        findings.fault(SUBJECT, NO_WORKSPACE)
+    return not endpoints.lacks_workspace_id
+
+
+def _describe_app_connection(findings: Findings, settings: Settings) -> None:
+    findings.note(
+        "Sign-in",
+        f"The app connection needs the redirect URL {settings.public_url}/oauth/callback and the scopes "
+        f"{settings.oauth_scopes}. Only a real sign-in can check that: try /genie login. Unless it has "
+        "single-use refresh tokens, a sign-in ends after 7 days by default: see docs/admin.md.",
+    )
 
 
 def _unreachable(settings: Settings, error: DatabricksError) -> str:
@@ -63,6 +84,9 @@ async def _check_credential(findings: Findings, settings: Settings, caller: Call
     """Say whose the credential is. False means that trying the agents with it could add nothing."""
     try:
         account = await caller.me()
+    except ScopeNotAssigned as error:
+        findings.fault(SUBJECT, error.message)
+        return False
     except (ScopeMissing, Forbidden):
         findings.note(
             SUBJECT, "The credential may not read its own name, so whose access it lends is unknown."
@@ -86,6 +110,16 @@ async def _check_credential(findings: Findings, settings: Settings, caller: Call
         else:
             findings.ok(SUBJECT, f"Signed in as {who}.")
     return True
+
+
+def _check_scopes(findings: Findings, settings: Settings, tokens: TokenSource) -> None:
+    """Note what a scoped secret costs that looking at the agents will not show."""
+    if settings.personal or not isinstance(tokens, ServicePrincipal) or ALL_APIS in tokens.scopes.split():
+        return
+    findings.ok(SUBJECT, f"The service principal's scopes are: {tokens.scopes}.")
+    apis = {scope.partition(":")[0] for scope in tokens.scopes.split()}
+    if "genie" in apis and "sql" not in apis:
+        findings.note(SUBJECT, "Without sql or sql:read, a long result stops early and is marked as partial.")
 
 
 async def _check_agents(

@@ -51,6 +51,7 @@ class Settings(BaseModel):
     databricks_token: Credential | None = None
     databricks_client_id: Annotated[str, AfterValidator(values.credential)] | None = None
     databricks_client_secret: Credential | None = None
+    databricks_scopes: Annotated[str, AfterValidator(values.scopes)] | None = None
 
     agents: dict[str, AgentConfig] = Field({}, alias="agents")  # These two have no variable of their own.
     default_agent: str = Field("", alias="default_agent")

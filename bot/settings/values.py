@@ -7,7 +7,7 @@ which may be a secret pasted in the wrong place.
 import difflib
 import re
 from collections.abc import Iterable
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from pydantic import SecretStr
 from pydantic_core import ErrorDetails
@@ -105,8 +105,9 @@ def workspace(text: str) -> str:
 
 
 def workspace_id(address: str) -> str | None:
-    found = re.search(r"[?&]o=(\d+)", address)
-    return found[1] if found else None
+    """Find the workspace in a pasted address. As in Databricks' SDK, `w` goes before the older `o`."""
+    found = re.search(r"[?&]w=([^&#\s]+)", address) or re.search(r"[?&]o=(\d+)", address)
+    return unquote(found[1]) if found else None
 
 
 def genie_id(text: str) -> str:

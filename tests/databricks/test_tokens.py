@@ -34,7 +34,7 @@ def app(request, fake, connect):
 
 
 async def sign_in(fake, app, verifier=None):
-    url, own_verifier = app.authorization("a state")
+    url, own_verifier = await app.authorization("a state")
     back = parse_qs(urlsplit(fake.oauth.consent(url, fake.owner)).query)
     assert back["state"] == ["a state"]
     return await app.exchange(back["code"][0], verifier or own_verifier)
@@ -100,7 +100,7 @@ async def test_a_sign_in_whose_scopes_do_not_reach_scim_is_named_by_its_token(fa
 
 async def test_a_code_needs_its_own_verifier(fake, app):
     with pytest.raises(errors.SignInNeeded):
-        await sign_in(fake, app, verifier=app.authorization("other")[1])
+        await sign_in(fake, app, verifier=(await app.authorization("other"))[1])
 
 
 @pytest.mark.parametrize("error", ["invalid_grant", "invalid_request"])
@@ -118,13 +118,15 @@ async def test_an_outage_does_not_end_a_sign_in(fake, app):
 
 
 async def test_nor_does_a_blocked_address(connect):
-    async with canned(web.json_response({"message": "Blocked by Databricks IP ACL"}, status=403)) as server:
+    blocked = [web.json_response({"message": "Blocked by Databricks IP ACL"}, status=403) for _ in range(3)]
+    async with canned(*blocked) as server:
         with pytest.raises(errors.Forbidden):
             await OAuthApp(connect(server.url), "id", None, CALLBACK, "genie").refresh("kept")
 
 
 async def test_a_refresh_token_that_is_not_rotated_is_kept(connect):
-    async with canned({"access_token": "new", "expires_in": "60"}) as server:
+    no_discovery = [web.Response(text="<html>Sign in</html>"), web.Response(status=404)]
+    async with canned(*no_discovery, {"access_token": "new", "expires_in": "60"}) as server:
         grant = await OAuthApp(connect(server.url), "id", None, CALLBACK, "genie").refresh("kept")
     assert (grant.access_token, grant.refresh_token) == ("new", "kept")
 

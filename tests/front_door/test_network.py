@@ -87,7 +87,7 @@ async def test_databricks_untrusted_certificate_is_logged_and_told_to_the_asker(
     talk = Talk(proxied)
     failure = await talk.sees(await talk.ask(), "is not trusted")
     assert "SSL_CERT_FILE" in failure.text
-    assert gateway.tunnels.count(WORKSPACE) <= 3
+    assert gateway.tunnels.count(WORKSPACE) <= 4
 
 
 async def test_a_running_bot_names_slacks_certificate_and_carries_on_once_it_is_mended(proxied, gateway):

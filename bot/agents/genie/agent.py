@@ -20,7 +20,7 @@ from bot.agents.failures import LOST, Failed, sentence
 from bot.agents.genie import results
 from bot.agents.genie.agent_mode import AgentMode
 from bot.agents.genie.chat_mode import ChatMode
-from bot.agents.genie.failures import GONE, TOO_LONG
+from bot.agents.genie.failures import GONE, TOO_LONG, oversized
 from bot.agents.genie.space import Mode, Space
 from bot.agents.run import Kind, Pace, Patience, Run
 from bot.databricks.client import Caller
@@ -171,6 +171,12 @@ class Genie(Kind):
                 if unsure_sends == MAX_UNSURE_SENDS:
                     raise
                 await patience.wait(error)
+            except DatabricksError as error:
+                # How Genie words this refusal is not documented, so the size itself has to tell.
+                is_plain_refusal = type(error) is DatabricksError and error.status in (400, 413)
+                if is_plain_refusal and (failure := oversized(run.question.text)):
+                    return failure
+                raise
         return await mode.follow(run)
 
     async def _find(self, run: Run) -> str | None:

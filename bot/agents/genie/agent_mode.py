@@ -16,7 +16,7 @@ from bot.databricks.client import Caller, segment
 from bot.databricks.errors import Unavailable
 from bot.databricks.reply import EVENT_STREAM
 from bot.databricks.wire import Json, Wire
-from bot.model import Handle, Outcome, Stopped
+from bot.model import Failure, Handle, Outcome, Stopped
 
 RUNNING = "in_progress"
 CANCELLED = ("cancelled", "canceled")
@@ -28,6 +28,9 @@ class _Error(Wire):
     type: str = ""
     code: str = ""
     message: str = ""
+
+    def failure(self, run: Run) -> Failure:
+        return turn_failure(self.code, self.message, run.caller.tokens.label, error_type=self.type)
 
 
 class _Response(Wire):
@@ -93,8 +96,7 @@ class AgentMode:
                     if event.type in FAILURES and time.monotonic() > limit and run.handle.turn:
                         return None  # It may be only the stream that has ended. The list will say.
                     if event.type == "error":
-                        error = event.error or event
-                        return turn_failure(error.code, error.message, run.caller.tokens.label)
+                        return (event.error or event).failure(run)
                     if event.response and event.type in ("response.completed", *FAILURES):
                         return self._end(run, event.response, progress)
                     del frame, event  # Their rows are not held through the wait for the next.
@@ -143,7 +145,7 @@ class AgentMode:
         failed = [n for n in notices if n.status == "failed" or n.id.endswith("_error")]
         if turn.error or failed or turn.status not in ("completed", ""):
             error = turn.error or _Error(message=failed[-1].text if failed else "")
-            return turn_failure(error.code, error.message, run.caller.tokens.label)
+            return error.failure(run)
         return report(turn.output, partial(self._space.link, run))
 
     async def _read_turn(self, run: Run) -> _Response | None:

@@ -1,10 +1,11 @@
 """What each of Genie's errors means to the person who asked."""
 
-from bot.agents.failures import sentence
+from bot.agents.failures import over_budget, sentence
 from bot.model import Failure
 
 TOO_LONG = "context_length_exceeded"
 GONE = "not_found"
+MAX_QUESTION_BYTES = 25_000  # Documented for Genie One. No limit is published for an agent.
 
 # Each code's message, and whether asking again can help. {who} is the identity in use.
 _WORDING: dict[str, tuple[str, bool]] = {
@@ -20,10 +21,6 @@ _WORDING: dict[str, tuple[str, bool]] = {
     TOO_LONG: ("This is more than Genie can take in at once. Ask a shorter or narrower question.", False),
     "content_filtered": ("Databricks' content filter blocked this. Reword the question.", False),
     "rate_limit_exceeded": ("Genie has too many questions at once. Try again in a minute.", True),
-    "budget_exceeded": (
-        "The workspace has used up its budget for Genie. Ask a Databricks admin to raise it.",
-        False,
-    ),
     "warehouse_access_denied": (
         "The agent's SQL warehouse is closed to {who}. Ask the agent's owner to grant CAN USE on it.",
         False,
@@ -62,17 +59,45 @@ _SYNONYMS = {
     "UNSUPPORTED_CONVERSATION_TYPE_EXCEPTION": GONE,
 }
 
+_VOLUME_ERRORS = ("volume_index_not_ready", "volume_content_search_failed")
 _INTERNAL_ERROR_TEXT = "An internal error occurred"  # The items list gives the text, but no code.
 
 
-def turn_failure(code: str, message: str, who: str) -> Failure:
-    """Word the error that a turn ended in. The list of codes is open."""
+def turn_failure(code: str, message: str, who: str, *, error_type: str = "") -> Failure:
+    """Word the error that a turn ended in. The list of codes is open, and a code may be left out."""
     code = _SYNONYMS.get(code, code)
-    if not code and message.startswith(_INTERNAL_ERROR_TEXT):
-        code = "internal_error"
+    if code not in (*_WORDING, "budget_exceeded"):
+        code = _implied_code(code, message, error_type)
+    if code == "budget_exceeded":
+        return over_budget("Genie", who)
     if code in _WORDING:
         wording, retry = _WORDING[code]
         return Failure(code, wording.format(who=who), retry=retry)
     cause = code.lower() if code.isascii() and code.isidentifier() and len(code) <= 64 else "genie_failed"
     reason = f"Genie could not answer: {sentence(message)}" if message.strip() else "Genie could not answer."
+    if code in _VOLUME_ERRORS:
+        reason += " Indexing a volume takes about five minutes after each change to its files."
     return Failure(cause, reason if "try again" in reason.lower() else f"{reason} Try again.", retry=True)
+
+
+def _implied_code(code: str, message: str, error_type: str) -> str:
+    """Choose a known code by the error's type, where that says more than Genie's own message would."""
+    if error_type == "too_many_requests":
+        return "budget_exceeded" if "budget" in f"{code} {message}".lower() else "rate_limit_exceeded"
+    if not code and error_type == "not_found":
+        return GONE
+    if not code and message.startswith(_INTERNAL_ERROR_TEXT):
+        return "internal_error"
+    return code
+
+
+def oversized(question: str) -> Failure | None:
+    """Explain a refusal by the question's size, if it is over the limit."""
+    size = len(question.encode(errors="replace"))
+    if size <= MAX_QUESTION_BYTES:
+        return None
+    return Failure(
+        "question_too_long",
+        f"Genie refused this question. With the messages that it quotes it is {size:,} bytes long, and Genie "
+        f"takes about {MAX_QUESTION_BYTES:,}. Shorten it, or ask in a new thread.",
+    )

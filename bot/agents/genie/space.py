@@ -31,7 +31,8 @@ class Space:
     def link(self, run: Run, query_id: str) -> str:
         """Give the page that shows a query to the conversation's owner."""
         databricks = run.caller.databricks
-        workspace = {"o": databricks.workspace_id} if databricks.workspace_id else {}
+        name = databricks.workspace_id
+        workspace = {"o" if name.isdecimal() else "w": name} if name else {}  # `o` takes only a number.
         page = f"/genie/rooms/{segment(self.id)}/chats/{segment(run.handle.conversation)}"
         return f"{databricks.host}{page}?{urlencode({**workspace, 'gra_focus': query_id})}"
 

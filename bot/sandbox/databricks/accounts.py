@@ -25,6 +25,8 @@ class Account:
     can_select: bool = True  # Without it, Genie fails with only "An internal error occurred".
     can_edit: bool = False  # Needed to read an agent's sample questions.
     secret: str | None = field(default=None, repr=False)  # A service principal's.
+    secret_scopes: Collection[str] = ("all-apis",)  # No token from that secret may have more.
+    is_entitled: bool = True  # Whether it may use Databricks SQL, and so Genie.
     id: str = field(default_factory=lambda: str(next(_numbers)))
 
     def may_use(self, agent: str) -> bool:
@@ -38,10 +40,22 @@ class Token:
     oauth: bool
     expires_at: float
 
-    def require(self, scope: str) -> None:
-        if scope not in self.scopes and "all-apis" not in self.scopes:
-            message = f"Provided OAuth token does not have required scopes: {scope}"
-            raise Refusal(403, message, shape="numeric")
+    def require(self, scope: str, method: str) -> None:
+        if objection := self._objection(scope, method):
+            raise Refusal(403, objection, shape="numeric")
+        if scope in ("genie", "sql") and not self.account.is_entitled:
+            entitlements = "databricks-sql-access or workspace-consume entitlements"
+            raise Refusal(403, f"This API is disabled for users without the {entitlements}.")
+
+    def _objection(self, scope: str, method: str) -> str | None:
+        """A scope may carry modifiers, as `sql:read` does. That one allows only GET."""
+        held = [each for each in self.scopes if each.partition(":")[0] in (scope, "all-apis")]
+        if not held:
+            return f"Provided OAuth token does not have required scopes: {scope}"
+        if any(":" not in each or (method == "GET" and "read" in each.split(":")) for each in held):
+            return None
+        limit = f"cannot send a {method} request to this endpoint"
+        return f"Provided access token has scope(s) [{', '.join(held)}] that {limit}"
 
 
 TOKEN = web.RequestKey("token", Token)

@@ -19,6 +19,7 @@ AGENT = "/api/2.0/genie/agents/{agent}"
 SPACE = "/api/2.0/genie/spaces/{agent}"
 CONVERSATION = "/conversations/{conversation}"
 WAREHOUSE_ID = "0123456789abcdef"
+MAX_INPUT_BYTES = 25_000  # Documented for Genie One. No limit is published for an agent.
 T = TypeVar("T", bound=Turn)
 
 
@@ -82,6 +83,8 @@ class Genie:
         asked = question(request, body, text, kind, agent.id)
         asked.conversation, asked.id = chat.id, hex_id()
         asked.history = [turn.asked.text for turn in chat.turns.values()]
+        if len(text.encode(errors="replace")) > MAX_INPUT_BYTES:
+            raise self.workspace.turn_away(asked, Refusal(400, "The input is not valid."))
         if chat.turns and not chat.latest.finished.is_set():
             busy = Refusal(409, "A response is already being generated for this conversation.")
             raise self.workspace.turn_away(asked, busy)

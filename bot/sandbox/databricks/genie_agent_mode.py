@@ -105,7 +105,9 @@ class AgentTurn(Turn):
         if isinstance(outcome, Fail):
             self._system("error", "failed", outcome.message)
             kind = outcome.type or ERROR_TYPES.get(outcome.code, "server_error")
-            error = {"type": kind, "code": outcome.code, "message": outcome.message}
+            error = {"type": kind, "message": outcome.message} | (
+                {"code": outcome.code} if outcome.code else {}
+            )
             self.emit({"type": "response.failed", "response": self._response("failed") | {"error": error}})
             return
         if self.cancelled:

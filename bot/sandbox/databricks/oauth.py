@@ -5,7 +5,7 @@ import hashlib
 import re
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from html import escape
 
@@ -13,7 +13,7 @@ from aiohttp import web
 from yarl import URL
 
 from .accounts import Account
-from .wire import WORKSPACE_ID, Json, Refusal
+from .wire import ACCOUNT_ID, Handler, Json, Refusal
 from .workspace import Workspace
 
 PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Sign in to the sandbox</title>
@@ -55,26 +55,44 @@ class OAuth:
         self.integration = Integration()
         self.access_lifetime = 3600
         self.refresh_lifetime = 7 * 24 * 3600.0
+        # On, as the set-up page asks. With Databricks' default, off, use does not renew a refresh token.
         self.single_use_refresh_tokens = True
+        self.has_discovery = True
+        self.announced_host: str | None = None  # The host that discovery names, if not the workspace's own.
         self.dead_refresh_error = "invalid_grant"  # "invalid_request" has been seen too.
         self.issued: list[tuple[str, str]] = []  # The grant type and user name of each access token.
         self.refresh_tokens: dict[str, _Grant] = {}
         self._codes: dict[str, _Grant] = {}
 
     def routes(self) -> Iterator[web.RouteDef]:
-        for method, path, handler in [
-            ("GET", "/.well-known/databricks-config", self._config),
-            ("GET", "/oidc/.well-known/oauth-authorization-server", self._discovery),
-            ("GET", "/oidc/v1/authorize", self._page),
-            ("POST", "/oidc/v1/authorize", self._choose),
-            ("POST", "/oidc/v1/token", self._token),
-        ]:
-            yield web.route(method, path, self.workspace.guard(handler, None))
+        yield web.get("/.well-known/databricks-config", self.workspace.guard(self._config, None))
+        for base in ("/oidc", f"/oidc/accounts/{ACCOUNT_ID}"):
+            for method, path, handler in [
+                ("GET", "/.well-known/oauth-authorization-server", self._discovery),
+                ("GET", "/v1/authorize", self._page),
+                ("POST", "/v1/authorize", self._choose),
+                ("POST", "/v1/token", self._token),
+            ]:
+                yield web.route(method, base + path, self.workspace.guard(self._under(base, handler), None))
+
+    @property
+    def _path(self) -> str:
+        return f"/oidc/accounts/{ACCOUNT_ID}" if self.workspace.is_unified else "/oidc"
+
+    def _under(self, base: str, handler: Handler) -> Handler:
+        """Serve a route only while this kind of host keeps OAuth under that path."""
+
+        async def served(request: web.Request) -> web.StreamResponse:
+            if base != self._path:
+                raise Refusal(404, "Not Found", shape="html")
+            return await handler(request)
+
+        return served
 
     def consent(self, authorize_url: str, account: Account | None) -> str:
         """Choose an account, or deny with None, and return where the browser would be sent next."""
         url = URL(authorize_url)
-        if not authorize_url.startswith(f"{self.workspace.url}/oidc/v1/authorize?"):
+        if not authorize_url.startswith(f"{self.workspace.url}{self._path}/v1/authorize?"):
             raise ValueError("This is not the workspace's authorize page.")
         return self._redirect(url.query, account)
 
@@ -108,13 +126,21 @@ class OAuth:
         state = {"state": query["state"]} if "state" in query else {}
         return str(URL(query["redirect_uri"]).update_query((reply or {"error": "access_denied"}) | state))
 
+    def _discovered_host(self) -> str:
+        if not self.has_discovery:
+            raise Refusal(404, "Not Found", shape="html")
+        return self.announced_host or self.workspace.url
+
     async def _config(self, request: web.Request) -> web.StreamResponse:
-        return web.json_response(
-            {"oidc_endpoint": f"{self.workspace.url}/oidc", "workspace_id": WORKSPACE_ID}
-        )
+        host = self._discovered_host()
+        if self.workspace.is_unified:
+            fields = {"oidc_endpoint": host + "/oidc/accounts/{account_id}"}
+        else:
+            fields = {"oidc_endpoint": f"{host}/oidc", "workspace_id": self.workspace.workspace_id}
+        return web.json_response(fields | {"account_id": ACCOUNT_ID})
 
     async def _discovery(self, request: web.Request) -> web.StreamResponse:
-        base = f"{self.workspace.url}/oidc/v1"
+        base = f"{self._discovered_host()}{self._path}/v1"
         return web.json_response(
             {"authorization_endpoint": f"{base}/authorize", "token_endpoint": f"{base}/token"}
         )
@@ -145,6 +171,11 @@ class OAuth:
                 raise _error("invalid_client", "Client authentication failed", 401)
             if not form.get("scope"):
                 raise _error("invalid_scope", "A scope is required.")
+            if beyond := [
+                scope for scope in form["scope"].split() if not _is_within(scope, account.secret_scopes)
+            ]:
+                reason = f"Scopes '{' '.join(beyond)}' are not assigned to the client {account.user_name}"
+                raise _error("access_denied", reason, 403)
             return web.json_response(self._access(kind, account, form["scope"].split()))
         if kind not in ("authorization_code", "refresh_token"):
             raise _error("unsupported_grant_type", "The grant type is missing or not supported.")
@@ -188,6 +219,10 @@ class OAuth:
             "expires_in": self.access_lifetime,
             "scope": " ".join(scopes),
         }
+
+
+def _is_within(scope: str, assigned: Collection[str]) -> bool:
+    return "all-apis" in assigned or scope in assigned or scope.partition(":")[0] in assigned
 
 
 def _basic_credentials(request: web.Request) -> tuple[str, str] | None:

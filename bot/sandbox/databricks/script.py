@@ -201,7 +201,7 @@ class Continue(Approval):
 
 @dataclass
 class Fail:
-    """Ends the run as failed. A documented code brings its own type."""
+    """Ends the run as failed. A documented code brings its own type, and an empty one is left out."""
 
     code: str = "internal_error"
     message: str = "An internal error occurred"

@@ -15,6 +15,7 @@ Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 Shape = Literal["agent", "rest", "numeric", "string", "detail", "text", "html", "empty", "private_link"]
 
 WORKSPACE_ID = "1234567890123456"
+ACCOUNT_ID = "0a1b2c3d-0000-4000-8000-0123456789ab"
 CODES = {
     400: "INVALID_PARAMETER_VALUE",
     401: "UNAUTHENTICATED",

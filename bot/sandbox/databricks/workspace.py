@@ -12,7 +12,7 @@ from .accounts import TOKEN, Accounts
 from .faults import LOST, Faults, refusal
 from .records import Asked, Call, Records
 from .script import Refuse, Step
-from .wire import Handler, Json, Refusal, Shape, hang_up
+from .wire import WORKSPACE_ID, Handler, Json, Refusal, Shape, hang_up
 
 Writer = Callable[[Asked], Sequence[Step]]
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
@@ -31,6 +31,9 @@ class Workspace(Records):
         self.url = ""
         self.pace = pace  # Seconds that each step takes.
         self.stream_limit = 1800.0  # Seconds after which a stream is ended, while its run goes on.
+        # A unified host serves a whole account: a request names its workspace, and OAuth is the account's.
+        self.is_unified = False
+        self.workspace_id = WORKSPACE_ID
         self.accounts = Accounts()
         self.faults = Faults()
         self._outage: Literal["503", "reset"] | None = None
@@ -112,8 +115,10 @@ class Workspace(Records):
                 if scope is not None:
                     request[TOKEN] = token = self.accounts.authenticate(request)
                     call.identity = token.account.user_name
+                    if not oauth_only:
+                        self._require_workspace(request)
                     if scope:
-                        token.require(scope)
+                        token.require(scope, request.method)
                 response = await handler(request)
             except Refusal as error:
                 response = error.response(shape)
@@ -122,6 +127,10 @@ class Workspace(Records):
             return hang_up(request) if request.get(LOST) else response
 
         return guarded
+
+    def _require_workspace(self, request: web.Request) -> None:
+        if self.is_unified and request.headers.get("X-Databricks-Workspace-Id") != self.workspace_id:
+            raise Refusal(400, "The request names no workspace of this account.")
 
     async def listen(self, routes: Iterable[web.RouteDef], port: int = 0) -> tuple[str, web.AppRunner]:
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
