@@ -53,6 +53,7 @@ settings:
   event_subscriptions:
     bot_events:
       - agent_session_stopped
+      - app_context_changed
       - app_home_opened
       - app_mention
       - message.channels
@@ -61,6 +62,7 @@ settings:
       - message.mpim
       # These keep the bot's picture of each channel's audience true.
       - channel_archive
+      - channel_id_changed
       - channel_left
       - channel_shared
       - channel_unarchive

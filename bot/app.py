@@ -7,12 +7,12 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 import structlog
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 
 from bot.access.controls import Controls
@@ -22,7 +22,7 @@ from bot.access.signin import SignIns
 from bot.agents import kinds
 from bot.databricks.client import Databricks
 from bot.errors import StartupError
-from bot.inbox import routes, socket
+from bot.inbox import routes
 from bot.outbox.outbox import Outbox
 from bot.runs import upkeep, workflow
 from bot.runs.engine import Engine
@@ -33,6 +33,7 @@ from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
 from bot.slack.errors import SlackError, Unreachable, UntrustedCertificate
+from bot.slack.socket import Socket
 from bot.store.opening import open_database
 from bot.web import server
 from bot.web.probes import Readiness
@@ -47,12 +48,13 @@ class Process:
         self._bot = bot
         self._readiness = Readiness(bot)
         self._bolt: AsyncApp | None = None
-        self._socket: AsyncSocketModeHandler | None = None
+        self._socket: Socket | None = None
 
     async def start(self) -> None:
         bot, settings = self._bot, self._bot.settings
         await server.start(bot, self._readiness, None if settings.slack_app_token else self._slack_events)
         bot.tasks.spawn(bot.identities.announce())
+        bot.directory.hears_events = self._is_listening
         await _connect(bot.slack)
         await bot.controls.load()
         await bot.replica.join()
@@ -64,13 +66,13 @@ class Process:
             bot.tasks.spawn(bot.sign_ins.rotate_keys())
         self._bolt = routes.build(bot)
         if settings.slack_app_token:
-            self._socket = await socket.connect(
-                self._bolt,
-                bot.slack,
-                settings.slack_app_token.get_secret_value(),
-                settings.timers.socket_ping,
-                on_gap=bot.directory.clear,  # Events that keep the look-ups true may have been lost.
-            )
+            token = settings.slack_app_token.get_secret_value()
+            dispatch = partial(routes.dispatch, self._bolt, bot.slack.me.user_id)
+            self._socket = Socket(bot.slack, token, settings.timers, dispatch, bot.directory.note_gap)
+            await self._socket.connect()
+        else:  # Slack's events come over the same network that our requests go by.
+            bot.slack.on_outage = bot.directory.note_gap
+            bot.directory.note_gap()
         self._readiness.is_listening = self._is_listening
         gc.freeze()  # What start-up made is never garbage, and looking through it would pause an answer.
         log.info(
@@ -86,7 +88,7 @@ class Process:
         with suppress(TimeoutError):
             async with asyncio.timeout(timers.shut_down):
                 if self._socket:
-                    await self._socket.close_async()  # type: ignore[no-untyped-call]
+                    await self._socket.close()
                 bot.replica.stop_acting()
                 # A question that is on its way to an agent would have to be asked again without its ids.
                 while any(
@@ -104,8 +106,8 @@ class Process:
             return web.Response(status=503)  # Slack sends it again.
         return await to_aiohttp_response(await self._bolt.async_dispatch(await to_bolt_request(request)))
 
-    async def _is_listening(self) -> bool:
-        return self._socket is None or await self._socket.client.is_connected()
+    def _is_listening(self) -> bool:
+        return self._bolt is not None and (self._socket is None or self._socket.is_open())
 
 
 async def serve(settings: Settings) -> NoReturn:

@@ -18,6 +18,7 @@ MAX_COMMAND_CHARS = 32
 MAX_SHORTCUT_CHARS = 24
 
 AGENT_SCOPE = "assistant:write"
+AGENT_EVENTS = ("agent_session_stopped", "app_context_changed")
 
 
 def text(
@@ -35,7 +36,8 @@ def text(
     if not agent_pane:
         del manifest["features"]["agent_view"]
         manifest["oauth_config"]["scopes"]["bot"].remove(AGENT_SCOPE)
-        manifest["settings"]["event_subscriptions"]["bot_events"].remove("agent_session_stopped")
+        for event in AGENT_EVENTS:
+            manifest["settings"]["event_subscriptions"]["bot_events"].remove(event)
     if manifest == yaml.safe_load(original):
         return original
     return yaml.safe_dump(manifest, sort_keys=False, allow_unicode=True)

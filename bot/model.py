@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 MAX_QUESTION_CHARS = 12_000
+MAX_PROMPT_BYTES = 25_000  # Genie's documented limit, in UTF-8, for a question with its quotes.
 
 Row = list[str | None]  # Exact values, as Databricks wrote them. None is NULL.
 
@@ -21,6 +22,14 @@ class Place:
     thread_ts: str | None = None
 
 
+class Privacy(StrEnum):
+    """Whether a person asked for a private answer."""
+
+    NOT_ASKED = "not_asked"
+    PERHAPS = "perhaps"  # Their words can be read that way, which is enough.
+    ASKED = "asked"
+
+
 @dataclass(frozen=True, slots=True)
 class Allow:
     """Who may ask: every full member, some people anywhere, or any member in some channels."""
@@ -29,6 +38,14 @@ class Allow:
     users: frozenset[str] = frozenset()
     groups: frozenset[str] = frozenset()
     channels: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """The rules that a run was asked under. They bind its report, however the settings change later."""
+
+    personal: bool  # It ran with its asker's own Databricks grants.
+    allow: tuple[Allow, ...] = ()  # A reader must be on every one of these lists.
 
 
 @dataclass(frozen=True, slots=True)

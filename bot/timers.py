@@ -47,6 +47,7 @@ class Timers(BaseModel):
     row_poll: float = 0.05  # The first wait for another task or replica to change a row.
     optional_look_up: float = 3  # For names and quotes, which a question can do without.
     dialog_answer: float = 1.5  # Slack waits 3 s for the answer to a dialog.
+    still_looking: float = 10  # After this, a notice for an asker is a DM, not an ephemeral message.
     stop_grace: float = 3  # How long Stop waits for the ids that cancelling needs.
     status_renewal: float = 1500  # Slack's "processing" status lapses after an hour.
     fetch_anyway: float = 5  # How long results go unfetched while Slack is slow to take their report.

@@ -6,8 +6,10 @@ from typing import Any
 from sqlalchemy import Connection
 
 from bot.slack.directory import Directory
-from bot.store import audit, controls, signins
+from bot.store import audit, controls, schedules, signins, threads
 from bot.store.database import Database
+
+SLACK = "slack"  # Stands in the audit record for a change that no person made.
 
 
 class Mode(StrEnum):
@@ -31,10 +33,14 @@ class Controls:
         return bool(self._values.get(("paused", "")))
 
     def mode(self, channel: str) -> Mode:
-        return Mode(self._values.get(("mode", channel)) or Mode.DEFAULT)
+        return Mode(self._of_channel("mode", channel) or Mode.DEFAULT)
 
     def agent(self, channel_or_user: str) -> str | None:
-        return self._values.get(("agent", channel_or_user))
+        return self._of_channel("agent", channel_or_user)
+
+    def current_id(self, channel: str) -> str:
+        """Give the id that a channel has now. Sharing gives some private channels a new one."""
+        return self._values.get(("new_id", channel)) or channel
 
     async def load(self) -> None:
         self._seen, self._values = await self._database.read(controls.everything)
@@ -70,6 +76,23 @@ class Controls:
         match event:
             case {"type": "user_change", "user": {"id": str(user), "deleted": True}}:
                 await self._database.write(signins.sign_out, user, cause="deactivated")
+            case {"type": "channel_id_changed", "old_channel_id": str(old), "new_channel_id": str(new)}:
+                await self._follow_channel(old, new)
+
+    async def _follow_channel(self, old: str, new: str) -> None:
+        def move(connection: Connection) -> None:
+            threads.move_channel(connection, old, new)
+            schedules.move_channel(connection, old, new)
+
+        await self.refresh()
+        for name in ("mode", "agent"):
+            if (name, old) in self._values and (name, new) not in self._values:
+                await self.set(name, new, self._values[name, old], by=SLACK)
+        await self._database.write(move)
+        await self.set("new_id", old, new, by=SLACK)
+
+    def _of_channel(self, name: str, channel: str) -> str | None:
+        return self._values.get((name, self.current_id(channel)))
 
     def _apply(self, change: dict[str, Any]) -> None:
         if change["type"] == "control":

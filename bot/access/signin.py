@@ -87,11 +87,15 @@ class SignIns:
 
         def save(connection: Connection) -> None:
             signins.save(connection, user, account.id, account.user_name, self._seal(user, grant))
+            signins.begin(connection, _hash(state), user, signins.USED, self._timers.sign_in_wait)
             audit.record(connection, "sign_in", user, account=account.user_name)
             also(connection, user)
 
         await self._database.write(save)
         return user, account.user_name
+
+    async def completed(self, state: str) -> SignIn | None:
+        return await self._database.read(signins.was_completed, _hash(state))
 
     async def sign_out(self, user: str) -> bool:
         return await self._database.write(signins.sign_out, user)

@@ -41,8 +41,14 @@ async def on_ask_again(bot: Bot, click: Click) -> None:
 
 
 async def on_as_follow_up(bot: Bot, click: Click) -> None:
-    if not await again.as_follow_up(bot, await own_run(bot, click.user, click.value, "move this question")):
-        raise Refused(ALREADY)
+    run = await own_run(bot, click.user, click.value, "move this question")
+    try:
+        if not await again.as_follow_up(bot, run):
+            raise Refused(ALREADY)
+    except again.AlreadyApproved:
+        raise Refused(
+            "You have approved a request in this thread, so I will not ask it a second time."
+        ) from None
 
 
 async def on_suggestion(bot: Bot, click: Click) -> None:

@@ -1,13 +1,12 @@
 """The slash command, whatever its name, and the dialog that it and the message shortcut open."""
 
 import json
-from dataclasses import replace
 
 from bot.access import rules
-from bot.inbox import options, words
+from bot.inbox import options, privacy, words
 from bot.inbox.payloads import Json, Refused, Submission, open_dialog
 from bot.inbox.replies import answer_privately
-from bot.model import is_dm
+from bot.model import Privacy, is_dm
 from bot.render import forms
 from bot.render.blocks import escape, modal, notice
 from bot.runs.placement import typed
@@ -29,12 +28,11 @@ async def on_command(bot: Bot, body: Json) -> None:
         bot.tasks.spawn(answer_privately(bot, request, words.answer(bot, word, speaker)))
         return
     try:
-        chosen = options.parse(text, bot.settings.agents)
+        request = options.apply(request, bot.settings.agents)
     except Refused as refusal:
         bot.tasks.spawn(answer_privately(bot, request, notice(str(refusal))))
         return
-    request = replace(request, text=chosen.text, agent=chosen.agent, private=chosen.private)
-    if chosen.text:
+    if request.text:
         await submit(bot, f"command:{body['trigger_id']}", request)
     else:
         bot.tasks.spawn(answer_privately(bot, request, _open_dialog(bot, body["trigger_id"], request)))
@@ -55,17 +53,22 @@ async def on_shortcut(bot: Bot, body: Json) -> None:
 
 async def on_dialog(bot: Bot, submission: Submission) -> Json | None:
     values = submission.values
-    if not (question := (values.get("question") or "").strip()):
-        return {"response_action": "errors", "errors": {"question": "Type a question."}}
+    about = escape(values.get("about") or "")
     request = Request(
         submission.user,
-        escape(question),
+        escape((values.get("question") or "").strip()),
         **json.loads(submission.state),
         agent=values.get("agent"),
-        private=bool(values.get("private")),
-        about=escape(values.get("about") or ""),
+        private=bool(values.get("private")) or privacy.read(about)[1] is Privacy.ASKED,
+        about=about,
         echo=True,
     )
+    try:
+        request = options.apply(request, bot.settings.agents)
+    except Refused as refusal:
+        return {"response_action": "errors", "errors": {"question": str(refusal)}}
+    if not request.text:
+        return {"response_action": "errors", "errors": {"question": "Type a question."}}
     await submit(bot, f"dialog:{submission.view_id}", request)
     return None
 

@@ -4,16 +4,17 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from bot.inbox import options
+from bot.inbox import options, privacy
 from bot.inbox.payloads import Json, Refused
-from bot.model import MAX_QUESTION_CHARS
+from bot.model import MAX_QUESTION_CHARS, Privacy
 from bot.runs import stop
 from bot.runs.engine import JOBS
+from bot.runs.privacy import make_private
 from bot.runs.services import Bot
 from bot.runs.submit import source_of
 from bot.slack.text import decode, without_mention
 from bot.store import runs
-from bot.store.runs import Request, Run, State
+from bot.store.runs import Run, State
 
 
 async def on_change(bot: Bot, event: Json) -> None:
@@ -27,27 +28,26 @@ async def on_change(bot: Bot, event: Json) -> None:
     if not (run := await bot.database.read(runs.by_source, source)):
         return
     if is_deleted:
-        if not await stop.stop(bot, run.id, run.user):
-            await bot.database.write(runs.update_if, run.id, runs.c.cause == "sign_in", cause="stopped")
+        await stop.close(bot, run.root, run.user, only=run.id)
         return
+    text = without_mention(message.get("text") or "", bot.slack.me.user_id)
+    if not run.private and privacy.read(text)[1] is not Privacy.NOT_ASKED:
+        await make_private(bot, run)
     try:
-        chosen = options.parse(
-            without_mention(message.get("text") or "", bot.slack.me.user_id), bot.settings.agents
-        )
+        text = options.parse(text, bot.settings.agents).text
     except Refused:
         return
-    request = replace(run.request, text=chosen.text, private=run.request.private or chosen.private)
-    is_reworded = decode(chosen.text) != decode(run.edited_text or run.request.text)
-    if chosen.text and (is_reworded or request.private != run.request.private):
-        await bot.database.write(_record_edit, bot, run, request, event.get("ts", ""))
+    if text and decode(text) != decode(run.edited_text or run.request.text):
+        await bot.database.write(_record_edit, bot, run, text, event.get("ts", ""))
         bot.engine.wake(JOBS)
 
 
-def _record_edit(connection: Connection, bot: Bot, run: Run, edited: Request, edit_ts: str) -> None:
-    typed = decode(edited.text)
-    if len(typed) <= MAX_QUESTION_CHARS and runs.update_if(
-        connection, run.id, runs.c.state == State.QUEUED, request=edited, question=None
-    ):
-        return  # It has not been asked yet, so the new wording is.
-    runs.update(connection, run.id, edited_text=None if typed == decode(run.request.text) else edited.text)
+def _record_edit(connection: Connection, bot: Bot, run: Run, text: str, edit_ts: str) -> None:
+    run = runs.update(connection, run.id, id=run.id)
+    typed = decode(text)
+    if len(typed) <= MAX_QUESTION_CHARS and run.state == State.QUEUED:
+        # It has not been asked yet, so the new wording is.
+        runs.update(connection, run.id, request=replace(run.request, text=text), question=None)
+        return
+    runs.update(connection, run.id, edited_text=None if typed == decode(run.request.text) else text)
     bot.engine.add_job(connection, "mark_edited", f"{run.id}:{edit_ts}", run.id)

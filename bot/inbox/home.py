@@ -11,7 +11,7 @@ import structlog
 from bot.access import rules
 from bot.inbox.payloads import Click, Json, Refused, find_run, number, open_dialog, reply
 from bot.inbox.replies import or_reason
-from bot.model import Report
+from bot.model import Failure, Report
 from bot.outbox.locks import Locks
 from bot.render import notices, usage
 from bot.render.blocks import Block, Message, escape, notice, shorten
@@ -65,7 +65,9 @@ async def on_ask(bot: Bot, click: Click) -> None:
         raise Refused("That button no longer works.")
     dm = await bot.directory.dm(click.user)
     request = Request(click.user, escape(questions[index]), dm, agent=click.detail)
-    await submit(bot, f"home:{click.trigger_id}", request)
+    run = await submit(bot, f"home:{click.trigger_id}", request)
+    if run and isinstance(run.outcome, Failure):
+        raise Refused(run.outcome.message)
     await reply(bot, click, notice("I am on it. You will find the answer in the Messages tab."))
 
 
@@ -99,21 +101,26 @@ async def on_read(bot: Bot, click: Click) -> None:
 
 async def _draw(bot: Bot, user: str, pages: Mapping[str, int]) -> Block:
     await bot.controls.refresh()
-    if not await bot.access.is_member(user):
-        raise Refused(rules.NOT_A_MEMBER.message)
     zone = known_zone((await bot.directory.person(user)).tz)
-    home = Home(bot.slack.me.url, zone, [rules.PAUSED.message] if bot.controls.paused else [], pages)
+    is_paused = bot.controls.paused and await bot.access.is_member(user)
+    home = Home(bot.slack.me.url, zone, [rules.PAUSED.message] if is_paused else [], pages)
     return home.view(*await asyncio.gather(_for_asker(bot, user, home), _for_admin(bot, user, home)))
 
 
 async def _for_asker(bot: Bot, user: str, home: Home) -> list[Block]:
-    if not (usable := await _usable(bot, user)):
-        return list(notice(NOT_ALLOWED).blocks)
-    reports, theirs, signin = await asyncio.gather(
+    usable, reports, theirs, signin = await asyncio.gather(
+        _usable(bot, user),
         bot.database.read(runs.answers_of, user, since=0, limit=MAX_ANSWERS * 2),
         bot.database.read(schedules.of_user, user),
         bot.sign_ins.of(user) if bot.sign_ins else asyncio.sleep(0),
     )
+    if not usable:  # They can still sign out, and stop their schedules.
+        why = NOT_ALLOWED if await bot.access.is_member(user) else rules.NOT_A_MEMBER.message
+        return [
+            *notice(why).blocks,
+            *(home.account(signin.account_name, personal=True) if signin else ()),
+            *(home.schedules(theirs) if theirs else ()),
+        ]
     names = {each.config.name for each in usable}
     answers = [run for run in reports if run.report_ts and run.request.shares is None and run.agent in names]
     return [
@@ -127,11 +134,11 @@ async def _for_asker(bot: Bot, user: str, home: Home) -> list[Block]:
 async def _for_admin(bot: Bot, user: str, home: Home) -> list[Block]:
     if not await bot.access.is_admin(user):
         return []
-    summary, complaints = await asyncio.gather(
+    summary, feedback = await asyncio.gather(
         bot.database.read(stats.summary, time.time()),
-        bot.database.read(votes.complaints, skip=home.skip("reasons"), limit=PAGE_SIZES["reasons"] + 1),
+        bot.database.read(votes.feedback, skip=home.skip("reasons"), limit=PAGE_SIZES["reasons"] + 1),
     )
-    return [*home.usage(summary), *home.reasons(complaints)]
+    return [*home.usage(summary), *home.reasons(feedback)]
 
 
 async def _usable(bot: Bot, user: str) -> list[Usable]:
@@ -141,7 +148,11 @@ async def _usable(bot: Bot, user: str) -> list[Usable]:
             usable.append(Usable(config))
             continue
         listed = bot.settings.allow.channels | (config.allow.channels if config.allow else frozenset())
-        if only_in := [one for one in sorted(listed) if await _may_ask_in(bot, user, one, name)]:
+        if only_in := [
+            one
+            for one in sorted(map(bot.controls.current_id, listed))
+            if await _may_ask_in(bot, user, one, name)
+        ]:
             usable.append(Usable(config, only_in))
     return usable
 

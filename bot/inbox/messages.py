@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Awaitable
 from contextlib import suppress
-from dataclasses import replace
 
 from cachetools import LRUCache
 from sqlalchemy import Connection
@@ -20,7 +19,7 @@ from bot.runs.services import Bot
 from bot.runs.submit import source_of, submit
 from bot.slack import enclosures, text
 from bot.slack.errors import SlackError
-from bot.slack.profiles import SLACKBOT
+from bot.slack.profiles import SYSTEM_USERS
 from bot.store import controls, runs, threads
 from bot.store.runs import Request
 from bot.store.threads import Thread
@@ -43,7 +42,7 @@ def is_noise(event: Json, bot_user: str) -> bool:
     """Tell, from the event alone, that a message is no concern of the bot's. Most are not."""
     if event.get("subtype") not in TYPED:
         return any((event.get(version) or {}).get("bot_id") for version in ("message", "previous_message"))
-    if event.get("bot_id") or event.get("user") in (None, SLACKBOT):
+    if event.get("bot_id") or event.get("user") in (None, *SYSTEM_USERS):
         return True
     return not (
         is_dm(event["channel"]) or event.get("thread_ts") or f"<@{bot_user}" in (event.get("text") or "")
@@ -125,19 +124,19 @@ async def _addressed(bot: Bot, request: Request, thread: Thread | None) -> None:
         await _answer_once(bot, request, words.answer(bot, word, speaker))
     elif not request.text or (not thread and GREETINGS.fullmatch(request.text)):
         await _answer_once(bot, request, help.FILE_ONLY if request.has_files else help.HINT)
-    elif not _is_courtesy(request, thread) and not (thread and await keywords.stopped(bot, request, thread)):
+    elif not (thread and await _steers(bot, request, thread)) and not _is_courtesy(request, thread):
         await _press_or_ask(bot, request, thread)
 
 
 async def _overheard(bot: Bot, request: Request, thread: Thread, *, is_asker: bool) -> None:
     """Handle a reply with no mention, in a channel thread that the bot is in."""
+    is_for_others = any(target[0] in "@!" for target in text.mentions(request.text))
+    if is_asker and not is_for_others and await _steers(bot, request, thread):
+        return
     is_courtesy = _is_courtesy(request, thread if is_asker else None)
     if is_courtesy and not request.has_files:
         return
-    is_for_others = any(target[0] in "@!" for target in text.mentions(request.text))
     is_for_the_bot = is_asker and not is_for_others and not is_courtesy
-    if is_for_the_bot and await keywords.stopped(bot, request, thread):
-        return
     if is_for_the_bot and set(thread.speakers) <= {request.user}:
         await _press_or_ask(bot, request, thread)
         return
@@ -151,6 +150,15 @@ async def _overheard(bot: Bot, request: Request, thread: Thread, *, is_asker: bo
         await _answer_once(bot, request, offer, key=f"{thread.root}:{thread.last_answer}:{request.user}")
 
 
+async def _steers(bot: Bot, request: Request, thread: Thread) -> bool:
+    """Act on a reply that is about its author's earlier question, and say whether it was one."""
+    return (
+        await keywords.made_private(bot, request, thread)
+        or await keywords.decided(bot, request, thread)
+        or await keywords.stopped(bot, request, thread)
+    )
+
+
 async def _press_or_ask(bot: Bot, request: Request, thread: Thread | None) -> None:
     if not (thread and await keywords.pressed(bot, request, thread)):
         await _ask(bot, request)
@@ -158,16 +166,14 @@ async def _press_or_ask(bot: Bot, request: Request, thread: Thread | None) -> No
 
 async def _ask(bot: Bot, request: Request) -> None:
     try:
-        chosen = options.parse(request.text, bot.settings.agents)
+        request = options.apply(request, bot.settings.agents)
     except Refused as refusal:
         return await _answer_once(bot, request, notice(str(refusal)))
-    if not chosen.text:
+    if not request.text:
         return await _answer_once(bot, request, help.HINT)
     if len(request.about) > MAX_QUESTION_CHARS:
         return await _answer_once(bot, request, TOO_MUCH)
-    await submit(
-        bot, _source(request), replace(request, text=chosen.text, agent=chosen.agent, private=chosen.private)
-    )
+    await submit(bot, _source(request), request)
     return None
 
 

@@ -3,12 +3,15 @@
 Slack gets its ack when a listener returns. So a question is stored first, and slow work is left to a task.
 """
 
+import json
 import logging
 import os
 import re
 from collections.abc import Awaitable, Callable
 
-from slack_bolt.async_app import AsyncAck, AsyncApp
+import structlog
+from slack_bolt import BoltResponse
+from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
 
 from bot.inbox import buttons, command, home, messages, schedules, share, sources, votes
@@ -21,10 +24,17 @@ from bot.runs.services import Bot
 from bot.slack import directory
 
 ANY = re.compile("")
+DROPPED_EVENTS_SECONDS = 60  # Slack sends app_rate_limited once for each minute in which it drops events.
+
+log = structlog.get_logger()
 
 
 async def _on_workspace_change(bot: Bot, event: Json, envelope: Json) -> None:
     await bot.controls.notice(event)
+
+
+async def _ignore(bot: Bot, event: Json, envelope: Json) -> None:
+    pass
 
 
 EVENTS: dict[str, Callable[[Bot, Json, Json], Awaitable[None]]] = {
@@ -32,6 +42,7 @@ EVENTS: dict[str, Callable[[Bot, Json, Json], Awaitable[None]]] = {
     "app_mention": messages.on_message,
     "agent_session_stopped": buttons.on_session_stopped,
     "app_home_opened": home.on_opened,
+    "app_context_changed": _ignore,  # The agent pane is reported not to work unless the app subscribes to it.
     **dict.fromkeys(directory.EVENTS, _on_workspace_change),
 }
 CLICKS: dict[str, Callable[[Bot, Click], Awaitable[None]]] = {
@@ -91,6 +102,15 @@ def build(bot: Bot) -> AsyncApp:
         ignoring_self_events_enabled=False,  # It would hide that the bot itself has joined or left a channel.
     )
 
+    @app.middleware
+    async def rate_limited(body: Json, next: Callable[[], Awaitable[None]]) -> BoltResponse | None:
+        if body.get("type") != "app_rate_limited":
+            await next()
+            return None
+        log.warning("Slack is dropping events: the bot's channels send more than 30,000 an hour")
+        bot.directory.note_gap(DROPPED_EVENTS_SECONDS)
+        return BoltResponse(status=200)
+
     @app.event(ANY)
     async def event(body: Json) -> None:
         if listener := EVENTS.get(body["event"]["type"]):
@@ -117,6 +137,16 @@ def build(bot: Bot) -> AsyncApp:
         await ack(**(listener and await listener(bot, Submission.read(body))) or {})
 
     return app
+
+
+async def dispatch(app: AsyncApp, bot_user: str, payload: Json) -> Json | None:
+    """Take a payload from the socket, and give what its ack should carry, or None for no ack."""
+    event = payload.get("event") or {}
+    # Slack sends every message of every channel, and Bolt's dispatch is most of what each one costs.
+    if event.get("type") == "message" and messages.is_noise(event, bot_user):
+        return {}
+    response = await app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))
+    return json.loads(response.body or "{}") if response.status == 200 else None
 
 
 async def _answer_click(bot: Bot, click: Click) -> None:

@@ -1,17 +1,21 @@
 """The Schedule button and its dialog, and a schedule's buttons on the Home tab."""
 
+from contextlib import suppress
 from datetime import time
 
 from bot.access import rules
-from bot.inbox import home
+from bot.inbox import home, options
+from bot.inbox.options import Options
 from bot.inbox.payloads import Click, Json, Refused, Submission, number, open_dialog, readable_report, reply
 from bot.inbox.replies import or_reason
 from bot.model import MAX_QUESTION_CHARS, Failure, is_dm
 from bot.render import schedules as render
-from bot.render.blocks import Message, modal
+from bot.render.blocks import Message, escape, modal
 from bot.render.home import HomeAction
 from bot.runs import schedules
 from bot.runs.services import Bot
+from bot.slack.errors import SlackError
+from bot.slack.text import decode
 from bot.store import runs
 from bot.store import schedules as stored
 from bot.store.cadence import Cadence, known_zone
@@ -52,9 +56,12 @@ async def on_schedule(bot: Bot, click: Click) -> None:
 
 async def on_dialog(bot: Bot, submission: Submission) -> Json:
     values, errors = submission.values, {}
-    question = (values.get("question") or "").strip()
-    if not 0 < len(question) <= MAX_QUESTION_CHARS:
-        errors["question"] = f"Type a question, of at most {MAX_QUESTION_CHARS:,} characters."
+    try:
+        typed = options.parse(escape(values.get("question") or ""), bot.settings.agents)
+        if not 0 < len(decode(typed.text)) <= MAX_QUESTION_CHARS:
+            raise Refused(f"Type a question, of at most {MAX_QUESTION_CHARS:,} characters.")
+    except Refused as refusal:
+        errors["question"] = str(refusal)
     if values.get("days") not in render.CHOICES:
         errors["days"] = "Choose how often."
     try:
@@ -64,9 +71,19 @@ async def on_dialog(bot: Bot, submission: Submission) -> Json:
     if errors:
         return {"response_action": "errors", "errors": errors}
     cadence = Cadence(render.CHOICES[values["days"]], at, known_zone(submission.state.partition(":")[2]))
-    made = await or_reason(_create(bot, submission, question, cadence))
-    view = modal(render.TITLE, list(made.blocks)) if isinstance(made, Message) else render.confirmation(made)
-    return {"response_action": "update", "view": view}
+    made = await or_reason(_create(bot, submission, typed, cadence))
+    if isinstance(made, Message):
+        return {"response_action": "update", "view": modal(render.TITLE, list(made.blocks))}
+    return {"response_action": "update", "view": render.confirmation(made, await _why_in_dm(bot, made))}
+
+
+async def _why_in_dm(bot: Bot, schedule: Schedule) -> str | None:
+    """Say why a schedule for a channel would be answered in the DM today, if Slack tells in time."""
+    with suppress(SlackError):
+        async with bot.slack.within(bot.settings.timers.dialog_answer):
+            if not schedule.private:
+                return await bot.access.reason_for_privacy(schedule.channel, bot.access.terms(schedule.agent))
+    return None
 
 
 async def on_change(bot: Bot, click: Click) -> None:
@@ -85,22 +102,25 @@ async def on_run_now(bot: Bot, click: Click) -> None:
         raise Refused(rules.PAUSED.message)
     if not (run := await schedules.run_now(bot, schedule)):
         raise Refused("That is running already.")
+    run = await bot.admitted(run.id)
     if isinstance(run.outcome, Failure):
         raise Refused(run.outcome.message)
-    await reply(bot, click, render.running(schedule), "Running now")
+    await reply(bot, click, render.running(run.place), "Running now")
 
 
-async def _create(bot: Bot, submission: Submission, question: str, cadence: Cadence) -> Schedule:
+async def _create(bot: Bot, submission: Submission, typed: Options, cadence: Cadence) -> Schedule:
     run = await _schedulable(bot, submission.user, submission.state)
+    if typed.agent:
+        await _require_access(bot, submission.user, run.origin, typed.agent)
     schedule = await schedules.create(
         bot,
         submission.view_id,
         submission.user,
         cadence,
-        question=question,
-        agent=run.agent,
-        channel=run.origin,
-        private=is_dm(run.origin) or submission.values.get("to") != "channel",
+        question=decode(typed.text),
+        agent=typed.agent or run.agent,
+        channel=bot.controls.current_id(run.origin),
+        private=typed.private or is_dm(run.origin) or submission.values.get("to") != "channel",
     )
     if schedule is None:
         raise _too_many(bot)

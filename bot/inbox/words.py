@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.access import rules
 from bot.access.controls import Mode
-from bot.inbox import options
+from bot.inbox import home, options
 from bot.inbox.payloads import Refused
 from bot.model import is_dm
 from bot.render import help
@@ -121,6 +121,7 @@ async def _logout(bot: Bot, speaker: Speaker) -> Message:
     if not bot.sign_ins:
         return notice(NO_SIGN_IN)
     was_in = await bot.sign_ins.sign_out(speaker.user)
+    bot.tasks.spawn(home.publish(bot, speaker.user))
     return notice(
         "You are signed out, and I have deleted your tokens." if was_in else "You were not signed in."
     )
@@ -128,14 +129,17 @@ async def _logout(bot: Bot, speaker: Speaker) -> Message:
 
 async def _show_channel(bot: Bot, speaker: Speaker) -> Message:
     _require_channel(speaker)
-    agent = default_agent(bot, speaker.user, speaker.channel)
-    reason = await bot.access.reason_for_privacy(speaker.channel, agent)
-    now = (
-        f"Right now answers go to the asker’s DM, because {reason}."
-        if reason
-        else "Right now answers appear here."
-    )
-    return notice(f"{MODES[bot.controls.mode(speaker.channel)]} {now} Its agent is {agent}.")
+    agent, mode = default_agent(bot, speaker.user, speaker.channel), bot.controls.mode(speaker.channel)
+    if mode is Mode.OFF:
+        return notice(MODES[mode])
+    bot.directory.recheck_channel(speaker.channel)
+    if bot.controls.paused:
+        now = "Right now an admin has paused me, so I take no questions."
+    elif reason := await bot.access.reason_for_privacy(speaker.channel, bot.access.terms(agent)):
+        now = f"Right now answers go to the asker’s DM, because {reason}."
+    else:
+        now = "Right now answers appear here."
+    return notice(f"{MODES[mode]} {now} Its agent is {agent}.")
 
 
 async def _explain_modes(bot: Bot, speaker: Speaker) -> Message:
@@ -162,7 +166,7 @@ async def _set_channel(mode: Mode, bot: Bot, speaker: Speaker) -> Message:
         if not channel.is_member:
             raise Refused("Invite me to this channel first, so that I can see who reads it.")
     await bot.controls.set("mode", speaker.channel, mode.value, by=speaker.user)
-    return notice(MODES[mode])
+    return await _show_channel(bot, speaker)
 
 
 async def _pause_if_meant(bot: Bot, speaker: Speaker) -> Message:

@@ -10,7 +10,7 @@ from functools import partial
 
 import structlog
 
-from bot.model import File, Frame, Place, Report, Table
+from bot.model import File, Frame, Place, Report, Table, is_dm
 from bot.outbox.courier import Compose, Courier, Posted
 from bot.outbox.files import Check, Files
 from bot.outbox.ladder import Ladder
@@ -134,9 +134,14 @@ class Outbox:
         try:
             async with self._slack.within():
                 try:
-                    await self._tell("chat.postEphemeral", here, message)
+                    if is_dm(place.channel):  # An ephemeral message would be gone on reload.
+                        await self.say(
+                            Place(place.channel, place.thread_ts if has_replies else None), message
+                        )
+                    else:
+                        await self._tell("chat.postEphemeral", here, message)
                 except PlaceGone:
-                    await self._tell("chat.postMessage", {"channel": await self._directory.dm(user)}, message)
+                    await self.say(Place(await self._directory.dm(user)), message)
         except SlackError as error:
             log.warning("notice_not_sent", error=error.code)
 

@@ -23,7 +23,7 @@ from bot.render.schedules import describe, moment, permalink
 from bot.store.runs import Run
 from bot.store.schedules import MAX_FAILURES, Schedule
 from bot.store.stats import ALL_AGENTS, Usage
-from bot.store.votes import Complaint
+from bot.store.votes import Feedback
 
 PAGE_SIZES = {"agents": 5, "schedules": 10, "usage": 8, "reasons": 5}
 MAX_ANSWERS = 5
@@ -79,6 +79,9 @@ class Home:
         return {"type": "home", "blocks": blocks}
 
     def asking(self, account: str | None, *, personal: bool) -> list[Block]:
+        return [section(mrkdwn(HOW)), *self.account(account, personal=personal)]
+
+    def account(self, account: str | None, *, personal: bool) -> list[Block]:
         if not personal:
             state = context(
                 plain("You need no sign-in: questions run with the bot’s shared Databricks access.")
@@ -89,7 +92,7 @@ class Home:
         else:
             words = "You are not signed in to Databricks. Your questions and schedules wait until you are."
             state = section(plain(words), button("Sign in", HomeAction.SIGN_IN, "in", style="primary"))
-        return [section(mrkdwn(HOW)), state]
+        return [state]
 
     def agents(self, usable: Sequence[Usable], default: str) -> list[Block]:
         items = [_agent(each, is_default=len(usable) > 1 and each.config.name == default) for each in usable]
@@ -121,23 +124,20 @@ class Home:
         note = "Only admins see this and what follows. Days are by UTC, and times to answer are approximate."
         return [*blocks[:2], context(plain(note)), *blocks[2:]]
 
-    def reasons(self, complaints: Sequence[Complaint]) -> list[Block]:
-        """Draw the complaints from the page's first onwards."""
-        return self._list(
-            "Reasons for votes down", "reasons", [*map(self._complaint, complaints)], "None yet."
-        )
+    def reasons(self, feedback: Sequence[Feedback]) -> list[Block]:
+        """Draw the feedback from the page's first onwards."""
+        return self._list("Reasons for votes", "reasons", [*map(self._reason, feedback)], "None yet.")
 
-    def _complaint(self, complaint: Complaint) -> list[Block]:
-        read = (
-            button("Read the answer", HomeAction.READ, complaint.run_id) if complaint.shows_answer else None
-        )
-        facts = [moment(complaint.at, self.zone), f"`{escape(complaint.agent)}`", f"Run {complaint.run_id}"]
-        if link := self._link(complaint):
+    def _reason(self, vote: Feedback) -> list[Block]:
+        read = button("Read the answer", HomeAction.READ, vote.run_id) if vote.shows_answer else None
+        direction = "Vote up" if vote.positive else "Vote down"
+        facts = [direction, moment(vote.at, self.zone), f"`{escape(vote.agent)}`", f"Run {vote.run_id}"]
+        if link := self._link(vote):
             facts.append(f"<{escape(link)}|Open in Slack>")
-        reason = f"“{shorten(complaint.reason, 2_900)}”" if complaint.reason else "No reason was given."
+        reason = f"“{shorten(vote.reason, 2_900)}”" if vote.reason else "No reason was given."
         return [section(plain(reason), read), context(mrkdwn(" · ".join(facts)))]
 
-    def _link(self, answer: Run | Complaint) -> str:
+    def _link(self, answer: Run | Feedback) -> str:
         return permalink(self.workspace_url, answer.place, answer.report_ts) if answer.place else ""
 
     def _list(self, title: str, name: str, rest: Sequence[list[Block]], empty: str = "") -> list[Block]:

@@ -3,7 +3,7 @@
 import calendar
 from collections.abc import Sequence
 
-from bot.model import Place
+from bot.model import Place, is_dm
 from bot.render import forms
 from bot.render.blocks import (
     Action,
@@ -69,14 +69,20 @@ def dialog(question: str, zone: str, channel: str | None, *, private: bool, stat
     return modal(TITLE, blocks, callback=DIALOG, submit="Schedule", state=state)
 
 
-def confirmation(schedule: Schedule) -> Block:
+def confirmation(schedule: Schedule, why_in_dm: str | None) -> Block:
     first = moment(schedule.next_at or 0, schedule.cadence.zone)
     said = section(mrkdwn(f"{describe(schedule)}.\nThe first run is on *{first}*."))
-    return modal("Scheduled", [said, context(plain(MANAGE))])
+    detour = [
+        section(plain(f"As things stand, its answers go to your direct messages, because {why_in_dm}."))
+    ]
+    return modal("Scheduled", [said, *(detour if why_in_dm else ()), context(plain(MANAGE))])
 
 
-def running(schedule: Schedule) -> Message:
-    words = f"The answer goes to a new thread in {_where(schedule)}."
+def running(place: Place | None) -> Message:
+    words = "It is in the queue. The answer will start a new thread."
+    if place:
+        where = "your direct messages" if is_dm(place.channel) else f"<#{place.channel}>"
+        words = f"The answer goes to a new thread in {where}."
     return Message(words, (section(mrkdwn(words)),))
 
 

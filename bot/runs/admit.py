@@ -69,7 +69,7 @@ async def _vet_and_place(bot: Bot, run: Run) -> Run:
     if run.place is None:
         return await conclude(bot, run, NOWHERE)
     # Its thread is no longer fit even for a failure.
-    await placement.tell(bot, run.request, outcomes.failure(run.id, NOWHERE))
+    await placement.tell_asker(bot, run, outcomes.failure(run.id, NOWHERE))
     return await conclude(bot, run, Stopped())
 
 

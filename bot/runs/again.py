@@ -13,8 +13,12 @@ from bot.render.blocks import escape
 from bot.runs import sharing, stop
 from bot.runs.services import Bot
 from bot.runs.submit import submit
-from bot.store import conversations, runs
+from bot.store import runs
 from bot.store.runs import Request, Run, State
+
+
+class AlreadyApproved(Exception):
+    """To ask the question again could have the approved call made twice."""
 
 
 async def retry(bot: Bot, run: Run) -> bool:
@@ -37,7 +41,9 @@ async def as_follow_up(bot: Bot, run: Run) -> bool:
     earlier = await bot.database.read(runs.get, run.follows or 0)
     if not earlier or not (thread := earlier.place):
         return False
-    await stop.stop(bot, run.id, run.user)
+    await stop.close(bot, run.root, run.user)
+    if await bot.database.read(runs.where, runs.c.root == run.root, runs.c.approved):
+        raise AlreadyApproved
     request = replace(
         run.request,
         text=run.edited_text or run.request.text,
@@ -59,7 +65,7 @@ async def ask_suggestion(bot: Bot, run: Run, user: str, index: int) -> bool:
 
 async def decide(bot: Bot, run: Run, *, approved: bool) -> bool:
     """Answer an approval, if it is the conversation's open one."""
-    if (await bot.database.read(conversations.get, run.conversation or "")).paused_run != run.id:
+    if not run.awaits_decision:
         return False
     request = replace(_in_its_thread(run), decides=run.id, approved=approved)
     return await submit(bot, f"{run.id}:decision", request, limited=False, **_same_turn(run)) is not None
@@ -93,7 +99,7 @@ async def _resume(bot: Bot, waiting: list[Run]) -> None:
         same = _same_turn(run) if run.request.decides else {}
         if run.handle and run.handle.turn:  # The agent has the question already, so it is not asked again.
             same = _same_turn(run) | {"handle": run.handle, "key": run.key, "access": run.access}
-            same["edited_text"] = run.edited_text
+            same |= {"edited_text": run.edited_text, "terms": run.terms}
         await submit(bot, f"{run.id}:signed-in", _in_its_thread(run), limited=False, **same)
 
     def close(connection: Connection) -> None:
@@ -119,7 +125,7 @@ async def share(bot: Bot, source: str, run: Run, target: Place, *, with_evidence
     shown = await asyncio.to_thread(sharing.shown, run.outcome, with_evidence=with_evidence)
     copy: dict[str, Any] = runs.ending(shown) | {"answered_at": run.answered_at}
     # The prompt can quote private answers, so the copy gets the question alone.
-    copy |= {"question": run.question, "prompt": run.question, "access": run.access}
+    copy |= {"question": run.question, "prompt": run.question, "access": run.access, "terms": run.terms}
     await submit(bot, source, request, limited=False, **copy)
 
 

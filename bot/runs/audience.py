@@ -80,7 +80,7 @@ async def reason_for_privacy(bot: Bot, run: Run, channel: str) -> str | None:
     async def reason() -> str | None:
         if run.request.shares is not None:
             return await bot.access.reason_not_to_share(run.user, channel)
-        found = await bot.access.reason_for_privacy(channel, run.agent)
+        found = await bot.access.reason_for_privacy(channel, bot.access.terms(run.agent, run.terms))
         if found is None and run.request.schedule_id and not await bot.access.is_in(run.user, channel):
             return rules.NOT_IN_CHANNEL  # The schedule's owner has left it.
         return found
@@ -93,8 +93,13 @@ async def reason_for_privacy(bot: Bot, run: Run, channel: str) -> str | None:
 
 async def check(bot: Bot, run: Run) -> None:
     """Raise Exposed unless the run's place is still fit for its data."""
-    if run.place and not run.private and (reason := await reason_for_privacy(bot, run, run.place.channel)):
+    if run.place is None or run.private:
+        return
+    if reason := await reason_for_privacy(bot, run, run.place.channel):
         raise Exposed(reason)
+    # The asker can ask for privacy at any moment, and any replica may be the one that hears it.
+    if await bot.database.read(runs.is_asked_privately, run.id):
+        raise Exposed(rules.ASKED_TO)
 
 
 async def _verdict(

@@ -77,7 +77,7 @@ async def _post(bot: Bot, run: Run) -> str:
     elif place and isinstance(outcome, Report):
         return await _post_report(bot, run, place, outcome)
     elif place and isinstance(outcome, Approval):
-        for number, message in enumerate(outcomes.approval(run.id, outcome)):
+        for number, message in enumerate(outcomes.approval(run.id, outcome, decided=run.approved)):
             await audience.check(bot, run)
             await bot.outbox.post(run.id, approvals.part_name(place, number), place, message)
     return ""
@@ -113,4 +113,4 @@ async def _post_failure(bot: Bot, run: Run, failure: Failure) -> None:
     elif request.thread_ts and is_dm(request.channel):
         await bot.outbox.post(run.id, "refusal", request.place, message)
     elif request.schedule_id is None:
-        await placement.tell(bot, request, message)
+        await placement.tell_asker(bot, run, message)

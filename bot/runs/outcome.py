@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from bot.model import Approval, Failure, Outcome, Place, Report
+from bot.model import Approval, Failure, Outcome, Place, Report, Stopped
 from bot.render.report import ends_in_question
 from bot.runs.services import Bot
 from bot.store import conversations, runs, threads
@@ -36,6 +36,10 @@ def _conclude(connection: Connection, run_id: int, outcome: Outcome) -> Run:
     run = runs.update_if(connection, run_id, runs.c.cause.is_(None), **runs.ending(outcome))
     if run is None:
         return runs.update(connection, run_id, id=run_id)
+    if run.stop_by and isinstance(outcome, Approval):  # It was stopped just as the agent paused.
+        run = runs.update(connection, run_id, approved=False)
+    elif run.stop_by and run.cause == "sign_in":
+        run = runs.update(connection, run_id, **runs.ending(Stopped(run.stop_by)))
     if run.place:
         mark_answered(connection, run)
     if run.conversation:
@@ -49,7 +53,7 @@ def _advance_conversation(connection: Connection, run: Run, conversation_id: str
     changes: dict[str, Any] = {"handle": run.handle}
     if isinstance(run.outcome, Report | Approval) and run.request.message_ts:
         changes["seen_ts"] = run.request.message_ts
-    # A decision that failed leaves its approval open, for Retry.
+    # The agent may still be paused after a decision that failed, so Retry can send the same one again.
     if run.request.decides is None or not isinstance(run.outcome, Failure):
         changes["paused_run"] = run.id if isinstance(run.outcome, Approval) else None
     conversations.update(connection, conversation_id, **changes)

@@ -1,6 +1,7 @@
 """Where a run is answered: the thread it was asked in, a new one, or a thread in the asker's DM."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -129,6 +130,15 @@ async def tell(bot: Bot, request: Request, message: Message) -> None:
     await bot.outbox.whisper(request.place, request.user, message, has_replies=has_replies)
 
 
+async def tell_asker(bot: Bot, run: Run, message: Message) -> None:
+    """Tell a run's asker alone how it ended. An ephemeral message reaches only those still looking."""
+    if time.time() - run.created_at > bot.settings.timers.still_looking and not is_dm(run.request.channel):
+        with suppress(SlackError):
+            await send_dm(bot, run.user, message, run.id, "told")
+            return
+    await tell(bot, run.request, message)
+
+
 async def send_dm(bot: Bot, user: str, message: Message, run_id: int | None = None, name: str = "") -> None:
     """Send a direct message. As part of a run, it is sent once for each name."""
     dm = await audience.patiently(bot, lambda: bot.directory.dm(user))
@@ -141,10 +151,10 @@ async def send_dm(bot: Bot, user: str, message: Message, run_id: int | None = No
 async def _reason_for_privacy(bot: Bot, run: Run) -> str | None:
     request = run.request
     if request.private or is_dm(request.channel):
-        return ON_PURPOSE
+        return rules.PERHAPS_ASKED_TO if request.private_in_doubt else ON_PURPOSE
     if request.external:
         return rules.SHARED_OUTSIDE
-    if request.thread_ts and request.thread_ts != request.message_ts:
+    if run.root != run.source:
         asker = await bot.database.read(threads.asker, run.root, run.user)
         if asker and asker.private_place:  # A private conversation never answers in public.
             return ON_PURPOSE

@@ -10,6 +10,7 @@ from bot.access.identity import Identity
 from bot.model import Approval, Decision, Exchange, Question, Report
 from bot.render.report import as_markdown
 from bot.runs import approvals, context
+from bot.runs.engine import JOBS
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError
 from bot.store import conversations, runs, threads
@@ -18,6 +19,7 @@ from bot.store.runs import Run
 from bot.store.threads import Thread
 
 Columns = dict[str, Any]
+NEVER_SENT = "The approval before this question never reached the agent, so that call was not made."
 
 
 async def compose(bot: Bot, run: Run, identity: Identity) -> tuple[Question, Columns] | None:
@@ -25,10 +27,17 @@ async def compose(bot: Bot, run: Run, identity: Identity) -> tuple[Question, Col
 
     None means that the run answers an approval which is no longer open.
     """
-    conversation_id, decides = run.conversation or _conversation_id(bot, run, identity), run.request.decides
-    thread, conversation, earlier = await bot.database.read(_surroundings, run, conversation_id)
-    paused = next((other for other in earlier if other.id == conversation.paused_run), None)
-    if decides and (paused is None or paused.id != decides):
+    decides = run.request.decides
+    main = _conversation_id(bot, run, identity)
+    thread, conversation, earlier, undecided = await bot.database.read(_surroundings, run, main)
+    conversation_id = conversation.id
+    if decides and conversation.paused_run != decides:
+        return None
+    if undecided:
+        await bot.database.write(_decide, bot, run, undecided)
+        bot.engine.wake(JOBS)
+    paused = await bot.database.read(runs.get, conversation.paused_run) if conversation.paused_run else None
+    if decides and (paused is None or paused.approved != run.request.approved):
         return None
     prompt, notes = run.prompt, tuple[str, ...]()
     if prompt is None:
@@ -41,11 +50,16 @@ async def compose(bot: Bot, run: Run, identity: Identity) -> tuple[Question, Col
             "prompt": prompt,
             "notes": run.notes + notes,
             "access": access,
+            "terms": bot.access.terms(run.agent),
         }
     decision = None
     if paused and isinstance(paused.outcome, Approval):
-        decision = Decision(paused.outcome, approved=bool(decides) and run.request.approved)
-        bot.tasks.spawn(approvals.show_decision(bot, paused, approved=decision.approved), run=paused.id)
+        if decides or not paused.approved:
+            decision = Decision(paused.outcome, approved=bool(paused.approved))
+        elif bot.agents[run.agent].keeps_history and not _reached_agent(paused, earlier):
+            # The agent is still paused, and takes no question until it is told not to make the call.
+            decision = Decision(paused.outcome, approved=False)
+            unsaved |= {"notes": (*unsaved["notes"], NEVER_SENT)} if unsaved else {}
     question = Question(
         key=run.key,
         text="" if decides else prompt,
@@ -59,12 +73,36 @@ async def compose(bot: Bot, run: Run, identity: Identity) -> tuple[Question, Col
 
 
 def _surroundings(
-    connection: Connection, run: Run, conversation_id: str
-) -> tuple[Thread | None, Conversation, list[Run]]:
+    connection: Connection, run: Run, main: str
+) -> tuple[Thread | None, Conversation, list[Run], list[int]]:
+    """Give a run's thread and conversation, the runs before it, and its asker's open approvals."""
     if run.root == run.source and run.request.message_ts in (None, run.request.thread_ts):
-        return None, Conversation(conversation_id), []  # It begins its thread.
+        return None, Conversation(run.conversation or main), [], []  # It begins its thread.
     earlier = [other for other in runs.of_root(connection, run.root) if other.id != run.id]
-    return threads.get(connection, run.request.place), conversations.get(connection, conversation_id), earlier
+    conversation = conversations.get(
+        connection, run.conversation or _free_conversation(connection, run, main)
+    )
+    undecided = [other.id for other in runs.open_approvals(connection, run.root) if other.user == run.user]
+    return threads.get(connection, run.request.place), conversation, earlier, undecided
+
+
+def _free_conversation(connection: Connection, run: Run, main: str) -> str:
+    """Give a person a conversation of their own while the thread's is paused for someone else's decision."""
+    aside = str(uuid.uuid5(uuid.UUID(main), run.user))
+    paused = runs.get(connection, conversations.get(connection, main).paused_run or 0)
+    is_held = paused and paused.user != run.user and paused.approved is not False
+    return aside if is_held or conversations.get(connection, aside).paused_run else main
+
+
+def _decide(connection: Connection, bot: Bot, run: Run, undecided: list[int]) -> None:
+    """A decision settles its own approval. A new question rejects all that its asker has open here."""
+    for run_id in undecided:
+        if run.request.decides in (None, run_id):
+            approvals.decide(connection, bot, run_id, approved=run.request.approved)
+
+
+def _reached_agent(paused: Run, earlier: list[Run]) -> bool:
+    return any(other.request.decides == paused.id and other.handle and other.handle.turn for other in earlier)
 
 
 def _conversation_id(bot: Bot, run: Run, identity: Identity) -> str:

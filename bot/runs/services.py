@@ -62,6 +62,13 @@ class Bot:
     fetches: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_FETCHES))
     uploads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_UPLOADS))
 
+    async def admitted(self, run_id: int) -> Run:
+        """Wait briefly for a run to be given its thread, or refused, and give it as it then stands."""
+        deadline = time.monotonic() + self.settings.timers.dialog_answer
+        return await self.wait_for(
+            run_id, lambda run: run.place or run.outcome or time.monotonic() > deadline
+        )
+
     async def wait_for(self, run_id: int, is_ready: Callable[[Run], object]) -> Run:
         """Wait for a change to a run, which another replica may make."""
         pause = self.settings.timers.row_poll

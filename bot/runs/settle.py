@@ -92,7 +92,7 @@ async def _deliver_late(bot: Bot, run: Run) -> Run:
         return await deliver.post_outcome(bot, run)
     except Exception:
         log.exception("undelivered")
-    await _whatever_happens(placement.tell(bot, run.request, outcomes.failure(run.id, UNDELIVERED)))
+    await _whatever_happens(placement.tell_asker(bot, run, outcomes.failure(run.id, UNDELIVERED)))
     return replace(run, report_ts="", outcome=UNDELIVERED, cause=UNDELIVERED.cause)
 
 

@@ -64,8 +64,6 @@ async def place(bot: Bot, run: Run) -> Run:
             origin_ts=thread.thread_ts,
             agent=run.agent,
         )
-        # Replies here no longer lead into the private conversation. Its own thread still does.
-        threads.set_private_place(connection, run.root, run.user, None)
         audit.record(
             connection, "share", run.user, thread.channel, request.shares, with_evidence=request.with_evidence
         )

@@ -2,6 +2,11 @@
 
 import asyncio
 
+import sqlalchemy as sa
+
+from bot.model import Stopped
+from bot.runs import approvals
+from bot.runs.engine import JOBS
 from bot.runs.services import Bot, Live
 from bot.store import runs
 from bot.store.runs import State
@@ -17,6 +22,29 @@ async def stop(bot: Bot, run_id: int, by: str) -> bool:
     elif run.state == State.QUEUED:
         await bot.engine.start_job("withdraw", run_id, run_id, by)
     return True
+
+
+async def close(bot: Bot, root: str, user: str, *, only: int | None = None) -> bool:
+    """End all that a person has alive in a thread: questions, approvals and waits for a sign-in.
+
+    Tell whether there was anything to end.
+    """
+    theirs = (runs.c.root == root, runs.c.user == user, runs.c.id == only if only else sa.true())
+    running = await bot.database.read(runs.where, *theirs, runs.c.cause.is_(None))
+    stopped = [await stop(bot, run.id, user) for run in running]
+
+    def close_waiting(connection: sa.Connection) -> bool:
+        rejected = runs.where(connection, *theirs, runs.c.cause == "approval", runs.c.approved.is_(None))
+        for run in rejected:
+            approvals.decide(connection, bot, run.id, approved=False)
+        signed_out = runs.where(connection, *theirs, runs.c.cause == "sign_in")
+        for run in signed_out:
+            runs.update_if(connection, run.id, runs.c.cause == "sign_in", **runs.ending(Stopped(user)))
+        return bool(rejected or signed_out)
+
+    closed = await bot.database.write(close_waiting)
+    bot.engine.wake(JOBS)
+    return closed or any(stopped)
 
 
 def interrupt(bot: Bot, live: Live, by: str) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 import structlog
 
 from bot.model import Stopped
-from bot.runs import again, attachments, schedules, settle, streaks
+from bot.runs import again, approvals, attachments, privacy, schedules, settle, streaks
 from bot.runs.admit import admit, announce
 from bot.runs.ask import ask
 from bot.runs.deliver import deliver
@@ -28,6 +28,8 @@ async def launch(bot: Bot) -> None:
         "withdraw": partial(_withdraw, bot),
         "export": partial(attachments.export, bot),
         "mark_edited": partial(attachments.mark_edited, bot),
+        "tell_if_too_late": partial(privacy.tell_if_too_late, bot),
+        "show_decision": partial(approvals.show_decision, bot),
         "after_sign_in": partial(again.after_sign_in, bot),
         "tell_owner": partial(streaks.tell_owner, bot),
     }

@@ -47,6 +47,11 @@ def credential(text: str) -> str:
 
 
 def bot_token(text: str) -> str:
+    if text.startswith("xoxe"):
+        raise ValueError(
+            "is a rotating token, which would expire in 12 hours. Slack cannot turn rotation off, "
+            "so create the app again from `geniebot manifest` and leave it off"
+        )
     if not text.startswith("xoxb-"):
         raise ValueError("should start with xoxb-. Copy the Bot User OAuth Token from OAuth & Permissions")
     return credential(text)

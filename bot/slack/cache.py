@@ -1,6 +1,7 @@
 """A bounded cache of look-ups that events can correct, even while a look-up is under way."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -18,12 +19,16 @@ MAX_REFRESHES = 4  # Refreshing ahead must leave Slack's rate limit to those who
 @dataclass(slots=True)
 class _Load(Generic[V]):
     task: asyncio.Task[V] = field(init=False)
+    began: float = field(default_factory=time.monotonic)
     outdated: bool = False
     patches: list[Callable[[V], object]] = field(default_factory=list)
 
 
 class Cache(Generic[V]):
-    """Loads each key once at a time. An ageing value is still given, and loaded again behind the scenes."""
+    """Loads each key once at a time. An ageing value is still given, and loaded again behind the scenes.
+
+    `since` is a time on the monotonic clock. A value whose load began before it is not good enough.
+    """
 
     def __init__(
         self,
@@ -39,21 +44,25 @@ class Cache(Generic[V]):
         )
         self._loads: dict[str, _Load[V]] = {}
 
-    def peek(self, key: str) -> V | None:
+    def peek(self, key: str, since: float) -> V | None:
         entry = self._entries.get(key)
-        return entry[0] if entry else None
+        return entry[0] if entry and entry[1] >= since else None
 
-    async def get(self, key: str) -> V:
-        if not (entry := self._entries.get(key)):
-            return await self.reload(key)
+    async def get(self, key: str, since: float = -math.inf) -> V:
+        if not (entry := self._entries.get(key)) or entry[1] < since:
+            return await self.reload(key, since)
         value, loaded_at = entry
         if time.monotonic() - loaded_at > self._refresh_after and len(self._loads) < MAX_REFRESHES:
             self._start(key)
         return value
 
-    async def reload(self, key: str) -> V:
-        # The load outlives a caller who gives up, so that the next one finds the cache warm.
-        return await asyncio.shield(self._start(key).task)
+    async def reload(self, key: str, since: float) -> V:
+        while True:
+            load = self._start(key)
+            # The load outlives a caller who gives up, so that the next one finds the cache warm.
+            value = await asyncio.shield(load.task)
+            if load.began >= since:
+                return value
 
     def renew(self, key: str, max_age: float) -> None:
         """Start to load a value that is missing or too old. Whoever asks for it meanwhile waits."""
@@ -75,11 +84,6 @@ class Cache(Generic[V]):
         if load := self._loads.get(key):
             load.outdated = True
 
-    def clear(self) -> None:
-        self._entries.clear()
-        for load in self._loads.values():
-            load.outdated = True
-
     async def close(self) -> None:
         tasks = [load.task for load in self._loads.values()]
         for task in tasks:
@@ -97,7 +101,7 @@ class Cache(Generic[V]):
     async def _load(self, key: str, load: _Load[V]) -> V:
         try:
             while True:
-                load.outdated = False
+                load.outdated, load.began = False, time.monotonic()
                 value = await self._fetch(key)
                 if not load.outdated:
                     break
@@ -105,5 +109,5 @@ class Cache(Generic[V]):
             del self._loads[key]
         for change in load.patches:
             change(value)
-        self._entries[key] = (value, time.monotonic())
+        self._entries[key] = (value, load.began)
         return value

@@ -34,6 +34,8 @@ LONE_FAILURES = 6
 OUTAGE = "not_slacks_reply"
 # Every method takes a form. These also take JSON, which keeps blocks compact.
 JSON_METHODS = ("chat.postMessage", "chat.update", "chat.postEphemeral", "agents.", "assistant.", "views.")
+# These change nothing in Slack, and must go on while this process may not act.
+UNGATED = ("auth.test", "apps.connections.open")
 NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}  # Only both together stop Slack's fetch.
 
 log = structlog.get_logger()
@@ -50,6 +52,11 @@ class Identity:
     enterprise_id: str | None
     url: str
     scopes: frozenset[str]
+
+    @property
+    def is_org_wide(self) -> bool:
+        """Tell whether it is installed in a whole Enterprise Grid, and so in no one workspace."""
+        return self.team_id in ("", self.enterprise_id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +76,7 @@ class Slack:
 
     def __init__(self, token: str, api_url: str | None, timers: Timers) -> None:
         self.gate: Callable[[], Awaitable[None]] = _open_gate
+        self.on_outage: Callable[[], None] = lambda: None  # Hears of each request that the network lost.
         self._timers = timers
         self._session = connection.open_session(
             timeout=aiohttp.ClientTimeout(total=timers.slack_timeout),
@@ -185,6 +193,20 @@ class Slack:
         slow_link = aiohttp.ClientTimeout(total=self._timers.slack_timeout * (1 + len(data) / 5e6))
         await self._post_to("upload", upload_url, lambda: {"data": io.BytesIO(data), "timeout": slow_link})
 
+    async def open_socket(self, app_token: str) -> aiohttp.ClientWebSocketResponse:
+        """Make one attempt at a Socket Mode connection. It closes if Slack stops answering pings."""
+        method, headers = "apps.connections.open", self._headers | {"Authorization": f"Bearer {app_token}"}
+        reply = await self._request(method, self.web.base_url + method, headers=headers)
+        if reply.retry_after:
+            await asyncio.sleep(reply.retry_after)
+        _check(reply.body)
+        try:
+            return await self._session.ws_connect(
+                reply.body["url"], heartbeat=self._timers.socket_ping, max_msg_size=0
+            )
+        except (aiohttp.ClientError, OSError) as error:
+            raise _transport_error("socket", error) from None
+
     async def _post_to(self, what: str, url: str, options: Callable[[], Json]) -> None:
         """Post to an address that Slack gave out, which has a rate limit of its own."""
         while wait := (reply := await self._request(what, url, **options())).retry_after:
@@ -215,18 +237,14 @@ class Slack:
 
     async def _request(self, what: str, url: str, **options: Any) -> _Reply:
         async with self._slots:
-            if what != "auth.test":  # It has no effect, and must still tell whether Slack is there.
+            if what not in UNGATED:
                 await self.gate()
             try:
                 async with self._session.post(url, allow_redirects=False, **options) as response:
                     body = _decode(response.status, await response.read(), is_api="headers" in options)
             except (aiohttp.ClientError, OSError) as error:
-                if fault := connection.certificate_fault(error):
-                    raise UntrustedCertificate("untrusted_certificate", [fault]) from None
-                # The cause is dropped because it can hold the address, and a response_url is a credential.
-                log.warning("slack_unreachable", call=what, error=type(error).__name__)
-                unsent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError)
-                raise (NotSent if unsent else Unreachable)(type(error).__name__) from None
+                self.on_outage()
+                raise _transport_error(what, error) from None
         retry_after = None
         if response.status == 429 or body.get("error") in ("ratelimited", "rate_limited"):
             retry_after = self._timers.slack_retry * 2
@@ -257,6 +275,15 @@ async def pages(
         yield reply.get(key) or []
         if not (cursor := (reply.get("response_metadata") or {}).get("next_cursor")):
             return
+
+
+def _transport_error(what: str, error: Exception) -> Unreachable:
+    """Translate an error without keeping it: it can hold the address, and a response_url is a credential."""
+    if fault := connection.certificate_fault(error):
+        return UntrustedCertificate("untrusted_certificate", [fault])
+    log.warning("slack_unreachable", call=what, error=type(error).__name__)
+    unsent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ClientHttpProxyError)
+    return (NotSent if unsent else Unreachable)(type(error).__name__)
 
 
 async def _open_gate() -> None:

@@ -1,13 +1,14 @@
 """Who people are and who can read a channel: cached, and kept true from events.
 
 Events may come late or twice, so none is believed if it would widen access. It only casts doubt,
-which the next look-up settles with Slack.
+which the next look-up settles with Slack. Nothing is believed across a time when events may have been missed.
 """
 
 import asyncio
 import sys
+import time
 from collections import deque
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -32,7 +33,7 @@ CHANNEL_EVENTS = (
     "channel_unshared",
     *(f"{kind}_{change}" for kind in ("channel", "group") for change in ("archive", "unarchive", "left")),
 )
-EVENTS = (*MEMBER_EVENTS, *PERSON_EVENTS, GROUP_EVENT, *CHANNEL_EVENTS)
+EVENTS = (*MEMBER_EVENTS, *PERSON_EVENTS, GROUP_EVENT, *CHANNEL_EVENTS, "channel_id_changed")
 
 OUTSIDERS = (Standing.GUEST, Standing.EXTERNAL)
 FEW = 20  # Up to this many people are looked up one by one. users.info allows 100 calls a minute.
@@ -71,6 +72,8 @@ class Directory:
     EVENTS = EVENTS
 
     def __init__(self, slack: Slack, timers: Timers) -> None:
+        self.hears_events: Callable[[], bool] = lambda: True
+        self._gap_ends = 0.0
         self._slack = slack
         self._timers = timers
         self._people = Cache(self._fetch_person, timers, 20_000)
@@ -96,27 +99,30 @@ class Directory:
         return await self._get(self._groups, id)
 
     async def dm(self, user: str) -> str:
-        return await self._get(self._dms, user)
+        async with self._slack.within():
+            return await self._dms.get(user)
 
     async def members(self, channel: str) -> Set[str]:
         """List those who are certainly in a channel."""
+        since = self._heard_since()
         async with self._slack.within():
-            members = await self._members.get(channel)
+            members = await self._members.get(channel, since)
             if members.joined or members.left:
-                members = await self._members.reload(channel)
+                members = await self._members.reload(channel, since)
         return members.listed - members.left if members.left else members.listed
 
     async def has_outsider(self, channel: str) -> bool:
         """Tell whether a guest, or someone from another organisation, may be in a channel."""
+        since = self._heard_since()
         async with self._slack.within():
-            members = await self._members.get(channel)
-            if members.left and await self._any_outsider(set(members.left)):
-                members = await self._members.reload(channel)
-            if await self._any_outsider(members.listed):
+            members = await self._members.get(channel, since)
+            if members.left and await self._any_outsider(set(members.left), since):
+                members = await self._members.reload(channel, since)
+            if await self._any_outsider(members.listed, since):
                 return True
             checked: set[str] = set()
             while newcomers := members.joined - checked:  # More may join while we look.
-                if await self._any_outsider(newcomers):
+                if await self._any_outsider(newcomers, since):
                     return True
                 checked |= newcomers
             return False
@@ -180,14 +186,19 @@ class Directory:
         self._channels.forget(id)
         self._members.forget(id)
 
-    def clear(self) -> None:
+    def note_gap(self, seconds: float = 0) -> None:
+        """Note that events may have been missed until now, and may be for some seconds more."""
+        self._gap_ends = max(self._gap_ends, time.monotonic() + seconds)
         self._announced.clear()
-        for cache in self._caches:
-            cache.clear()
 
     async def close(self) -> None:
         for cache in self._caches:
             await cache.close()
+
+    def _heard_since(self) -> float:
+        """Give the time since which every event has been heard."""
+        now = time.monotonic()
+        return min(now, self._gap_ends) if self.hears_events() else now
 
     def _trim(self, event: Json) -> Json | None:
         kind = event.get("type")
@@ -206,12 +217,12 @@ class Directory:
 
     async def _get(self, cache: Cache[V], key: str) -> V:
         async with self._slack.within():
-            return await cache.get(key)
+            return await cache.get(key, self._heard_since())
 
-    async def _any_outsider(self, people: Set[str]) -> bool:
+    async def _any_outsider(self, people: Set[str], since: float) -> bool:
         unknown = people - {self._slack.me.user_id}
-        if len(unknown) > FEW or self._roster.peek(WORKSPACE):
-            roster = await self._roster.get(WORKSPACE)
+        if len(unknown) > FEW or self._roster.peek(WORKSPACE, since):
+            roster = await self._roster.get(WORKSPACE, since)
             if not roster.outsiders.isdisjoint(unknown):
                 return True
             unknown -= roster.insiders
@@ -219,9 +230,10 @@ class Directory:
         rest = list(unknown)
         for start in range(0, len(rest), FEW):
             batch = rest[start : start + FEW]
-            await asyncio.gather(*(self._people.get(id) for id in batch if not self._people.peek(id)))
+            unseen = (id for id in batch if not self._people.peek(id, since))
+            await asyncio.gather(*(self._people.get(id, since) for id in unseen))
             for id in batch:
-                if (await self._people.get(id)).standing in OUTSIDERS:
+                if (await self._people.get(id, since)).standing in OUTSIDERS:
                     return True
         return False
 
@@ -244,28 +256,37 @@ class Directory:
         return _Members(frozenset([sys.intern(id) async for page in listing for id in page]))
 
     async def _fetch_group(self, id: str) -> frozenset[str]:
-        try:
-            return frozenset((await self._slack.ask("usergroups.users.list", usergroup=id))["users"])
-        except SlackError as error:
-            if error.code != "no_such_subteam":
-                raise
-            return frozenset()
+        for team in await self._workspaces():
+            try:
+                reply = await self._slack.ask("usergroups.users.list", usergroup=id, team_id=team)
+                return frozenset(reply["users"])
+            except SlackError as error:
+                if error.code != "no_such_subteam":
+                    raise
+        return frozenset()
 
     async def _fetch_roster(self, _: str) -> _Roster:
-        roster, me = _Roster(), self._slack.me
-        if me.team_id in ("", me.enterprise_id):  # An org-wide install has no one workspace to list.
-            return roster
-        async for page in pages(
-            self._slack.ask,
-            "users.list",
-            "members",
-            patience=self._timers.roster_patience,
-            team_id=me.team_id,
-        ):
-            for user in page:
-                side = roster.outsiders if read_standing(user, me) in OUTSIDERS else roster.insiders
-                side.add(sys.intern(user["id"]))
+        roster, patience = _Roster(), self._timers.roster_patience
+        for team in await self._workspaces():
+            async for page in pages(
+                self._slack.ask, "users.list", "members", patience=patience, team_id=team
+            ):
+                for user in page:
+                    side = (
+                        roster.outsiders
+                        if read_standing(user, self._slack.me) in OUTSIDERS
+                        else roster.insiders
+                    )
+                    side.add(sys.intern(user["id"]))
         return roster
+
+    async def _workspaces(self) -> list[str]:
+        """List the bot's workspaces. Slack lists people and groups for one at a time."""
+        if not self._slack.me.is_org_wide:
+            return [self._slack.me.team_id]
+        return [
+            team["id"] async for page in pages(self._slack.ask, "auth.teams.list", "teams") for team in page
+        ]
 
     async def _fetch_dm(self, user: str) -> str:
         return str((await self._slack.ask("conversations.open", users=user))["channel"]["id"])

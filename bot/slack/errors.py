@@ -69,7 +69,7 @@ _CODES = {
     BadBlocks: "invalid_blocks invalid_blocks_format invalid_attachments block_mismatch",
     NeedsOperator: """not_authed invalid_auth account_inactive token_revoked token_expired missing_scope
         not_allowed_token_type message_limit_exceeded accesslimited two_factor_setup_required
-        enterprise_is_restricted""",
+        enterprise_is_restricted forbidden_team""",
 }
 _KINDS = {code: kind for kind, codes in _CODES.items() for code in codes.split()}
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from bot.slack.client import Identity, Json
 
-SLACKBOT = "USLACKBOT"  # It does not carry `is_bot`.
+SYSTEM_USERS = ("USLACKBOT", "USLACK")  # Slack's own, which send notices and do not carry `is_bot`.
 
 
 class Standing(StrEnum):
@@ -47,7 +47,7 @@ class Channel:
 def read_standing(user: Json, me: Identity) -> Standing:
     if user.get("deleted"):
         return Standing.GONE
-    if user.get("is_bot") or user["id"] == SLACKBOT:
+    if user.get("is_bot") or user["id"] in SYSTEM_USERS:
         return Standing.BOT
     # No single flag marks an outsider, and on Enterprise Grid colleagues have other team ids.
     organisation = (user.get("enterprise_user") or {}).get("enterprise_id") or user.get("enterprise_id")

@@ -138,6 +138,12 @@ def latest_layout(connection: Connection, run_id: int) -> Layout | None:
     return _layout(row) if row else None
 
 
+def has_report_outside(connection: Connection, run_id: int, place: Place) -> bool:
+    """Tell whether any part of a run's report was posted somewhere else than here."""
+    elsewhere = and_(layouts.c.run_id == run_id, layouts.c.name != place_name(place), layouts.c.posted != "")
+    return connection.execute(layouts.select().where(elsewhere)).first() is not None
+
+
 def change_layout(connection: Connection, run_id: int, place: Place, old: str, new: str) -> bool:
     """Replace a layout's content, unless another replica has changed it since it was read."""
     unchanged = and_(_key(layouts, run_id, place_name(place)), layouts.c.content.in_([old, new]))

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import sqlalchemy as sa
 from pydantic import Field
 
-from bot.model import Handle, Outcome, Place
+from bot.model import Approval, Handle, Outcome, Place, Terms
 from bot.store.schema import Id, Json, metadata, upsert
 
 
@@ -34,6 +34,7 @@ class Request:
     message_ts: str | None = None  # None unless the person typed it as a message.
     agent: str | None = None
     private: bool = False
+    private_in_doubt: bool = False  # Only the wording of the question made it private.
     has_files: bool = False
     external: bool = False  # Its event said that the channel is shared with another organisation.
     echo: bool = False  # The thread does not show the question, so the bot repeats it.
@@ -76,11 +77,13 @@ class Run:
     moved: bool  # It went private after its progress message was posted in the channel.
     notes: tuple[str, ...]
     access: str | None
+    terms: Terms | None  # None until it reaches the agent.
     conversation: str | None
     follows: int | None  # An answer that this new DM might have been a follow-up to.
     handle: Handle | None
     outcome: Outcome | None
     cause: str | None  # The outcome's type, or a failure's cause.
+    approved: bool | None  # The asker's decision on its request for approval. It never changes.
     report_ts: str | None
     stop_by: str | None
     settler: str | None  # The replica that is settling it.
@@ -89,6 +92,10 @@ class Run:
     def was_never_shown(self) -> bool:
         """Tell whether it ended with no report in Slack, even if it holds one."""
         return self.report_ts == ""
+
+    @property
+    def awaits_decision(self) -> bool:
+        return isinstance(self.outcome, Approval) and self.approved is None
 
 
 table = sa.Table(
@@ -117,6 +124,8 @@ table = sa.Table(
     sa.Column("moved", sa.Boolean, nullable=False, default=False),
     sa.Column("notes", Json(tuple[str, ...]), nullable=False, default=()),
     sa.Column("access", Json(str)),
+    sa.Column("terms", Json(Terms)),
+    sa.Column("approved", sa.Boolean),
     sa.Column("conversation", sa.Text),
     sa.Column("follows", Id),
     sa.Column("handle", Json(Handle)),
@@ -218,6 +227,21 @@ def of_root(connection: sa.Connection, root: str, limit: int = 30) -> list[Run]:
 
 def unfinished_of_root(connection: sa.Connection, root: str) -> list[Run]:
     return where(connection, c.root == root, _IS_UNFINISHED)
+
+
+def open_approvals(connection: sa.Connection, root: str) -> list[Run]:
+    return where(connection, c.root == root, c.cause == "approval", c.approved.is_(None))
+
+
+def decide(connection: sa.Connection, run_id: int, *, approved: bool) -> Run | None:
+    """Record the decision on a request for approval, or return None if it is not an open one."""
+    is_open = sa.and_(c.cause == "approval", c.approved.is_(None))
+    return update_if(connection, run_id, is_open, approved=approved)
+
+
+def is_asked_privately(connection: sa.Connection, run_id: int) -> bool:
+    request: Request | None = connection.scalar(sa.select(c.request).where(c.id == run_id))
+    return bool(request and request.private)
 
 
 def answers_of(connection: sa.Connection, user: str, *, since: float, limit: int) -> list[Run]:

@@ -80,6 +80,10 @@ def update(
     return _one(connection.execute(change.returning(table)))
 
 
+def move_channel(connection: sa.Connection, old: str, new: str) -> None:
+    connection.execute(sa.update(table).where(c.channel == old).values(channel=new))
+
+
 def remove(connection: sa.Connection, schedule_id: int) -> bool:
     return connection.execute(sa.delete(table).where(c.id == schedule_id)).rowcount == 1
 

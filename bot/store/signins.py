@@ -9,6 +9,8 @@ import sqlalchemy as sa
 from bot.store import audit
 from bot.store.schema import Json, metadata, put
 
+USED = b""  # In place of the verifier, it marks a link that led to a sign-in.
+
 
 @dataclass(frozen=True, slots=True)
 class SignIn:
@@ -111,3 +113,11 @@ def take_attempt(connection: sa.Connection, state_hash: str) -> tuple[str, bytes
         sa.delete(attempts).where(attempts.c.state_hash == state_hash).returning(attempts)
     ).first()
     return (row.user, row.sealed_verifier) if row and row.expires_at > time.time() else None
+
+
+def was_completed(connection: sa.Connection, state_hash: str) -> SignIn | None:
+    """Give the sign-in that a used link led to, if its person is still signed in."""
+    used = sa.select(attempts.c.user).where(
+        attempts.c.state_hash == state_hash, attempts.c.sealed_verifier == USED
+    )
+    return get(connection, connection.scalar(used) or "")

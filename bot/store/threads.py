@@ -77,6 +77,14 @@ def update(connection: sa.Connection, place: Place, **values: Any) -> None:
     connection.execute(_UPDATE, {"at_channel": place.channel, "at_ts": place.thread_ts, **values})
 
 
+def move_channel(connection: sa.Connection, old: str, new: str) -> None:
+    """Follow a channel to its new id. A thread that is already known there is left as it is."""
+    known = sa.select(threads.c.ts).where(threads.c.channel == new)
+    unknown = sa.and_(threads.c.channel == old, threads.c.ts.not_in(known.correlate(None)))
+    connection.execute(sa.update(threads).where(unknown).values(channel=new))
+    connection.execute(sa.update(threads).where(threads.c.origin == old).values(origin=new))
+
+
 def note_speaker(connection: sa.Connection, place: Place, user: str, ts: str) -> None:
     if (thread := get(connection, place)) and ts > (thread.discussed_ts or ""):
         update(connection, place, speakers=tuple({*thread.speakers, user})[:2], discussed_ts=ts)
@@ -96,7 +104,7 @@ def add_asker(connection: sa.Connection, root: str, user: str) -> None:
     add_if_new(connection, askers, root=root, user=user)
 
 
-def set_private_place(connection: sa.Connection, root: str, user: str, place: Place | None) -> None:
+def set_private_place(connection: sa.Connection, root: str, user: str, place: Place) -> None:
     put(connection, askers, root=root, user=user, private_place=place)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from contextlib import suppress
 from html import escape
 
 import structlog
@@ -10,11 +11,16 @@ from sqlalchemy import Connection
 
 from bot.access.signin import SignInRefused, SignIns
 from bot.databricks.errors import DatabricksError
+from bot.inbox import home
+from bot.model import Failure
+from bot.outbox.locks import Locks
 from bot.render.blocks import notice
 from bot.runs import again, placement
 from bot.runs.engine import JOBS
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError
+from bot.store import runs
+from bot.store.runs import Run
 
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -30,6 +36,7 @@ HEADERS = {
 AGAIN = "For a new link, send the bot the word “login” in Slack. Your question is kept."
 
 log = structlog.get_logger()
+_using_link = Locks()
 
 
 async def callback(bot: Bot, sign_ins: SignIns, request: web.Request) -> web.Response:
@@ -44,33 +51,48 @@ async def callback(bot: Bot, sign_ins: SignIns, request: web.Request) -> web.Res
                 else ""
             )
             raise SignInRefused(f"Databricks did not complete the sign-in.{hint}")
-        account, waiting = await asyncio.shield(_sign_in(bot, sign_ins, state, code))
+        account, next_step = await asyncio.shield(_sign_in(bot, sign_ins, state, code))
     except SignInRefused as refusal:
         return _page("Not signed in", f"{refusal} {AGAIN}", 400)
     except (DatabricksError, SlackError) as error:
         log.warning("sign_in_failed", error=type(error).__name__)
         service = "Slack" if isinstance(error, SlackError) else "Databricks"
         return _page("Not signed in", f"{service} did not confirm the sign-in. {AGAIN}", 502)
-    next_step = "Your question is running now. " if waiting else ""
     return _page(
         "You are signed in",
         f"Your questions run as {account}. {next_step}You can close this tab and go back to Slack.",
     )
 
 
-async def _sign_in(bot: Bot, sign_ins: SignIns, state: str, code: str) -> tuple[str, bool]:
-    """Give the account's name, and whether a question was waiting for it."""
-    waiting = False
+async def _sign_in(bot: Bot, sign_ins: SignIns, state: str, code: str) -> tuple[str, str]:
+    """Give the account's name, and what has become of the question that waited for it."""
+    waiting: list[Run] = []
 
     def resume(connection: Connection, user: str) -> None:
-        nonlocal waiting
-        waiting = bool(again.awaiting_sign_in(connection, bot, user))
+        waiting[:] = again.awaiting_sign_in(connection, bot, user)
         bot.engine.add_job(connection, "after_sign_in", uuid.uuid4(), user)
 
-    user, account = await sign_ins.complete(state, code, resume)
+    async with _using_link(state):
+        if signin := await sign_ins.completed(state):  # The page was reloaded.
+            return signin.account_name, ""
+        user, account = await sign_ins.complete(state, code, resume)
     bot.engine.wake(JOBS)
     bot.tasks.spawn(placement.send_dm(bot, user, notice(f"You are signed in to Databricks as {account}.")))
-    return account, waiting
+    bot.tasks.spawn(home.publish(bot, user))
+    return account, await _fate(bot, waiting[0]) if waiting else ""
+
+
+async def _fate(bot: Bot, waited: Run) -> str:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(bot.settings.timers.optional_look_up):
+            while not (run := await bot.database.read(runs.by_source, f"{waited.id}:signed-in")):
+                await asyncio.sleep(bot.settings.timers.row_poll)
+            run = await bot.admitted(run.id)
+            if isinstance(run.outcome, Failure):
+                return f"Your question was not answered: {run.outcome.message} "
+            if run.place:
+                return "Your question is running now. "
+    return "Your question is in the queue. "
 
 
 def _page(title: str, text: str, status: int = 200) -> web.Response:

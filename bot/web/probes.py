@@ -24,7 +24,7 @@ class Readiness:
     """Anyone may call /readyz, so its checks run one at a time and their result is kept for a moment."""
 
     def __init__(self, bot: Bot) -> None:
-        self.is_listening: Callable[[], Awaitable[bool]] | None = None  # Set once start-up is over.
+        self.is_listening: Callable[[], bool] | None = None  # Set once start-up is over.
         self._bot = bot
         self._checking = asyncio.Lock()
         self._faults: list[str] = []
@@ -40,7 +40,7 @@ class Readiness:
                     name for name, ok in zip(("the database", "Slack"), works, strict=True) if not ok
                 ]
                 self._checked_at = time.monotonic()
-        faults = self._faults or ([] if await self.is_listening() else ["Slack"])
+        faults = self._faults or ([] if self.is_listening() else ["Slack"])
         return (
             web.Response(status=503, text=f"cannot reach {' or '.join(faults)}\n")
             if faults

@@ -85,7 +85,9 @@ async def test_recent_answers_link_to_their_reports_and_are_nobody_elses(world):
 
 
 @pytest.mark.parametrize(("loss", "words"), [("guest", "only answer full members"), ("group", "not among")])
-async def test_someone_who_loses_access_sees_nothing_and_old_buttons_do_nothing(world, loss, words):
+async def test_someone_who_loses_access_sees_only_their_schedules_and_old_buttons_do_nothing(
+    world, loss, words
+):
     person = await allowed(world)
     await schedule(world, person, await answered(world, person, person.dm_channel), "Margins?")
     stale = await home(world, person, "Margins?")
@@ -97,8 +99,9 @@ async def test_someone_who_loses_access_sees_nothing_and_old_buttons_do_nothing(
         assert words in (await opens(world, person, stale, button)).text
     view = await home(world, person)
     assert words in view.text
-    assert not view.controls
-    assert not any(word in view.text for word in ("sales", "Revenue", "Margins"))
+    assert [control.label for control in view.controls] == ["Pause", "Run now", "Delete"]
+    assert not any(word in view.text for word in ("Agents you can ask", "Revenue"))
+    assert "Margins" not in (await press(world, person, "Delete")).text
 
 
 async def test_access_that_cannot_be_checked_shows_nothing(world):
@@ -179,7 +182,7 @@ async def test_signing_in_and_out_from_home(new_world):
     dialog = await opens(world, person, await home(world, person, "You are not signed in"), "Sign in")
     link = next(control.element["url"] for control in dialog.controls if control.label == LINK)
     await visit(world.databricks.oauth.consent(link, world.databricks.add_account(person.email)))
-    assert f"signed in to Databricks as {person.email}" in (await home(world, person)).text
+    await world.slack.until(lambda: f"signed in to Databricks as {person.email}" in person.home.text)
     assert "You are not signed in" in (await press(world, person, "Sign out")).text
 
 

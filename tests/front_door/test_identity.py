@@ -68,8 +68,9 @@ async def test_the_first_question_gets_a_link_by_dm_and_then_runs_by_itself(worl
     assert "/oidc/" not in world.slack.ever_shown(channel)
     assert not any(message.unfurled for message in asker.dm_channel.log.values())
 
-    status, page = await consent(world, link, account)
-    assert (status, "already used" in page) == (400, True)
+    someone_else = world.databricks.add_account("someone.else@example.com")
+    status, page = await consent(world, link, someone_else)  # The used link signs nobody else in.
+    assert (status, account.user_name in page, "running" in page) == (200, True, False)
 
 
 async def test_a_question_deleted_while_it_waits_is_dropped_and_an_edited_one_is_asked_as_edited(world):

@@ -114,14 +114,14 @@ async def test_sharing_at_once_still_brings_the_rows_and_the_chart(world):
 
 
 async def test_a_reply_under_a_shared_report_starts_a_new_conversation(world):
-    asker, _, question, report = await answered_privately(world, Answer("Finding."))
+    asker, colleague, question, report = await answered_privately(world, Answer("Finding."))
     aside, reply, later = Secret(world), Secret(world), Secret(world)
     await asker.reply(report, aside.word)
     await aside.reaches(asker, report)
     copy = await share(world, asker, report, question, {})
-    await asker.reply(copy, reply.word)
-    await reply.reaches(asker, question)
-    await asker.reply(report, later.word)
+    await colleague.mention(copy, reply.word)
+    await reply.reaches(colleague, question)
+    await asker.mention(copy, later.word)  # Sharing one answer does not make the asker's next one public.
     await later.reaches(asker, report)
 
     [asked] = reply.asked

@@ -1,8 +1,9 @@
 import pytest
 
-from bot.inbox import words
+from bot.inbox import privacy, words
 from bot.inbox.options import Options, parse
 from bot.inbox.payloads import Refused
+from bot.model import Privacy
 
 AGENTS = ("sales", "support")
 
@@ -21,6 +22,8 @@ AGENTS = ("sales", "support")
         "--agent\u00a0sales\u00a0Revenue?",
         "Revenue? --agent sales",
         "Revenue? —agent sales.",
+        "Revenue?--agent sales",
+        "Revenue? -- agent sales",
     ],
 )
 def test_agent_as_people_type_it(typed):
@@ -33,29 +36,78 @@ def test_agent_as_people_type_it(typed):
         "--private Revenue by region?",
         "—private Revenue by region?",
         "—Private: Revenue by region?",
-        "— private Revenue by region?",
         "-- private Revenue by region?",
         "-private Revenue by region?",
         "`--private` Revenue by region?",
         "*--private* Revenue by region?",
         "Revenue by region? —private",
         "Revenue --private by region?",
+        "Revenue by region --private?",
+        "Revenue by region?--private",
+        "Revenue by region?—private.",
+        "Revenue by region? -- private",
+        "Revenue by region? - private",
+        "Revenue by region? (--private)",
+        "Revenue by region? --private=true",
+        "Revenue by region? ––PRIVATE",
+        "Revenue by region?\n--private",
+        "--priv Revenue by region?",
+        "--privat Revenue by region?",
+        "--pirvate Revenue by region?",
+        "--privately Revenue by region?",
+        "Revenue by region? --dm",
+        "Revenue by region? -p",
     ],
 )
 def test_private_as_people_type_it(typed):
-    assert parse(typed, AGENTS) == Options("Revenue by region?", private=True)
-
-
-def test_both_options_in_either_order():
-    assert parse("—agent sales —private Revenue?", AGENTS) == Options("Revenue?", "sales", True)
-    assert parse("Revenue? —private —agent sales", AGENTS) == Options("Revenue?", "sales", True)
+    assert parse(typed, AGENTS) == Options("Revenue by region?", privacy=Privacy.ASKED)
 
 
 @pytest.mark.parametrize(
     "typed",
     [
+        "Revenue? —private please",
         "Sales by sector —private versus public",
         "Sales by sector — private",
+        "— private Revenue by region?",
+        "- private label sales",
+        "private: revenue by region",
+        "Revenue by region? private",
+        "Revenue by region (private)",
+        "Revenue by region, privately please",
+        "Revenue by region? DM me",
+        "Revenue by region? Send it to my DMs",
+        "Revenue by region? Keep this private",
+        "Revenue by region? Don’t post it in the channel",
+        "`--private revenue by region`",
+    ],
+)
+def test_what_may_ask_for_privacy_is_private_and_keeps_its_words(typed):
+    assert parse(typed, AGENTS) == Options(typed, privacy=Privacy.PERHAPS)
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_all"),
+    [("--private", True), ("oops, private please", True), ("DM me", True), ("private label sales", False)],
+)
+def test_a_reply_that_only_asks_for_privacy(typed, is_all):
+    assert privacy.is_only_privacy(typed) == is_all
+
+
+def test_both_options_in_either_order():
+    assert parse("—agent sales —private Revenue?", AGENTS) == Options("Revenue?", "sales", Privacy.ASKED)
+    assert parse("Revenue? —private —agent sales", AGENTS) == Options("Revenue?", "sales", Privacy.ASKED)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "Sales of private label goods",
+        "Revenue from privately held firms",
+        "Growth in private equity accounts",
+        "Margin by product --price band",
+        "Margin by product —pivot by month",
+        "Spend by vendor --provider too",
         "Calls per day —agent count too",
         "Explain `SELECT 1 --private note`",
         "Explain ```SELECT 1 --agent id\nFROM t```",
@@ -74,9 +126,6 @@ def test_words_that_only_look_like_options_stay(typed):
     [
         ("--agent marketing Revenue?", "no agent called “marketing”"),
         ("Revenue? --agent", "needs a name"),
-        ("--privat Revenue?", "Did you mean --private"),
-        ("- private label sales", "cannot tell"),
-        ("--privately Revenue?", "Did you mean --private"),
         ("—agnet sales Revenue?", "Did you mean --agent"),
         ("--agent sales --agent support Revenue?", "two agents"),
     ],

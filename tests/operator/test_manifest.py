@@ -34,9 +34,9 @@ NEEDS = {
     "users.list user_change team_join": "users:read",
     "usergroups.users.list subteam_members_changed": "usergroups:read",
     "app_mention": "app_mentions:read",
-    "app_home_opened": "",
+    "app_home_opened app_context_changed auth.teams.list": "",
     "channel_shared channel_unshared channel_archive channel_unarchive channel_left": "channels:read",
-    "group_archive group_unarchive group_left": "groups:read",
+    "channel_id_changed group_archive group_unarchive group_left": "groups:read",
     **{f"message.{kind}": f"{kind}:history" for kind in KINDS},
 }
 SCOPES = {name: set(scopes.split()) for names, scopes in NEEDS.items() for name in names.split()}

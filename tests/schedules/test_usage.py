@@ -50,5 +50,5 @@ def test_percentiles_are_right_to_a_tenth(connection):
 def test_a_changed_vote_counts_once_and_on_its_new_day(connection, monkeypatch):
     for age, positive in [(10, True), (0, False), (0, False)]:
         monkeypatch.setattr(votes.time, "time", lambda age=age: NOW - age * DAY)
-        votes.cast(connection, 1, "U1", "a", positive=positive, reason="", shows_answer=False)
+        votes.cast(connection, 1, "U1", "a", positive=positive)
     assert [+window.counts[Kind.VOTE] for window in stats.summary(connection, NOW)["a"]] == [{"down": 1}] * 2

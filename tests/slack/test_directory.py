@@ -4,7 +4,7 @@ import json
 import pytest
 
 from bot.model import Place
-from bot.slack.directory import EVENTS, MAX_THREAD_REPLIES, Channel, Directory, Standing
+from bot.slack.directory import CHANNEL_EVENTS, MAX_THREAD_REPLIES, Channel, Directory, Standing
 from bot.slack.errors import SlackError
 from bot.slack.profiles import read_person
 
@@ -156,7 +156,7 @@ async def test_sharing_during_a_look_up_is_not_lost(fake, directory, sales):
     assert (await looking).is_external
 
 
-@pytest.mark.parametrize("kind", [kind for kind in EVENTS if kind.startswith(("channel_", "group_"))])
+@pytest.mark.parametrize("kind", CHANNEL_EVENTS)
 async def test_a_channel_event_makes_the_channel_be_read_again(directory, sales, kind):
     await directory.channel(sales.id)
     sales.archived = True

@@ -15,7 +15,15 @@ from bot.sandbox.slack.methods import (
     user_named,
     visible_channel,
 )
-from bot.sandbox.slack.model import BOT_ID, BOT_USER_ID, TEAM_ID, WORKSPACE_URL, Message, Refusal
+from bot.sandbox.slack.model import (
+    BOT_ID,
+    BOT_USER_ID,
+    SIBLING_TEAM_ID,
+    TEAM_ID,
+    WORKSPACE_URL,
+    Message,
+    Refusal,
+)
 from bot.sandbox.slack.shapes import Json
 from bot.sandbox.slack.workspace import Workspace
 
@@ -24,7 +32,24 @@ from bot.sandbox.slack.workspace import Workspace
 def auth_test(slack: Workspace, args: Json) -> Json:
     team = {"url": WORKSPACE_URL, "team": "Sandbox", "team_id": TEAM_ID, "is_enterprise_install": False}
     grid = {"enterprise_id": slack.enterprise_id} if slack.enterprise_id else {}
+    if slack.install.org_wide:
+        team |= {"team_id": slack.enterprise_id, "is_enterprise_install": True}
     return {**team, **grid, "user": slack.bot.handle, "user_id": BOT_USER_ID, "bot_id": BOT_ID}
+
+
+@method("auth.teams.list", TIER_2)
+def list_teams(slack: Workspace, args: Json) -> Json:
+    teams, more = page(slack, args, [*([SIBLING_TEAM_ID] if slack.install.org_wide else []), TEAM_ID], 100)
+    return {"teams": [{"id": team, "name": team} for team in teams], **more}
+
+
+def _team(slack: Workspace, args: Json) -> str:
+    """Give the workspace that a call is about. Only an org-wide token can choose, and it must."""
+    if not slack.install.org_wide:
+        return TEAM_ID
+    if args.get("team_id") not in (TEAM_ID, SIBLING_TEAM_ID):
+        raise Refusal("missing_argument")
+    return str(args["team_id"])
 
 
 @method("apps.connections.open", TIER_3, reads_json=True)
@@ -102,12 +127,13 @@ def user_info(slack: Workspace, args: Json) -> Json:
 def list_users(slack: Workspace, args: Json) -> Json:
     if not args.get("limit") and len(slack.users) > 1000:
         raise Refusal("limit_required")
+    team = _team(slack, args)
     users, more = page(slack, args, slack.users.values(), 1000)
-    return {"members": [slack.profile(user) for user in users if user.team_id == TEAM_ID], **more}
+    return {"members": [slack.profile(user) for user in users if user.team_id == team], **more}
 
 
 @method("usergroups.users.list", TIER_2, "usergroups:read")
 def group_members(slack: Workspace, args: Json) -> Json:
-    if (group := required(args, "usergroup")) not in slack.groups:
+    if (group := required(args, "usergroup")) not in slack.groups or _team(slack, args) != TEAM_ID:
         raise Refusal("no_such_subteam")
     return {"users": list(slack.groups[group])}

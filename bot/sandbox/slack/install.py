@@ -11,6 +11,8 @@ _EVENT_SCOPES = {
     "app_mention": ("app_mentions:read",),
     "app_home_opened": (),
     "agent_session_stopped": (),
+    "app_context_changed": (),
+    "channel_id_changed": ("channels:read", "groups:read"),
     "member_joined_channel": ("channels:read", "groups:read", "mpim:read"),
     "member_left_channel": ("channels:read", "groups:read", "mpim:read"),
     "channel_shared": ("channels:read", "groups:read"),
@@ -37,6 +39,8 @@ class Install:
     bot_token: str = "xoxb-sandbox-bot-token"
     app_token: str = "xapp-1-sandbox-app-token"
     signing_secret: str = "5a4db0c5a4db0c5a4db0c5a4db0c5a4d"
+    org_wide: bool = False
+    """Installed in the whole Grid, so that some methods need to be told which workspace is meant."""
     scopes: set[str] = field(init=False)
     events: set[str] = field(init=False)
 

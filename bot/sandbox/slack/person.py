@@ -36,6 +36,12 @@ class Person(User):
         messages = where.log.values() if isinstance(where, Channel) else [where.root, *where.root.children]
         return [message for message in messages if not message.deleted and message.meant_for(self)]
 
+    def reload(self) -> None:
+        """Reload Slack, or come back to it later. Ephemeral messages do not last."""
+        for message in self.ephemerals:
+            message.deleted = True
+        self.ephemerals.clear()
+
     async def say(
         self,
         where: Channel | Message,

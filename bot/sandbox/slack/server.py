@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import io
 import json
+import time
 import zipfile
 from collections.abc import Callable, Iterable
 from typing import Any, Self, TypeVar
@@ -14,6 +15,7 @@ from aiohttp import web
 from bot.sandbox.slack.api import Api, Call
 from bot.sandbox.slack.content import Shown
 from bot.sandbox.slack.model import (
+    APP_ID,
     PARTNER_TEAM_ID,
     TEAM_ID,
     Channel,
@@ -131,6 +133,19 @@ class FakeSlack(Workspace):
         channel.sharing = "external"
         event = {"type": "channel_shared", "channel": channel.id, "connected_team_id": PARTNER_TEAM_ID}
         return await tried(self.emit(event, channel))
+
+    async def change_id(self, channel: Channel) -> list[Delivery]:
+        """Give a channel a new id, as sharing does to an old private one. The old id is then unknown."""
+        old, channel.id = channel.id, self.new_id("C")
+        self.channels[channel.id] = self.channels.pop(old)
+        event = {"type": "channel_id_changed", "old_channel_id": old, "new_channel_id": channel.id}
+        return await tried(self.emit(event, channel))
+
+    async def limit_events(self) -> Delivery:
+        """Tell the app that its events are being dropped this minute."""
+        body = {"type": "app_rate_limited", "team_id": TEAM_ID, "minute_rate_limited": int(time.time())}
+        await self.courier.send(delivery := Delivery("events_api", body | {"api_app_id": APP_ID})).wait()
+        return delivery
 
     async def unshare(self, channel: Channel) -> list[Delivery]:
         channel.sharing = None
