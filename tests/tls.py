@@ -48,6 +48,9 @@ class Gateway:
         self._ports[host] = URL(stand_in.url).port
         stand_in.url = f"https://{host}"
 
+    def alias(self, name, host):
+        self._ports[name] = self._ports[host]
+
     async def serve_proxy(self, scheme="http"):
         """Start a proxy that asks for a password, and give its address."""
         port = await self._listen(self._tunnel, self._context("127.0.0.1") if scheme == "https" else None)

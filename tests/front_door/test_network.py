@@ -74,8 +74,9 @@ async def test_slacks_untrusted_certificate_stops_the_start_and_the_doctor_names
 
 async def test_an_untrusted_certificate_on_the_socket_alone_stops_the_start(proxied, gateway):
     proxied.errors_expected = True
-    gateway.is_forged = lambda host: host == SLACK and proxied.slack.calls_to("apps.connections.open")
-    assert (await refusal(proxied.add_bot())).splitlines()[-1].startswith(f"The certificate of {SLACK}")
+    gateway.alias(sockets := f"wss.{SLACK}", SLACK)
+    proxied.slack.socket_url, gateway.is_forged = f"https://{sockets}", lambda host: host == sockets
+    assert (await refusal(proxied.add_bot())).splitlines()[-1].startswith(f"The certificate of {sockets}")
 
 
 @pytest.mark.parametrize("auth", ["pat", "m2m"])

@@ -54,7 +54,8 @@ def _team(slack: Workspace, args: Json) -> str:
 
 @method("apps.connections.open", TIER_3, reads_json=True)
 def open_connection(slack: Workspace, args: Json) -> Json:
-    return {"url": f"{slack.url.replace('http', 'ws', 1)}/link?ticket={slack.courier.ticket()}"}
+    address = (slack.socket_url or slack.url).replace("http", "ws", 1)
+    return {"url": f"{address}/link?ticket={slack.courier.ticket()}"}
 
 
 @method("conversations.info", TIER_3)

@@ -42,6 +42,7 @@ class Grant:
 class Workspace:
     def __init__(self, manifest: Json | None, timing: Timing, *, grid: bool) -> None:
         self.url = ""
+        self.socket_url = ""  # Where the sockets are, if not at `url`. Slack has them on another host.
         self.install = Install(manifest)
         self.timing = timing
         self.faults = Faults()
