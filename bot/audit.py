@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, BinaryIO
 
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 
 from bot.errors import StartupError
 from bot.model import Column, Row, Table
@@ -15,6 +15,7 @@ from bot.render.files import csv_file
 from bot.settings import Settings, values
 from bot.store import audit
 from bot.store.migrate import schema_state
+from bot.store.postgres import grants, layout
 
 Entry = dict[str, Any]
 
@@ -33,16 +34,28 @@ async def export(
     )
 
     def copy(engine: Engine) -> None:
-        if schema_state(engine) == "empty":
-            raise no_record
         with engine.connect() as connection:
-            if not sqlite_file(settings):  # A pager may hold the output up for longer than the bot allows.
-                connection.exec_driver_sql("SET idle_in_transaction_session_timeout = 0")
+            exists = schema_state(engine) != "empty" if sqlite_file(settings) else _enter_postgres(connection)
+            if not exists:
+                raise no_record
             write(audit.entries(connection, since=start, user=person), out)
 
     if lacks_file(settings):
         raise no_record
     await peek(settings, copy)
+
+
+def _enter_postgres(connection: Connection) -> bool:
+    """Point the connection at the record, wherever the bot keeps it. False means that there is none."""
+    found = layout.read(connection)
+    if not found.home:
+        return False
+    grants.require_for_the_audit(connection, found)
+    layout.run(connection, f"SET search_path = {found.home}")
+    # A pager may hold the output up for long. That must neither end this session nor hold up a start.
+    layout.run(connection, "SET idle_in_transaction_session_timeout = 0")
+    connection.commit()
+    return True
 
 
 def _moment(typed: str) -> float:

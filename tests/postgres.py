@@ -80,6 +80,8 @@ class Postgres:
         """Create an empty database, and give its URL."""
         name = f"test_{next(self._names)}"
         await self.execute(f"CREATE DATABASE {name}")
+        # So that a test's own SQL finds the bot's tables. Other roles keep PostgreSQL's default.
+        await self.execute(f"ALTER ROLE postgres IN DATABASE {name} SET search_path = geniebot, public")
         return self.url(name)
 
     async def execute(self, statement, url=None):

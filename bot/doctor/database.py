@@ -3,13 +3,14 @@
 import os
 from pathlib import Path
 
-from sqlalchemy import Engine, text
+from sqlalchemy import Engine
 
 from bot.doctor.findings import Findings
 from bot.errors import StartupError
 from bot.peek import lacks_file, location, peek, sqlite_file
 from bot.settings import Settings
 from bot.store.migrate import schema_state
+from bot.store.postgres import grants, layout
 
 SUBJECT = "Database"
 STATES = {
@@ -36,21 +37,12 @@ async def check(findings: Findings, settings: Settings) -> None:
 
 def _inspect(engine: Engine) -> str:
     state = schema_state(engine)
-    if engine.dialect.name == "postgresql" and state == "empty":
-        _require_grants(engine)
-    return state
-
-
-def _require_grants(engine: Engine) -> None:
-    query = """
-        SELECT quote_ident(current_user), quote_ident(current_database()),
-            has_database_privilege(current_database(), 'CREATE')
-    """
+    if engine.dialect.name != "postgresql" or state == "newer":
+        return state
     with engine.connect() as connection:
-        role, database, makes_schemas = connection.execute(text(query)).one()
-    if not makes_schemas:
-        grant = f"GRANT CREATE ON DATABASE {database} TO {role};"
-        raise StartupError(f"The role may not create the bot's tables. As the owner, run: {grant}")
+        found = layout.read(connection)
+    grants.require_for_the_bot(found, will_migrate=state != "current")
+    return "older" if found.tables_to_move else state
 
 
 def _require_writable(file: Path) -> None:

@@ -5,6 +5,8 @@ from typing import Any
 
 from sqlalchemy import Engine, create_engine, event
 
+from bot.store.postgres.arrange import ENTER_SCHEMA
+
 POOL_SIZE = 12
 BUSY_TIMEOUT = 30
 
@@ -36,4 +38,5 @@ def _prepare_sqlite(connection: Any, _record: object) -> None:
 def _prepare_postgres(connection: Any, _record: object) -> None:
     # A replica that freezes inside a transaction must not keep its locks.
     connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+    connection.execute(ENTER_SCHEMA)
     connection.commit()

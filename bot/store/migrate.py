@@ -2,18 +2,20 @@
 
 from typing import Literal
 
-from sqlalchemy import Connection, Engine, inspect, text
+from sqlalchemy import Connection, Engine, inspect
 
 from bot.errors import StartupError
 from bot.resources import find
 from bot.store import backups
+from bot.store.postgres import grants, layout
+from bot.store.postgres.arrange import arrange
 from bot.store.schema import PREFIX
 
 VERSION_TABLE = f"{PREFIX}version"
-MIGRATION_LOCK = 0x67656E6965  # Any number that all replicas agree on.
 
 
 def schema_state(engine: Engine) -> Literal["empty", "current", "older", "newer"]:
+    """Compare the database with the code, and change nothing. A missing grant raises StartupError."""
     with engine.connect() as connection:
         revision = _revision(connection)
     # Read from the files' names, since importing Alembic would slow down every start.
@@ -28,34 +30,37 @@ def schema_state(engine: Engine) -> Literal["empty", "current", "older", "newer"
 def migrate(engine: Engine) -> None:
     """Apply the missing migrations in one transaction. Several processes may call this at once."""
     state = schema_state(engine)
-    if state == "current":
-        return
     if state == "newer":
         raise StartupError(
             "The database was written by a newer geniebot. "
             "Run that release, or restore a backup from before it."
         )
-    from alembic import command
-    from alembic.config import Config
-
     with engine.begin() as connection:
-        if engine.dialect.name == "sqlite":
+        if engine.dialect.name == "postgresql":
+            arrange(connection, will_migrate=state != "current")
+        elif state != "current":
             if state == "older":
                 backups.make(engine, str(_revision(connection)))
             connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")  # The driver would leave DDL outside a transaction.
-        else:
-            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": MIGRATION_LOCK})
-            # Since PostgreSQL 15, and on Lakebase, a role may create schemas but no tables in `public`.
-            if not connection.scalar(text("SELECT has_schema_privilege(current_schema(), 'CREATE')")):
-                connection.exec_driver_sql("CREATE SCHEMA IF NOT EXISTS AUTHORIZATION CURRENT_USER")
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(find("migrations")).replace("%", "%%"))
-        command.upgrade(config, "head")
+        if state != "current":
+            _upgrade(connection)
 
 
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table(VERSION_TABLE):
-        return None
-    revision: str | None = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
-    return revision
+def _upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(find("migrations")).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+def _revision(connection: Connection) -> object:
+    if connection.dialect.name == "sqlite":
+        table = VERSION_TABLE if inspect(connection).has_table(VERSION_TABLE) else None
+    else:
+        found = layout.read(connection)
+        grants.require_for_the_bot(found, will_migrate=False)
+        table = f"{found.home}.{VERSION_TABLE}" if found.home else None
+    return layout.run(connection, f"SELECT version_num FROM {table}") if table else None

@@ -80,7 +80,7 @@ async def test_a_write_whose_commit_is_cut_off_takes_effect_once(postgres):
     execute(url, "CREATE TABLE tally (id serial)")
 
     def add(connection):
-        return connection.exec_driver_sql("INSERT INTO tally DEFAULT VALUES RETURNING id").scalar()
+        return connection.exec_driver_sql("INSERT INTO public.tally DEFAULT VALUES RETURNING id").scalar()
 
     async with Cutter(postgres.port) as cutter:
         with await asyncio.to_thread(opened, cutter.route(url)) as database:
