@@ -221,6 +221,27 @@ async def test_a_fresh_image_is_invalid_for_a_moment(slack, client, sales):
     assert slack.files[sales.messages[0].images[0].source].data == PNG
 
 
+async def test_an_image_cannot_come_by_an_edit_and_its_message_takes_none(slack, client, sales):
+    slack.timing.file_ready = 0
+    file = (await client.files_upload_v2(filename="chart.png", content=PNG))["file"]
+    blocks = [{"type": "image", "alt_text": "Chart", "slack_file": {"id": file["id"]}}]
+    for first in ([], blocks):
+        await client.chat_postMessage(channel=sales.id, text="x", blocks=first)
+    edited, posted = sales.messages
+    await client.chat_update(channel=sales.id, ts=edited.ts, text="y", blocks=blocks)
+    assert (len(edited.images), len(posted.images)) == (0, 1)
+    edit = client.chat_update(channel=sales.id, ts=posted.ts, text="y", blocks=blocks)
+    assert await error_of(edit) == "invalid_blocks"
+
+
+async def test_a_file_has_a_mimetype_once_it_is_ready(slack, client):
+    slack.timing.file_ready = 60
+    file = (await client.files_upload_v2(filename="chart.png", content=PNG))["file"]["id"]
+    assert (await client.files_info(file=file))["file"]["mimetype"] == ""
+    slack.files[file].ready_at = 0
+    assert (await client.files_info(file=file))["file"]["mimetype"] == "image/png"
+
+
 async def test_agent_sessions(client, analyst):
     question = await analyst.dm("Revenue?")
     thread = {"channel_id": question.channel.id, "thread_ts": question.ts}

@@ -27,8 +27,8 @@ def plan(tasks=1):
     return {"type": "plan", "title": "Working", "tasks": cards}
 
 
-def chart(labels=("a",), categories=None):
-    series = [{"name": "s", "data": [{"label": label, "value": 1} for label in labels]}]
+def chart(labels=("a",), categories=None, names=("s",), value=1):
+    series = [{"name": name, "data": [{"label": label, "value": value} for label in labels]} for name in names]
     plot = {"type": "bar", "axis_config": {"categories": list(categories or labels)}, "series": series}
     return {"type": "data_visualization", "title": "Sales", "chart": plot}
 
@@ -66,6 +66,9 @@ LIMITS = {
     "charts": (2, lambda n: [chart()] * n),
     "chart points": (20, lambda n: [chart([str(each) for each in range(n)])]),
     "chart label": (20, lambda n: [chart(["x" * n])]),
+    "chart series": (12, lambda n: [chart(names=[str(each) for each in range(n)])]),
+    "chart series name": (20, lambda n: [chart(names=["x" * n])]),
+    "chart title": (50, lambda n: [chart() | {"title": "x" * n}]),
     "container children": (10, lambda n: [container(*[rich("x")] * n)]),
 }
 
@@ -85,6 +88,11 @@ def test_limit(name):
         (table(column_settings=[None]), "must provide an object"),
         (plan() | {"title": plain("Working")}, "must provide a string"),
         (chart(["a"], ["a", "b"]), "exactly one point"),
+        (chart(["a", "a"]), "exactly one point"),
+        (chart(names=["s", "s"]), "each name must be unique"),
+        (chart(value=None), "must provide a number"),
+        (chart() | {"title": plain("Sales")}, "must provide a string"),
+        (container(chart()), "failed to match any allowed schemas"),
         (container(plan()), "failed to match any allowed schemas"),
         ({"type": "image", "image_url": "https://a.example/a.png"}, "missing required field: alt_text"),
         ({"type": "divider", "colour": "red"}, "invalid additional property"),

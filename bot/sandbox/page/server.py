@@ -184,9 +184,14 @@ def _message(message: Message) -> Json:
         "version": len(message.versions),
         "ephemeral": bool(message.only_for),
         "text": message.content.fallback,
-        "blocks": message.blocks,
+        "blocks": [_as_shown(block, message) for block in message.blocks],
         "files": [file.wire() for file in message.files],
     }
+
+
+def _as_shown(block: Json, message: Message) -> Json:
+    """Take the file out of an image that came by an edit, so that the page draws its placeholder."""
+    return block | {"slack_file": None} if "slack_file" in block and message.content.is_edit else block
 
 
 def _view(view: View) -> Json:

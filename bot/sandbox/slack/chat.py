@@ -127,6 +127,9 @@ def _existing(channel: Channel, ts: str) -> Message:
 
 
 def _replace(slack: Workspace, message: Message, content: Content) -> None:
+    if any("slack_file" in part for part in walk(message.blocks)):
+        raise Refusal("invalid_blocks", [at("/blocks", "invalid slack file")])  # Slack's users have met this.
+    content.is_edit = True
     message.unfurled |= _fetched(content, {}) - message.content.previewable
     slack.revise(message, content)
 
@@ -172,8 +175,9 @@ def update(slack: Workspace, args: Json) -> Json:
     if len(str(args.get("text"))) > MAX_TEXT:
         raise Refusal("msg_too_long")
     content = content_of(slack, args, message.blocks)
-    message.metadata, warnings = _metadata(args, message.metadata)
+    metadata, warnings = _metadata(args, message.metadata)
     _replace(slack, message, content)
+    message.metadata = metadata
     where = {"channel": message.channel.id, "ts": message.ts}
     return {**where, "text": content.fallback, "message": message.wire(), **warned(warnings)}
 

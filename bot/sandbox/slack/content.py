@@ -117,6 +117,8 @@ class Content:
     blocks: list[Json]
     link_names: bool = False
     links_bare_urls: bool = True
+    is_edit: bool = False
+    """An uploaded image that came by an edit is shown to readers as a placeholder."""
     at: float = field(default_factory=time.monotonic)
 
     @cached_property
@@ -147,6 +149,8 @@ class Content:
         """Ids of users and groups, and `here`, `channel` or `everyone`, the fallback text included."""
         found = {part[_TARGETS[part["type"]]] for part in self.parts(*_TARGETS)}
         sources = [(part["text"], not part.get("verbatim")) for part in self.parts("mrkdwn", "markdown")]
+        # Whether a chart's words can mention anyone is unknown, so they are taken to.
+        sources += [(str(part), True) for part in self.parts("data_visualization")]
         for text, bare in [(self.fallback, self.link_names), *sources]:
             found.update("".join(groups) for groups in _MENTION.findall(text))
             found.update(_BARE_BROADCAST.findall(text) if bare else ())
@@ -159,14 +163,26 @@ class Content:
 
     @property
     def images(self) -> list[Image]:
+        """The images that a reader can see."""
         return [
             Image(part["alt_text"], part.get("image_url") or next(iter(part["slack_file"].values())))
             for part in self.parts("image")
+            if not (self.is_edit and "slack_file" in part)
         ]
+
+    @property
+    def charts(self) -> list[dict[str, dict[str, float]]]:
+        """Each native chart's values, by series and then by label."""
+        return [_plotted(part["chart"]) for part in self.parts("data_visualization")]
 
     @property
     def controls(self) -> list[Control]:
         return [control for block in self.blocks for control in _controls(block)]
+
+
+def _plotted(chart: Json) -> dict[str, dict[str, float]]:
+    series = chart.get("series") or [{"name": "", "data": chart["segments"]}]
+    return {each["name"]: {point["label"]: point["value"] for point in each["data"]} for each in series}
 
 
 def _links_in(mrkdwn: str, *, bare: bool) -> list[Link]:
@@ -216,6 +232,10 @@ class Shown:
     @property
     def images(self) -> list[Image]:
         return self.content.images
+
+    @property
+    def charts(self) -> list[dict[str, dict[str, float]]]:
+        return self.content.charts
 
     @property
     def controls(self) -> list[Control]:

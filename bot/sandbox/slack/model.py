@@ -47,7 +47,7 @@ class Timing:
     """The window of the rate limits."""
     file_share: float = 0.1
     file_ready: float = 0.2
-    """How long an uploaded image is an `invalid slack file`."""
+    """How long an uploaded image is an `invalid slack file`, with no `mimetype`. It can be 10 s or more."""
 
 
 @dataclass(eq=False)
