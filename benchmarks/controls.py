@@ -31,7 +31,7 @@ class Hands:
 
     async def report(self, *, dm: bool = False, **shape: object) -> Message:
         """Get an answer, wait until its run has settled, and give the message with its buttons."""
-        rig, turn = self.rig, self.rig.prepare(seconds=(0, 0.05), **shape)
+        rig, turn = self.rig, self.rig.prepare(seconds=(0, 0.05), chart_chance=0, **shape)
         await rig.answered(await rig.send(turn, by=self.person, dm=dm))
         await rig.in_thread(turn, lambda: "Answered" in turn.question.answers[0].text)
         await rig.rest()

@@ -27,6 +27,8 @@ async def question(rig: Rig) -> AsyncIterator[Figure]:
     await rig.warm_up()
     for figure in rig.against_targets("Mention", await rig.sample(rig.count(80, 6))):
         yield figure
+    charted = await rig.sample(rig.count(20, 2), charted=True)
+    yield timed("Mention: last event to a report with a chart", (each.report for each in charted))
     yield Figure("Peak memory, one question at a time", [rig.bot.peak_mb], "MB")
 
 

@@ -179,11 +179,11 @@ class Rig(World):
     async def rest(self) -> None:
         await asyncio.sleep(self.dice.uniform(*REST))
 
-    async def sample(self, count: int, *, size: int = 1, **how: Any) -> list[Times]:
-        """Ask one question at a time."""
+    async def sample(self, count: int, *, size: int = 1, charted: bool = False, **how: Any) -> list[Times]:
+        """Ask one question at a time. A report waits for its chart, so such reports are timed apart."""
         taken = []
         for _ in range(count):
-            turn = self.prepare(size=size)
+            turn = self.prepare(size=size, chart_chance=charted)
             await self.rest()
             taken.append(await self.ask(turn, **how))
         return taken
@@ -194,7 +194,7 @@ class Rig(World):
         """Overlap turns that are long enough to end anywhere between two polls."""
         async with asyncio.TaskGroup() as group:
             tasks = []
-            for turn in [self.prepare(size=size, seconds=seconds) for _ in range(count)]:
+            for turn in [self.prepare(size=size, seconds=seconds, chart_chance=0) for _ in range(count)]:
                 await self.rest()
                 tasks.append(group.create_task(self.ask(turn, **how)))
         return [task.result() for task in tasks]

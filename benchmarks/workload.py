@@ -41,6 +41,7 @@ class Workload:
         seconds: tuple[float, float] = (0.1, 0.3),
         rows: int | None = None,
         hold: Pause | None = None,
+        chart_chance: float = 0.15,
     ) -> list[Step]:
         """Think, query, work for so many seconds, and answer. `size` multiplies the prose and the queries.
 
@@ -51,7 +52,7 @@ class Workload:
         queries = [self._query(count) for count in counts]
         tables = [query for query in queries if dice.random() < 0.25]
         # Drawing each chart would stall the stand-ins' clock.
-        drawn = [Chart(self.words(2, 4), queries[0], content=_png())] if dice.random() < 0.15 else []
+        drawn = [Chart(self.words(2, 4), queries[0], content=_png())] if dice.random() < chart_chance else []
         prose = self._prose(dice.randint(*PROSE_BYTES) * size, queries)
         half, work = len(prose) // 2, dice.uniform(*seconds)
         answer = Answer(

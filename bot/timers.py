@@ -32,7 +32,8 @@ class Timers(BaseModel):
     directory_expiry: float = 3600
     channel_recheck: float = 60  # A question has its channel looked up again, if the last look is older.
     read_back: float = 1  # Time for a post whose reply was lost to show in its thread.
-    image_retry: float = 1  # The first wait for an uploaded image to become usable.
+    image_retry: float = 0.25  # Between two looks at whether an uploaded image is usable yet.
+    chart_wait: float = 3  # How long a report waits for all its charts. A later one follows it.
     refusal_memory: float = 3600  # How long something that the workspace refused is left untried.
     socket_ping: float = 5  # Also the pause between attempts to reconnect.
 

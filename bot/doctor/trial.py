@@ -1,6 +1,5 @@
 """Post a sample of everything that the bot sends, to learn what this workspace refuses."""
 
-import asyncio
 import io
 from collections.abc import Awaitable
 from dataclasses import dataclass
@@ -9,16 +8,16 @@ from PIL import Image
 
 from bot.doctor.findings import Findings
 from bot.model import Column, File, Table
+from bot.outbox.files import wait_until_usable
 from bot.render.blocks import Message
 from bot.render.files import csv_file
 from bot.render.samples import image_sample, samples
 from bot.slack.client import NO_UNFURLS, Json, Slack, content
-from bot.slack.errors import BadBlocks, SlackError
+from bot.slack.errors import SlackError
 from bot.timers import Timers
 
 OPENING = Message("geniebot doctor is trying each kind of message in this thread. None holds any data.")
 METADATA = {"event_type": "geniebot_doctor", "event_payload": {"sample": 1}}
-IMAGE_TRIES = 6  # An image cannot be used until a moment after its upload.
 
 
 async def post_samples(findings: Findings, slack: Slack, channel: str, timers: Timers) -> None:
@@ -32,7 +31,7 @@ async def post_samples(findings: Findings, slack: Slack, channel: str, timers: T
     thread = _Thread(slack, channel, root["ts"], timers)
     for kind, message in samples().items():
         await _attempt(findings, f"Block {kind}", thread.post(message), "The bot will use a plainer form.")
-    await _attempt(findings, "Block image", thread.post_image(), "The bot will show charts as tables.")
+    await _attempt(findings, "Block image", thread.post_image(), "Charts will follow their reports as files.")
     uploads = (
         "Reports will have no files. Allow uploads in the workspace, and the bot to reach files.slack.com."
     )
@@ -70,15 +69,10 @@ class _Thread:
     async def post_image(self) -> None:
         picture = io.BytesIO()
         Image.linear_gradient("L").resize((240, 60)).save(picture, "PNG")
-        message = image_sample(await self._upload(File("sample.png", "A sample picture", picture.getvalue())))
-        for tries in range(1, IMAGE_TRIES + 1):
-            await asyncio.sleep(self.timers.image_retry * tries)
-            try:
-                await self.post(message)
-                return
-            except BadBlocks:
-                if tries == IMAGE_TRIES:
-                    raise
+        file_id = await self._upload(File("sample.png", "A sample picture", picture.getvalue()))
+        async with self.slack.within():
+            await wait_until_usable(self.slack, file_id, self.timers)
+        await self.post(image_sample(file_id))
 
     async def share_file(self) -> None:
         file = csv_file("A sample file", Table((Column("sample"),), [["first"], ["second"]]))

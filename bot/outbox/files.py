@@ -67,15 +67,21 @@ class Files:
             return await self._slack.persist(attempt)
 
     async def host_image(self, image: File) -> str | None:
-        """Upload an image for use in a block, and return its id. A repeat is harmless: nobody sees it."""
+        """Upload an image for use in a block, and give its id once it is usable, or None if it is refused.
+
+        A repeat is harmless: nobody sees it.
+        """
 
         async def attempt() -> str | None:
-            id = await self._upload(image, is_image=True)
+            id = await self._upload(image)
             return id if id and await self._complete([_entry(id, image)], None, None) else None
 
-        return await self._slack.persist(attempt)
+        if file_id := await self._slack.persist(attempt):
+            await wait_until_usable(self._slack, file_id, self._timers)
+        return file_id
 
-    async def _upload(self, file: File, *, is_image: bool = False) -> str | None:
+    async def _upload(self, file: File) -> str | None:
+        is_image = file.name.endswith(".png")
         if any(images_too or not is_image for images_too in self._refusals.values()):
             return None
         try:
@@ -134,6 +140,14 @@ class Files:
         metrics.FALLBACKS.labels("upload").inc()
         if error.code in WORKSPACE_REFUSALS:
             self._refusals[error.code] = WORKSPACE_REFUSALS[error.code]
+
+
+async def wait_until_usable(slack: Slack, file_id: str, timers: Timers) -> None:
+    """Wait until an uploaded image may go in a block. That can take over 10 s, so the caller sets a limit."""
+    while True:
+        await asyncio.sleep(timers.image_retry)
+        if (await slack.insist("files.info", file=file_id))["file"].get("mimetype"):
+            return
 
 
 def _entry(file_id: str, file: File) -> Json:

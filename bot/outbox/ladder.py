@@ -13,7 +13,10 @@ from bot.timers import Timers
 
 EVERY_BLOCK = "*"
 # When Slack does not say which block it minds, the newest kinds go first.
-SUSPECTS = ("image", "data_table", "plan", "context_actions", "container", "table", "header", "rich_text")
+SUSPECTS = (
+    *("data_visualization", "image", "data_table", "plan", "context_actions"),
+    *("container", "table", "header", "rich_text"),
+)
 POINTER = re.compile(r"json-pointer:/blocks/(\d+)([^\]\s]*)")
 # A refusal may be one message's fault. It counts against the type by how nearly Slack points at the type.
 CONVICTION = 6

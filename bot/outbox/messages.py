@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from bot.model import Place
 from bot.outbox.courier import Compose, Courier, Posted
+from bot.outbox.files import Check
 from bot.outbox.ladder import Descent
 from bot.outbox.locks import Locks
 from bot.render.blocks import Message
@@ -18,10 +19,14 @@ T = TypeVar("T")
 Draw = Callable[[frozenset[str]], Message]  # Given the types of block to do without.
 
 
-async def descend(descent: Descent, draw: Draw, send: Callable[[Compose], Awaitable[T]]) -> T:
+async def descend(
+    descent: Descent, draw: Draw, send: Callable[[Compose], Awaitable[T]], check: Check | None = None
+) -> T:
     """Send ever plainer drawings of a message until Slack takes one."""
 
     async def compose() -> Message:
+        if check:
+            await check()
         return descent.offer(draw(descent.refused))
 
     while True:
@@ -42,7 +47,15 @@ class Messages:
         self._database = database
 
     async def post(
-        self, run_id: int, name: str, place: Place, draw: Draw, descent: Descent, *, rank: float = 0
+        self,
+        run_id: int,
+        name: str,
+        place: Place,
+        draw: Draw,
+        descent: Descent,
+        *,
+        rank: float = 0,
+        check: Check | None = None,
     ) -> Posted | None:
         """Post a message unless it is there already. Return None if the post was closed first."""
         intent = Intent.new(place)
@@ -56,7 +69,9 @@ class Messages:
                     intent = post.intent
                 else:
                     await self._database.write(posts.move_post, run_id, name, intent)
-                ts = await descend(descent, draw, lambda new: self._courier.deliver(intent, new, rank=rank))
+                ts = await descend(
+                    descent, draw, lambda new: self._courier.deliver(intent, new, rank=rank), check
+                )
                 found = Posted(place.channel, ts)
             post = await self._database.write(posts.finish_post, run_id, name, found.ts)
             if post.ts != found.ts:  # Another replica posted it, or closed it, while we were at it.

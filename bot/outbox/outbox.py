@@ -4,24 +4,25 @@ Each method may be called again after a crash at any point, and waits out outage
 It raises PlaceGone if the place takes no more messages, and another SlackError only if no form will do.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import structlog
 
-from bot.model import File, Frame, Place, Report, Table, is_dm
+from bot.model import Chart, File, Frame, Place, Report, is_dm
 from bot.outbox.courier import Compose, Courier, Posted
 from bot.outbox.files import Check, Files
 from bot.outbox.ladder import Ladder
-from bot.outbox.messages import Messages, descend
+from bot.outbox.messages import Draw, Messages, descend
 from bot.outbox.progress import Progress
-from bot.outbox.reports import Pictures, Reports
+from bot.outbox.reports import Reports
 from bot.outbox.status import Status, Statuses
-from bot.render.blocks import Message, without
+from bot.render.blocks import Message, takes_images, without
+from bot.render.charts import Sources
 from bot.slack.client import NO_UNFURLS, Json, Slack, content
 from bot.slack.directory import Directory
-from bot.slack.errors import PlaceGone, SlackError
+from bot.slack.errors import BadBlocks, PlaceGone, SlackError
 from bot.store import posts
 from bot.store.database import Database
 from bot.timers import Timers
@@ -44,7 +45,7 @@ class Outbox:
         self._statuses = Statuses(slack, timers)
         self._courier = courier = Courier(slack, timers)
         self._messages = Messages(courier, database)
-        self._reports = Reports(courier, self._files, self._ladder, database, timers)
+        self._reports = Reports(courier, self._files, self._ladder, database)
         self.progress = Progress(self._messages, courier, self._ladder, database, timers)
 
     def start(self) -> None:
@@ -66,11 +67,19 @@ class Outbox:
 
     async def post(self, run_id: int, name: str, place: Place, message: Message) -> Posted:
         """Post a message, once for each name in a run."""
-        posted = await self._messages.post(
-            run_id, name, place, partial(without, message), self._ladder.descent()
-        )
+        return await self.post_drawn(run_id, name, place, partial(without, message))
+
+    async def post_drawn(
+        self, run_id: int, name: str, place: Place, draw: Draw, *, before_post: Check | None = None
+    ) -> Posted:
+        """Post a message that has plainer forms of its own, once for each name in a run."""
+        with _callers(before_post) as check:
+            posted = await self._messages.post(run_id, name, place, draw, self._ladder.descent(), check=check)
         assert posted, "Only progress is ever closed."
         return posted
+
+    async def has_begun_post(self, run_id: int, name: str) -> bool:
+        return await self._database.read(posts.find_post, run_id, name) is not None
 
     async def say(self, place: Place, message: Message) -> Posted:
         """Post a message that belongs to no run. Nothing is stored, and a long outage raises Unreachable."""
@@ -87,25 +96,43 @@ class Outbox:
             if posted := await self._messages.locate(post):
                 await self._messages.edit(posted, partial(without, message), self._ladder.descent())
 
+    async def host_image(self, image: File) -> str | None:
+        """Give the id under which an image can go in a report, or None if Slack refuses the upload.
+
+        A SlackError means that it cannot go in a block, but might still be shared as a file.
+        """
+        if not takes_images(self._ladder.refused):
+            raise BadBlocks("image_block_refused")
+        return await self._files.host_image(image)
+
     async def post_report(
-        self, run_id: int, place: Place, report: Report, frame: Frame, *, before_part: Check | None = None
+        self,
+        run_id: int,
+        place: Place,
+        report: Report,
+        frame: Frame,
+        *,
+        charts: Sources | None = None,
+        before_part: Check | None = None,
     ) -> Posted:
         """Post a whole report, once in each place, and return its first message."""
         with _callers(before_part) as check:
-            return await self._reports.post(run_id, place, report, frame, check)
+            return await self._reports.post(run_id, place, report, frame, charts or {}, check)
 
-    async def amend_report(
-        self,
-        run_id: int,
-        frame: Frame,
-        *,
-        charts: Pictures | None = None,
-        fallback_tables: Mapping[str, Table] | None = None,
-        before_part: Check | None = None,
-    ) -> None:
-        """Edit charts, or a new frame, into the report where it was last posted."""
-        with _callers(before_part) as check:
-            await self._reports.amend(run_id, frame, charts or {}, fallback_tables or {}, check)
+    async def has_begun_report(self, run_id: int, place: Place) -> bool:
+        layout = await self._database.read(posts.latest_layout, run_id)
+        return layout is not None and layout.intent.place == place
+
+    async def late_charts(self, run_id: int) -> list[Chart]:
+        """List the charts that a report says will follow it, where it was last posted."""
+        return await self._reports.late_charts(run_id)
+
+    async def mark_edited(self, run_id: int, *, before_edit: Check | None = None) -> bool:
+        """Try for a while to make a report say that its question was edited. Tell whether it does."""
+        with suppress(SlackError), _callers(before_edit) as check:
+            async with self._slack.within():
+                return await self._reports.mark_edited(run_id, check)
+        return False
 
     async def attach(
         self,

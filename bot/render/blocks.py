@@ -113,6 +113,10 @@ def takes_no_blocks(refused: frozenset[str]) -> bool:
     return "*" in refused or "section" in refused  # A section is what every other block steps down to.
 
 
+def takes_images(refused: frozenset[str]) -> bool:
+    return "image" not in refused and not takes_no_blocks(refused)
+
+
 def without(message: Message, refused: frozenset[str]) -> Message:
     """Step a simple message down: each refused block becomes a section, or the whole becomes plain text."""
     if not message.blocks or not refused:

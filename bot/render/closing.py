@@ -3,18 +3,30 @@
 from datetime import UTC, datetime
 
 from bot.model import Frame
-from bot.render.blocks import Action, Block, actions, button, context, escape, mrkdwn, plain, section
+from bot.render.blocks import (
+    Action,
+    Block,
+    Message,
+    actions,
+    button,
+    context,
+    escape,
+    hyperlink,
+    mrkdwn,
+    plain,
+    section,
+)
 from bot.render.document import Ending
 from bot.render.limits import BUTTON_WIDTH, clip, width
 
-EDITED = "The question was edited afterwards. This report answers the earlier wording."
+EDITED = "The question was edited afterwards. {report} answers the earlier wording."
 
 
 def closing(ending: Ending, frame: Frame, refused: frozenset[str]) -> list[Block]:
     run = frame.run_id
     blocks = _suggestions(ending.suggestions, run, as_text=bool(refused & {"*", "actions"}))
     if frame.question_edited:
-        blocks.append(section(plain(EDITED), button("Ask again", Action.ASK_AGAIN, run)))
+        blocks.append(_edited(run, "This report"))
     blocks.append(context(mrkdwn(_provenance(frame, has_buttons=not refused & {"*", "actions"}))))
     offered = {
         Action.SOURCES: frame.has_sources,
@@ -28,6 +40,16 @@ def closing(ending: Ending, frame: Frame, refused: frozenset[str]) -> list[Block
         buttons += [button(label, f"{Action.VOTE}:{vote}", f"{run}:{vote}") for vote, label in thumbs.items()]
         return [*blocks, actions(*buttons)]
     return [*blocks, *([actions(*buttons)] if buttons else []), votes(run)]
+
+
+def edited_reply(run_id: int, report_url: str | None) -> Message:
+    """Say in a message of its own that a report's question was edited."""
+    report = hyperlink("This report", report_url) if report_url else "The report above"
+    return Message(EDITED.format(report="The report"), (_edited(run_id, report),))
+
+
+def _edited(run_id: int, report: str) -> Block:
+    return section(mrkdwn(EDITED.format(report=report)), button("Ask again", Action.ASK_AGAIN, run_id))
 
 
 def votes(run_id: int) -> Block:

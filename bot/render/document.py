@@ -44,6 +44,24 @@ class Cell:
 
 
 @dataclass(frozen=True, slots=True)
+class Series:
+    name: str
+    values: tuple[int | float, ...]  # One for each of its chart's labels.
+
+
+@dataclass(frozen=True, slots=True)
+class NativeChart:
+    """A chart that Slack draws itself."""
+
+    kind: Literal["bar", "line"]
+    title: str
+    labels: tuple[str, ...]
+    series: tuple[Series, ...]
+    x_label: str = ""
+    y_label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Grid:
     """A table that fits in one message."""
 
@@ -52,10 +70,24 @@ class Grid:
     title: str = ""
     note: str = ""  # What is missing from it.
     cut: bool = False  # Rows are missing, so their count must not read as the total.
+    chart: NativeChart | None = None  # Shown in place of all the rest, unless Slack refuses it.
     type: Literal["grid"] = "grid"
 
 
-Item = Line | Grid | Chart
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A chart's image, uploaded and ready to be shown."""
+
+    chart: Chart
+    file_id: str
+    type: Literal["picture"] = "picture"
+
+    @property
+    def title(self) -> str:
+        return self.chart.title
+
+
+Item = Line | Grid | Picture | Chart  # A bare Chart is a place that says the chart follows.
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +105,6 @@ class Part:
     items: tuple[Item, ...]
     label: str = ""  # Such as "Part 2 of 3".
     ending: Ending | None = None
-
-    @property
-    def chart_ids(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(item.id for item in self.items if isinstance(item, Chart)))
 
 
 def text_of(spans: Iterable[Span]) -> str:

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from bot.model import Chart
 from bot.render import tables
-from bot.render.document import Grid, Item, Line, Part, Span
+from bot.render.document import Grid, Item, Line, Part, Picture, Span
 from bot.render.limits import CONTENT_BLOCKS, CONTENT_WEIGHT, pieces, weight
 from bot.render.tables import span_weight
 
@@ -19,7 +19,7 @@ def item_weight(item: Item) -> int:
     if isinstance(item, Line):
         marker = 4 * item.depth + len(str(item.number or "")) if item.kind == "item" else 0
         return sum(map(span_weight, item.spans)) + marker + (10 if item.kind == "code" else 5)
-    if isinstance(item, Chart):
+    if isinstance(item, Chart | Picture):
         return 2 * weight(item.title) + CHART_WORDS
     return sum(map(tables.row_weight, (item.header, *item.rows))) + weight(item.title + item.note) + 20
 
@@ -62,8 +62,8 @@ class _Filling:
         )
 
     def _blocks_for(self, item: Item) -> int:
-        if not isinstance(item, Line):
-            return 3  # A title, a table and a note; a chart may become these too.
+        if isinstance(item, Grid):
+            return 3  # A title, a table and a note.
         return 0 if self.items and _flows(item) and _flows(self.items[-1]) else 1
 
 
@@ -129,7 +129,7 @@ def split(part: Part) -> tuple[Part, ...] | None:
 def _smaller(item: Item, total: int) -> Iterable[Item]:
     """Divide an item only if it is most of its message."""
     heavy = item_weight(item)
-    if isinstance(item, Chart) or heavy < max(total * 3 // 4, SMALLEST_SPLIT):
+    if isinstance(item, Chart | Picture) or heavy < max(total * 3 // 4, SMALLEST_SPLIT):
         return (item,)
     if isinstance(item, Line):
         return divide(item, heavy * 3 // 5)

@@ -1,6 +1,5 @@
 """The one message that shows a run at work, and the line that it settles to."""
 
-import re
 from collections.abc import Sequence
 
 from bot.model import Approval, Failure, Outcome, Report, Step, StepState
@@ -18,6 +17,7 @@ from bot.render.blocks import (
     without,
 )
 from bot.render.document import counted
+from bot.render.inert import inert
 from bot.render.limits import PLAN_TASKS, TASK_CHARS, clip
 
 STARTING = "Working on it…"
@@ -32,12 +32,6 @@ UNTITLED = {
 }
 STATUS = {StepState.RUNNING: "in_progress", StepState.DONE: "complete", StepState.FAILED: "error"}
 SIGNS = {StepState.RUNNING: "◌", StepState.DONE: "✓", StepState.FAILED: "✗"}
-
-# An edit cannot switch off link previews, so Slack would fetch any address that a step quotes.
-ADDRESS = re.compile(r"(?:(?:\b[a-z+]{1,15}:)?//|\bwww\.|\b[\w.-]{1,253}\.[a-z]{2,24}[/?])[^\s)>]+", re.I)
-# Whether Slack reads markup in a plan's titles is unknown, so nothing in them may look like any.
-MARKUP = re.compile(r"<(?=[!@#a-zA-Z])|@(?=here|channel|everyone)|\](?=\()", re.I)
-HARMLESS = {"<": "‹", "@": "@\u2060", "]": "] "}
 
 
 def working(
@@ -124,7 +118,7 @@ def _title(step: Step) -> str:
 
 def _inert(text: str) -> str:
     words = " ".join(text[: 4 * TITLE_WEIGHT].replace("**", "").replace("`", "").split())
-    return clip(MARKUP.sub(lambda found: HARMLESS[found[0]], ADDRESS.sub("(link)", words)), TITLE_WEIGHT)
+    return clip(inert(words), TITLE_WEIGHT)
 
 
 def _footer(run_id: int, note: str, offer_follow_up: bool, *buttons: Block) -> list[Block]:

@@ -2,17 +2,18 @@
 
 To post one, `layout` it once and keep the parts. `fit` each part to what the workspace refuses, and `draw`
 each piece. If Slack still finds one too large, `split` it, and when that gives None, send `as_file`.
-When a part's charts are settled, draw it again with them, and post what `displaced` gives as further parts.
+A chart that was not ready for the layout stays in it as a bare `Chart`, and must be sent after the report.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.model import Chart, File, Frame, Prose, Report, Table
-from bot.render import cells, classic, tables
+from bot.render import cells, charts, classic, tables
+from bot.render.blocks import Message
 from bot.render.citations import Citations
 from bot.render.document import Ending, Item, Line, Part, Span, note
-from bot.render.drawing import as_lines, displaced, draw, fit
+from bot.render.drawing import as_lines, draw, fit
 from bot.render.limits import CONTENT_BLOCKS, PROSE_BYTES, clip, head, size, weight
 from bot.render.links import link
 from bot.render.markdown import PipeTable, parse
@@ -22,8 +23,8 @@ __all__ = [
     "Part",
     "as_file",
     "as_markdown",
-    "displaced",
     "draw",
+    "draw_late_chart",
     "ends_in_question",
     "fit",
     "layout",
@@ -42,7 +43,7 @@ TAIL_CHARS = 1_500  # Holds a closing question and its choices, and is quick to 
 QUESTION_MARKS = ("?", "？", "؟")
 
 
-def layout(report: Report, frame: Frame) -> tuple[Part, ...]:
+def layout(report: Report, frame: Frame, ready: charts.Sources | None = None) -> tuple[Part, ...]:
     """Share a report out among as few messages as Slack allows."""
     notes = [*report.notes, *frame.notes]
     if _too_long(report):
@@ -50,7 +51,8 @@ def layout(report: Report, frame: Frame) -> tuple[Part, ...]:
         notes.insert(0, IN_A_FILE)
     else:
         body = tuple(items_of(report, frame.workspace_host)) or (note(NO_ANSWER),)
-    groups = pack([*_sharer(frame), *body, *(note(text) for text in dict.fromkeys(notes) if text.strip())])
+    shown = (_with_chart(item, ready or {}) for item in body)
+    groups = pack([*_sharer(frame), *shown, *(note(text) for text in dict.fromkeys(notes) if text.strip())])
     numbered = len(groups) > 1
     parts = [
         Part(group, f"Part {n} of {len(groups)}" if numbered else "") for n, group in enumerate(groups, 1)
@@ -59,6 +61,15 @@ def layout(report: Report, frame: Frame) -> tuple[Part, ...]:
     whole = tuple(question if weight(question) <= SUGGESTION_WEIGHT else "" for question in suggestions)
     ending = Ending(whole, _has_rows(report))
     return (*parts[:-1], replace(parts[-1], ending=ending))
+
+
+def draw_late_chart(chart: Chart, rows: Table | None, refused: frozenset[str]) -> Message:
+    """Draw the message that follows a report in place of a chart's image."""
+    return draw(Part((charts.item_for(chart, rows),)), None, refused=refused)
+
+
+def _with_chart(item: Item, ready: charts.Sources) -> Item:
+    return charts.item_for(item, ready[item.id]) if isinstance(item, Chart) and item.id in ready else item
 
 
 def items_of(report: Report, host: str) -> Iterator[Item]:
@@ -113,6 +124,7 @@ def _too_long(report: Report) -> bool:
 
 
 def _opening(report: Report, host: str) -> tuple[Item, ...]:
+    """Give the start of a report, and then its other charts, which a file of text cannot hold."""
     parts: list[Prose | Table | Chart] = []
     room = OPENING_WEIGHT
     for part in report.parts[:CONTENT_BLOCKS]:
@@ -120,7 +132,9 @@ def _opening(report: Report, host: str) -> tuple[Item, ...]:
         parts.append(Prose(head(text, room)) if text else part)
         if (room := room - weight(text)) <= 0:
             break
-    return pack(items_of(replace(report, parts=tuple(parts), citations=()), host))[0]
+    start = pack(items_of(replace(report, parts=tuple(parts), citations=()), host))[0]
+    every_chart = items_of(Report(tuple(part for part in report.parts if isinstance(part, Chart))), host)
+    return (*start, *(chart for chart in every_chart if chart not in start))
 
 
 def overflow(report: Report) -> File | None:

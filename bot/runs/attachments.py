@@ -1,23 +1,24 @@
-"""What follows a report's text: its charts, its files, and exports on request."""
+"""What follows a report: its late charts, its files, exports on request, and a note on an edited question."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
 import structlog
 
-from bot.model import Chart, File, Place, Query, Report, Table
+from bot.model import File, Place, Report
+from bot.outbox.files import Check
 from bot.render.blocks import notice
+from bot.render.closing import edited_reply
 from bot.render.files import queries_to_attach
-from bot.runs import audience, evidence, files, placement
-from bot.runs.deliver import frame_of
+from bot.runs import audience, charts, evidence, files, placement
 from bot.runs.services import Bot
 from bot.slack.errors import PlaceGone, SlackError
 from bot.store import audit
 from bot.store import evidence as stored
 from bot.store.runs import Run, State
 
-CHART_TABLE_ROWS = 200  # No table in Slack shows more.
 NO_UPLOADS = (
     "Slack refused the files, so the rows are not attached. Sources shows the first rows of each query."
 )
@@ -28,11 +29,17 @@ log = structlog.get_logger()
 
 async def complete(bot: Bot, run: Run, report: Report) -> None:
     """Each of these waits only for the results that it shows."""
+    late = await bot.outbox.late_charts(run.id) if evidence.charts_of(report) else []
     await asyncio.gather(
-        _add_charts(bot, run, report),
+        *(_send_after_report(bot, run, partial(charts.send_late, bot, run, report, chart)) for chart in late),
         _attach_files(bot, run, report),
         evidence.collect_rows(bot, run, report.queries),
     )
+
+
+async def say_withheld(bot: Bot, run: Run, place: Place) -> None:
+    with suppress(SlackError):
+        await bot.outbox.post(run.id, "withheld", place, notice(WITHHELD))
 
 
 async def export(bot: Bot, run_id: int, user: str, index: int | None, key: str) -> None:
@@ -62,13 +69,16 @@ async def export(bot: Bot, run_id: int, user: str, index: int | None, key: str) 
 
 
 async def mark_edited(bot: Bot, run_id: int) -> None:
-    """Make a report say that it answers the earlier wording of its question."""
+    """Say that a report answers the earlier wording of its question: in the report, or else in a reply."""
     run = await bot.wait_for(run_id, lambda run: run.report_ts or run.state == State.DONE)
-    if run.report_ts:
-        with suppress(audience.Exposed, SlackError):
-            await bot.outbox.amend_report(
-                run.id, frame_of(bot, run), before_part=partial(audience.check, bot, run)
-            )
+    if not (run.report_ts and run.place) or run.edited_text is None:
+        return
+    with suppress(audience.Exposed):
+        if await bot.outbox.mark_edited(run.id, before_edit=partial(audience.check, bot, run)):
+            return
+    reply = edited_reply(run.id, await _permalink(bot, run.place.channel, run.report_ts))
+    with suppress(SlackError):
+        await bot.outbox.post(run.id, "edited", run.place, reply)
 
 
 async def _exported(bot: Bot, run: Run, report: Report, index: int | None) -> File | None:
@@ -77,80 +87,42 @@ async def _exported(bot: Bot, run: Run, report: Report, index: int | None) -> Fi
     packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
     if index is not None:
         return await files.csv(report, index, packed)
-    url = await _thread_url(bot, run.place) if run.place else None
+    url = await _permalink(bot, run.place.channel, run.place.thread_ts or "") if run.place else None
     return await files.workbook(run.question or "", report, packed, url)
 
 
-async def _add_charts(bot: Bot, run: Run, report: Report) -> None:
-    """Edit charts in as they come. Edits are scarce, so those that come close together share one."""
-    async with asyncio.TaskGroup() as group:
-        coming = {group.create_task(_chart(bot, run, report, chart)) for chart in evidence.charts_of(report)}
-        while coming:
-            await asyncio.wait(coming, return_when=asyncio.FIRST_COMPLETED)
-            ready, coming = await asyncio.wait(coming, timeout=bot.settings.timers.tick)
-            with suppress(SlackError):
-                await _show_charts(bot, run, [task.result() for task in ready])
-
-
-async def _show_charts(bot: Bot, run: Run, found: list[tuple[Chart, bytes | None, Table | None]]) -> None:
-    try:
-        await bot.outbox.amend_report(
-            run.id,
-            frame_of(bot, run),
-            charts={chart.id: png or table for chart, png, table in found},
-            fallback_tables={chart.id: table for chart, _, table in found if table},
-            before_part=partial(audience.check, bot, run),
-        )
-    except audience.Exposed as exposed:
-        pictures = [File("chart.png", chart.title or "Chart", png) for chart, png, _ in found if png]
-        await _send_privately(bot, run, f"charts-dm:{found[0][0].id}", pictures, str(exposed))
-
-
-async def _send_privately(bot: Bot, run: Run, name: str, attachments: list[File], reason: str) -> None:
-    """Give the asker what may no longer follow the report in its channel."""
-    if attachments and run.request.shares is None:
-        thread, _ = await placement.private_thread(bot, run, reason)
-        await bot.outbox.attach(run.id, name, thread, attachments)
-    if run.place:
-        await bot.outbox.post(run.id, "withheld", run.place, notice(WITHHELD))
-
-
-async def _chart(
-    bot: Bot, run: Run, report: Report, chart: Chart
-) -> tuple[Chart, bytes | None, Table | None]:
-    """Give a chart's image, and the rows to show if it has none or Slack refuses it."""
-    png = await evidence.picture(bot, run, chart)
-    query = next((query for query in report.queries if query.id == chart.query_id), None)
-    if not png and query:
-        await evidence.collect_rows(bot, run, [query])
-    packed = await bot.database.read(stored.packed_results, run.id, [chart.query_id or ""])
-    table = (await files.first_rows(packed, CHART_TABLE_ROWS)).get(chart.query_id or "")
-    return chart, png, table or (query.preview if query else None)
-
-
 async def _attach_files(bot: Bot, run: Run, report: Report) -> None:
-    if run.place is None or not run.request.with_evidence:
+    async def send(place: Place, check: Check | None) -> None:
+        if not await bot.outbox.attach(run.id, "files", place, attachments, before_share=check):
+            await bot.outbox.post(run.id, "no-files", place, notice(NO_UPLOADS))
+
+    if not run.request.with_evidence:
         return
     queries = await asyncio.to_thread(queries_to_attach, report)
     await evidence.collect_rows(bot, run, queries)
     async with bot.uploads:
-        await _upload(bot, run, run.place, report, queries)
+        packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
+        if attachments := await files.attachments(report, packed):
+            await _send_after_report(bot, run, send)
 
 
-async def _upload(bot: Bot, run: Run, place: Place, report: Report, queries: list[Query]) -> None:
-    packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
-    if not (attachments := await files.attachments(report, packed)):
+async def _send_after_report(
+    bot: Bot, run: Run, send: Callable[[Place, Check | None], Awaitable[None]]
+) -> None:
+    """Send data to the report's thread, or to the asker's DM if the channel is no longer fit for it."""
+    if run.place is None:
         return
     with suppress(PlaceGone):
         try:
-            check = partial(audience.check, bot, run)
-            if not await bot.outbox.attach(run.id, "files", place, attachments, before_share=check):
-                await bot.outbox.post(run.id, "no-files", place, notice(NO_UPLOADS))
+            await send(run.place, partial(audience.check, bot, run))
         except audience.Exposed as exposed:
-            await _send_privately(bot, run, "files-dm", attachments, str(exposed))
+            await say_withheld(bot, run, run.place)
+            if run.request.shares is None:
+                thread, _ = await placement.private_thread(bot, run, str(exposed))
+                await send(thread, None)
 
 
-async def _thread_url(bot: Bot, place: Place) -> str | None:
+async def _permalink(bot: Bot, channel: str, ts: str) -> str | None:
     with suppress(SlackError):
-        return await bot.directory.permalink(place.channel, place.thread_ts or "")
+        return await bot.directory.permalink(channel, ts)
     return None

@@ -9,7 +9,7 @@ from bot import metrics
 from bot.model import Approval, Failure, Frame, Place, Report, is_dm
 from bot.render import notices, outcomes
 from bot.render.blocks import notice
-from bot.runs import approvals, audience, evidence, placement
+from bot.runs import approvals, attachments, audience, charts, evidence, placement
 from bot.runs.services import Bot, Live
 from bot.slack.errors import PlaceGone
 from bot.store.runs import Run, State
@@ -88,6 +88,7 @@ async def _post_report(bot: Bot, run: Run, place: Place, report: Report) -> str:
         await turn.aclose()  # It is laid out, and no other report should wait for Slack behind it.
         await audience.check(bot, run)
 
+    ready = await charts.ready_in_time(bot, run, place, report)
     async with AsyncExitStack() as turn:
         await turn.enter_async_context(bot.layouts)
         # Results expire, so if Slack is slow to take the report they are fetched without waiting for it.
@@ -96,8 +97,12 @@ async def _post_report(bot: Bot, run: Run, place: Place, report: Report) -> str:
         )
         try:
             posted = await bot.outbox.post_report(
-                run.id, place, report, frame_of(bot, run), before_part=before_part
+                run.id, place, report, frame_of(bot, run), charts=ready, before_part=before_part
             )
+        except audience.Exposed:
+            if await bot.outbox.late_charts(run.id):  # A part that is already posted says that one follows.
+                await attachments.say_withheld(bot, run, place)
+            raise
         finally:
             fetch_anyway.cancel()
     if run.request.shares is None:

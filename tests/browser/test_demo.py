@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import os
 import re
 import signal
@@ -12,7 +13,7 @@ from pathlib import Path
 import pytest
 from playwright.async_api import expect
 
-from bot.sandbox.databricks import FakeDatabricks
+from bot.sandbox.databricks import Answer, Chart, FakeDatabricks, Query
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=60_000)
@@ -153,6 +154,18 @@ async def test_live_asks_the_workspace_in_the_settings(browser, tmp_path):
             await send(page, "@genie What are our top five products?")
             await expect(page.locator("#thread").get_by_role("button", name="Sources")).to_be_visible()
         assert len(databricks.asked("top five")) == 1
+
+
+async def test_slacks_own_chart_is_drawn(browser, tmp_path):
+    query = Query("Orders", {"region": "STRING", "orders": "BIGINT"}, [["West", 1200], ["East", -70]])
+    chart = Chart("Orders by region", query, unavailable=math.inf)
+    async with FakeDatabricks() as databricks:
+        databricks.script("orders", query, chart, Answer("West leads.", chart))
+        (tmp_path / ".env").write_text("\n".join(f"{k}={value}" for k, value in databricks.env().items()))
+        async with demo(tmp_path, "--live") as process, visit(browser, await address_of(process)) as page:
+            await send(page, "@genie Show the orders")
+            drawing = page.get_by_role("img", name="Orders by region")
+            await expect(drawing.locator("rect")).to_have_text(["orders, West: 1200", "orders, East: -70"])
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

@@ -1,7 +1,6 @@
 """Reports and their attachments as they land in a thread, and the ladder when Slack refuses them."""
 
 import json
-import math
 import re
 
 import pytest
@@ -32,7 +31,6 @@ async def test_a_usual_report_is_one_message_of_native_blocks(talk):
     chart = Chart("Orders", query)
     prose = f"## Orders\n**West** leads {cite(query)}\n\n- one\n  - two\n\n> quoted\n\n```sql\nSELECT 1\n```"
     question, report = await talk.answered(query, chart, Answer(prose, query, "Between.", chart, "After."))
-    await talk.until(lambda: report.images)
     assert [block["type"] for block in report.blocks[:7]] == [
         *("header", "rich_text", "data_table", "rich_text", "image", "rich_text", "context")
     ]
@@ -83,39 +81,6 @@ async def test_a_report_past_100_kb_goes_as_a_file_with_its_opening(talk):
     assert "w0 w1 w2" in report.text
     assert "follows as a file" in report.text
     assert [file.text.strip() for file in await talk.files(question)] == [text]
-
-
-async def test_the_text_waits_for_no_chart_and_a_chart_for_no_other(talk):
-    query = regions()
-    quick, slow = Chart("Quick", query), Chart("Slow", query, hold=(pause := Pause()))
-    _, report = await talk.answered(query, quick, slow, Answer("Text.", slow, quick))
-    await talk.until(lambda: report.images)
-    assert "Drawing the chart “Slow”" in report.text
-    pause.release()
-    await talk.until(lambda: [image.alt_text for image in report.images] == ["Chart: Slow", "Chart: Quick"])
-
-
-async def test_neither_text_nor_chart_waits_for_rows(talk, world):
-    query, begun, rows = regions(), Pause(), Pause()
-    chart = Chart("Orders", query)
-    question = await talk.ask(begun, query, chart, Answer("Text.", chart))
-    await begun.reached()
-    world.databricks.faults.hold(talk.asked(question).conversation, "query-result", pause=rows)
-    begun.release()
-    report = await talk.report(question)
-    await talk.until(lambda: report.images)
-    assert not files_in(question)
-    rows.release()
-    await talk.files(question)
-
-
-async def test_a_chart_that_cannot_be_had_shows_as_its_table(talk):
-    query = numbers(30)
-    chart = Chart("Numbers", query, unavailable=math.inf)
-    _, report = await talk.answered(query, chart, Answer("Text.", chart))
-    [table] = await talk.until(lambda: report.tables)
-    assert len(table) == 31
-    assert "The chart could not be shown" in report.text
 
 
 async def test_tables_and_cited_queries_attach_whole_in_one_message(talk):
@@ -193,12 +158,21 @@ async def test_whatever_slack_refuses_every_word_arrives_once(forgetful, fault):
     question, _ = await talk.answered(
         query, charted, chart, Answer(f"# Title\n{prose} {cite(query)}", query, chart)
     )
-    await talk.until(lambda: any(m.images or re.search(r"Zone \| +5", m.text) for m in question.answers))
+
+    def shows_chart(message):
+        is_file = any(file.is_image for file in message.files)
+        return message.images or is_file or re.search(r"Zone \| +5", message.text)
+
+    await talk.until(lambda: any(map(shows_chart, question.answers)))
     await talk.sees(question, "✓ Answered")
     await talk.until(lambda: files_in(question) or showing(talk.analyst, question, "Slack refused the files"))
     shown = "\n".join(message.text for message in question.answers)
     assert marks(question) == words(300)
-    assert (shown.count("1,200"), shown.count(CLOSING), shown.count("Drawing")) == (1, 1, 0)
+    assert (
+        shown.count("1,200"),
+        shown.count(CLOSING),
+        sum(bool(shows_chart(m)) for m in question.answers),
+    ) == (1, 1, 1)
     assert [link.label for message in question.answers for link in message.links] == ["[1]"]
 
 

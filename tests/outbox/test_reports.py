@@ -2,17 +2,19 @@ import asyncio
 import io
 import itertools
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
 from bot import metrics
 from bot.model import Chart, Column, File, Place, Prose, Report, Table
-from bot.render.closing import EDITED
 from bot.slack.errors import SlackError, Unreachable
+from bot.store import posts
 from tests.outbox.conftest import FRAME, die_at, numbered, numbers
 
 LONG = 4_000
+EDITED = "answers the earlier wording"
 ROWS = Table((Column("region", "STRING"), Column("total", "INT")), [["EMEA", "12"], ["APAC", "7"]])
 OTHER_ROWS = Table((Column("month", "STRING"),), [["January"]])
 CHARTED = Report((Prose("Before w0"), Chart("c", "Sales"), Prose("After w1")))
@@ -76,8 +78,9 @@ async def test_a_crash_after_any_write(fake, restart, database, analyst, sales, 
     report, write = Report((ROWS, Chart("c"), Chart("d"), *numbered(1_500).parts)), database.write
 
     async def deliver(outbox, run_id, place):
-        await outbox.post_report(run_id, place, report, FRAME)
-        await outbox.amend_report(run_id, FRAME, charts={"c": png, "d": OTHER_ROWS})
+        charts = {"c": await outbox.host_image(File("c.png", "C", png)), "d": OTHER_ROWS}
+        await outbox.post_report(run_id, place, report, FRAME, charts=charts)
+        assert await outbox.late_charts(run_id) == []
         await outbox.attach(run_id, "rows", place, FILES)
 
     for run_id in itertools.count():
@@ -100,7 +103,7 @@ async def test_a_crash_after_any_write(fake, restart, database, analyst, sales, 
         assert numbers(question.answers) == list(range(1_500))
         shown = [(len(m.images), "January" in m.text, len(m.files)) for m in question.answers]
         assert [sum(column) for column in zip(*shown, strict=True)] == [1, 1, 2]
-    assert run_id > 8
+    assert run_id > 5
 
 
 async def test_twenty_reports_at_once_with_a_failing_slack(fake, outbox, analyst, sales):
@@ -137,7 +140,7 @@ async def test_a_report_stopped_midway_goes_whole_to_another_place(outbox, analy
         await outbox.post_report(1, place, numbered(LONG), FRAME, before_part=check)
     assert raised.value is reason
     await outbox.post_report(1, Place(analyst.dm_channel.id), numbered(LONG), FRAME)
-    await outbox.amend_report(1, replace(FRAME, question_edited=True))
+    assert await outbox.mark_edited(1)
     assert len(question.answers) == 1
     assert numbers(analyst.dm_channel.messages) == list(range(LONG))
     assert EDITED in analyst.dm_channel.messages[-1].text
@@ -210,66 +213,54 @@ async def test_odd_text_survives_being_stored(restart, question, place):
     assert ["売上" in message.text for message in question.answers] == [True]
 
 
-async def test_a_chart_is_edited_in_and_outlives_a_new_frame(fake, restart, question, place, png):
-    await restart().post_report(1, place, CHARTED, FRAME)
-    await restart().amend_report(1, replace(FRAME, question_edited=True))
-    await restart().amend_report(1, FRAME, charts={"c": png})
-    await restart().amend_report(1, replace(FRAME, can_share=True), charts={"c": png})
-    await restart().amend_report(1, replace(FRAME, can_share=True), charts={"c": png})
-    [message] = question.answers
-    assert len(message.images) == len(fake.files) == 1
-    assert EDITED in message.text and "Share" in message.buttons
-    assert len(fake.calls_to("chat.update")) == 3
+async def test_a_report_is_marked_as_edited_once(fake, restart, question, place):
+    await restart().post_report(1, place, MIXED, FRAME)
+    assert [await restart().mark_edited(1) for _ in range(2)] == [True, True]
+    assert EDITED in question.answers[0].text
+    assert len(fake.calls_to("chat.update")) == 1
 
 
-async def test_two_replicas_amending_at_once_keep_both_changes(fake, restart, question, place, png):
-    await restart().post_report(1, place, CHARTED, FRAME)
-    hold = fake.faults.hold("chat.update")
-    slow = asyncio.create_task(restart().amend_report(1, replace(FRAME, question_edited=True)))
-    await hold.reached()
-    await restart().amend_report(1, FRAME, charts={"c": png})
-    hold.release()
-    await slow
-    assert question.answers[0].images and EDITED in question.answers[0].text
+@pytest.mark.parametrize("timers", [{"slack_patience": 0.1}], indirect=True)
+async def test_an_edit_that_keeps_failing_is_given_up(fake, outbox, place):
+    await outbox.post_report(1, place, MIXED, FRAME)
+    fake.faults.fail("chat.update", "update_failed", times=None)
+    assert not await outbox.mark_edited(1)
 
 
-async def test_an_image_that_is_not_ready_is_tried_again(fake, outbox, question, place, png):
-    await outbox.post_report(1, place, CHARTED, FRAME)
+async def test_an_image_is_offered_only_once_slack_can_use_it(fake, outbox, png):
     fake.timing.file_ready = 3600
-    hold = fake.faults.hold("chat.update", when=nth_call(1))
-    amending = asyncio.create_task(outbox.amend_report(1, FRAME, charts={"c": png}))
-    await hold.reached()
-    next(iter(fake.files.values())).ready_at = 0
-    hold.release()
-    await amending
-    assert question.answers[0].images
+    hosting = asyncio.create_task(outbox.host_image(File("c.png", "C", png)))
+    await fake.until(lambda: len(fake.calls_to("files.info")) > 2)
+    assert not hosting.done()
+    [file] = fake.files.values()
+    file.ready_at = 0
+    assert await hosting == file.id
 
 
-@pytest.mark.parametrize(
-    "fault", ["never ready", "no uploads", "no images", "no blocks", "no chart", "firewall"]
-)
-async def test_a_chart_that_cannot_be_shown_becomes_its_table(fake, outbox, question, place, png, fault):
-    fake.timing.file_ready = 3600 * (fault == "never ready")
-    fake.faults.refuse_uploads = fault == "no uploads"
-    fake.faults.refused_blocks = {"no images": {"image"}, "no blocks": {"*"}}.get(fault, set())
-    if fault == "firewall":
-        fake.faults.lose_reply("upload", times=None)
+async def test_an_image_refused_before_a_crash_is_still_known_to_follow(fake, restart, question, place):
+    hold = fake.faults.hold("chat.postMessage", after_effect=True, when=nth_call(1))
+    await die_at(hold, restart().post_report(1, place, CHARTED, FRAME, charts={"c": "F0UNUSABLE"}))
+    await restart().post_report(1, place, CHARTED, FRAME)
+    assert ["follows below" in message.text for message in question.answers] == [True]
+    assert await restart().late_charts(1) == [Chart("c", "Sales")]
+
+
+async def test_a_chart_still_follows_a_part_that_went_as_a_file(fake, outbox, place):
+    fake.faults.fail("chat.postMessage", "something_new", times=None, when=lambda args: "w0" in str(args))
     await outbox.post_report(1, place, CHARTED, FRAME)
-    charts = {"c": None if fault == "no chart" else png}
-    for _ in range(2):
-        await outbox.amend_report(1, FRAME, charts=charts, fallback_tables={"c": ROWS})
-    text = " ".join(message.text for message in question.answers)
-    assert text.count("EMEA") == 1 and "Drawing" not in text
-    assert numbers(question.answers) == [0, 1]
+    assert await outbox.late_charts(1) == [Chart("c", "Sales")]
 
 
-async def test_a_table_that_slack_finds_too_much_is_posted_after(fake, outbox, question, place):
+async def test_a_half_posted_layout_from_the_first_release_is_finished(outbox, database, question, place):
+    """That release edited its charts in, so readers may not see them, and each must follow."""
+    content = Path(__file__).with_name("layout_0.1.0.json").read_text()
+    await database.write(posts.begin_layout, 1, posts.Intent.new(place), content)
+    await database.write(posts.advance_layout, 1, place, ["1.000001"])
     await outbox.post_report(1, place, CHARTED, FRAME)
-    fake.faults.fail("chat.update", "msg_blocks_too_long")
-    await outbox.amend_report(1, FRAME, charts={"c": replace(ROWS, rows=ROWS.rows * 2_500)})
-    report, table = question.answers
-    assert "Drawing" not in report.text
-    assert table.tables and "of 5,000 rows" in table.text
+    [last] = question.answers
+    assert last.text.startswith("Part 2 of 2") and "The chart “Costs” follows below." in last.text
+    assert [chart.title for chart in await outbox.late_charts(1)] == ["Sales", "Costs"]
+    assert not await outbox.mark_edited(1)
 
 
 @pytest.mark.parametrize("after_effect", [True, False])

@@ -34,9 +34,9 @@ def table(rows, *columns, **more):
     return Table(tuple(Column(*column.split()) for column in columns), rows, **more)
 
 
-def post(report, refused=frozenset(), frame=FRAME, **more):
-    parts = [piece for part in layout(report, frame) for piece in fit(part, frame, refused=refused)]
-    return [accepted(draw(part, frame, refused=refused, **more), refused) for part in parts]
+def post(report, refused=frozenset(), frame=FRAME, charts=None):
+    parts = [piece for part in layout(report, frame, charts) for piece in fit(part, frame, refused=refused)]
+    return [accepted(draw(part, frame, refused=refused), refused) for part in parts]
 
 
 def accepted(message, refused=frozenset()):

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from bot.model import Chart, Column, Prose, Report, Table
 from bot.render.files import csv_file
-from bot.render.report import Part, displaced, draw, fit, layout, split
+from bot.render.report import Part, draw, fit, layout, split
 from tests.render.reading import FRAME, LADDER, accepted, links, post, seen
 
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
@@ -100,13 +100,8 @@ def test_every_word_and_link_arrives_once_and_in_order(texts, refused, splits):
 def test_slack_takes_any_report_and_nobody_is_notified(parts, remarks, refused, chart):
     report = Report(tuple(parts), notes=tuple(remarks), suggestions=tuple(remarks))
     assert "AI-generated" in seen(post(report, refused, charts={"c": chart})[-1])
-    laid_out = layout(report, FRAME)
+    laid_out = layout(report, FRAME, {"c": chart})
     assert PARTS.validate_json(PARTS.dump_json(laid_out)) == laid_out
-    for moved in (
-        m for part in laid_out for m in displaced(part, refused=refused, charts={"c": chart}).values()
-    ):
-        for piece in fit(moved, FRAME, refused=refused):
-            accepted(draw(piece, FRAME, refused=refused), refused)
 
 
 @settings(seeded, max_examples=100)

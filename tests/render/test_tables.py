@@ -1,9 +1,8 @@
 import pytest
 
 from bot.model import Chart, Prose, Report
-from bot.render.report import displaced, draw, layout
 from bot.render.tables import grid
-from tests.render.reading import FRAME, LADDER, PLAIN, accepted, nodes, post, prose, seen, table
+from tests.render.reading import LADDER, PLAIN, nodes, post, prose, seen, table
 
 IDS = ("userid", "USERID", "jobid", "o_orderkey", "n_nationkey", "l_linenumber", "ss_item_sk", "postalcode")
 COUNTS = ("bookings", "unpaid", "turkey", "id_count", "count(user_id)", "orders_last_year", "month_orders")
@@ -107,23 +106,29 @@ CHARTS = Report((Prose("Before"), Chart("a", "First"), Chart("b", "Second"), Pro
 ROWS = table([["north"], ["south"]], "region")
 
 
-def test_a_chart_is_a_placeholder_and_then_a_picture():
-    (part,) = layout(CHARTS, FRAME)
-    assert part.chart_ids == ("a", "b")
-    assert seen(draw(part, FRAME)).startswith("Before\nDrawing the chart “First”…")
-    message = accepted(draw(part, FRAME, charts={"a": "F1", "b": None}))
+def test_a_chart_is_its_image_or_a_word_on_what_became_of_it():
+    [message] = post(CHARTS, charts={"a": "F1", "b": None})
     assert [image["slack_file"] for image in nodes(message, "image")] == [{"id": "F1"}]
     assert "Could not show the chart “Second”." in seen(message)
+    assert seen(post(CHARTS)).startswith("Before\nThe chart “First” follows below.")
 
 
-@pytest.mark.parametrize(("refused", "moved"), [(frozenset(), ["b"]), (PLAIN, ["a", "b"])])
-def test_a_chart_whose_table_has_no_room_is_displaced(refused, moved):
-    (part,) = layout(CHARTS, FRAME)
-    charts = {"a": ROWS, "b": ROWS}
-    elsewhere = displaced(part, refused=refused, charts=charts)
-    assert list(elsewhere) == moved
-    messages = [draw(each, FRAME, refused=refused, charts=charts) for each in (part, *elsewhere.values())]
-    assert seen([accepted(message, refused) for message in messages]).count("north") == 2
+@pytest.mark.parametrize("refused", [frozenset({"image"}), PLAIN])
+def test_an_image_that_would_be_refused_is_said_to_follow(refused):
+    assert "The chart “First” follows below." in seen(post(CHARTS, refused, charts={"a": "F1"}))
+
+
+@pytest.mark.parametrize("refused", LADDER)
+def test_each_chart_without_an_image_has_its_rows_in_its_place(refused):
+    words = seen(post(CHARTS, refused, charts={"a": ROWS, "b": ROWS})).split()
+    expected = ["Before", "First", "north", "Second", "north", "After"]
+    assert [word.strip("*") for word in words if word.strip("*") in expected] == expected
+
+
+def test_a_report_that_goes_as_a_file_still_shows_its_charts():
+    report = Report((Chart("a", "First"), Prose("word " * 30_000), Chart("b", "Second")))
+    images = nodes(post(report, charts={"a": "F1", "b": "F2"}), "image")
+    assert [image["slack_file"]["id"] for image in images] == ["F1", "F2"]
 
 
 @pytest.mark.parametrize("column", [("$1.2M", "$900K"), ("**1,200**", "**900**"), ("12%", "(4%)")])

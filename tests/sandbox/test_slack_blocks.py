@@ -28,7 +28,9 @@ def plan(tasks=1):
 
 
 def chart(labels=("a",), categories=None, names=("s",), value=1):
-    series = [{"name": name, "data": [{"label": label, "value": value} for label in labels]} for name in names]
+    series = [
+        {"name": name, "data": [{"label": label, "value": value} for label in labels]} for name in names
+    ]
     plot = {"type": "bar", "axis_config": {"categories": list(categories or labels)}, "series": series}
     return {"type": "data_visualization", "title": "Sales", "chart": plot}
 

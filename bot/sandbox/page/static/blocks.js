@@ -1,5 +1,6 @@
 // Block Kit, drawn roughly as Slack draws it.
 
+import { chart } from "./chart.js";
 import { control, field } from "./controls.js";
 import { el, link, richText, set, textObject } from "./text.js";
 
@@ -78,6 +79,7 @@ const BLOCKS = {
   context: (block) => el("div.context", block.elements.map(remark)),
   context_actions: actions,
   data_table: dataTable,
+  data_visualization: (block) => (block.chart.series ? chart(block) : undrawn(block)),
   divider: () => el("hr"),
   header: (block) => el("h3", block.text.text),
   image: (block) => el("figure", block.title && el("figcaption", block.title.text), image(block)),
