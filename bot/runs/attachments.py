@@ -22,7 +22,9 @@ from bot.store.runs import Run, State
 NO_UPLOADS = (
     "Slack refused the files, so the rows are not attached. Sources shows the first rows of each query."
 )
-WITHHELD = "Who can read this channel has changed, so the remaining charts and files will not appear here."
+WITHHELD = (
+    "This answer is now kept from this channel, so its remaining charts and files will not appear here."
+)
 
 log = structlog.get_logger()
 
