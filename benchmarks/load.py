@@ -12,7 +12,7 @@ from benchmarks.rig import NO_EDIT_BUDGET, Rig, Turn, in_lanes, stages
 from benchmarks.seed import seed
 from bot.sandbox.databricks import Pause
 from bot.settings.values import database_url
-from bot.store.engine import open_engine
+from bot.store.connections import open_engine
 
 LANES = 8
 CROWD_PATIENCE = 300

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine
 
 from bot.errors import StartupError
 from bot.model import Column, Row, Table
-from bot.peek import lacks_file, location, peek, sqlite_file
+from bot.offline import lacks_file, location, peek, sqlite_file
 from bot.render.files import csv_file
 from bot.settings import Settings, values
 from bot.store import audit

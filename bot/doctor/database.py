@@ -7,7 +7,7 @@ from sqlalchemy import Engine
 
 from bot.doctor.findings import Findings
 from bot.errors import StartupError
-from bot.peek import lacks_file, location, peek, sqlite_file
+from bot.offline import lacks_file, location, peek, sqlite_file
 from bot.settings import Settings
 from bot.store.migrate import schema_state
 from bot.store.postgres import grants, layout

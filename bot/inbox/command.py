@@ -12,7 +12,7 @@ from bot.render.blocks import escape, modal, notice
 from bot.runs.placement import typed
 from bot.runs.services import Bot
 from bot.runs.submit import default_agent, submit
-from bot.slack import enclosures
+from bot.slack import message_text
 from bot.slack.text import without_mention
 from bot.store.runs import Request
 
@@ -45,7 +45,7 @@ async def on_shortcut(bot: Bot, body: Json) -> None:
         "",
         channel,
         thread_ts=None if is_dm(channel) else message.get("thread_ts") or message["ts"],
-        about=enclosures.whole(message),
+        about=message_text.whole(message),
         response_url=body.get("response_url"),
     )
     bot.tasks.spawn(answer_privately(bot, request, _open_dialog(bot, body["trigger_id"], request)))

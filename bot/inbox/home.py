@@ -11,8 +11,8 @@ import structlog
 from bot.access import rules
 from bot.inbox.payloads import Click, Json, Refused, find_run, number, open_dialog, reply
 from bot.inbox.replies import or_reason
+from bot.locks import Locks
 from bot.model import Failure, Report
-from bot.outbox.locks import Locks
 from bot.render import notices, usage
 from bot.render.blocks import Block, Message, escape, notice, shorten
 from bot.render.home import MAX_ANSWERS, PAGE_SIZES, Home, Usable, samples

@@ -11,13 +11,13 @@ from sqlalchemy import Connection
 from bot.inbox import edits, keywords, options, words
 from bot.inbox.payloads import Click, Json, Refused
 from bot.inbox.replies import answer_privately
+from bot.locks import Locks
 from bot.model import MAX_QUESTION_CHARS, Place, is_dm
-from bot.outbox.locks import Locks
 from bot.render import help
 from bot.render.blocks import Message, button, notice
 from bot.runs.services import Bot
 from bot.runs.submit import source_of, submit
-from bot.slack import enclosures, text
+from bot.slack import message_text, text
 from bot.slack.errors import SlackError
 from bot.slack.profiles import SYSTEM_USERS
 from bot.store import controls, runs, threads
@@ -103,7 +103,7 @@ def _request(bot: Bot, channel: str, message: Json, *, external: bool = False) -
         message_ts=message["ts"],
         has_files=bool(message.get("files")),
         external=external,
-        about=enclosures.enclosed(message),
+        about=message_text.enclosed(message),
     )
 
 

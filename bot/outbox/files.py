@@ -8,8 +8,8 @@ import structlog
 from cachetools import TTLCache
 
 from bot import metrics
+from bot.locks import Locks
 from bot.model import File, Place
-from bot.outbox.locks import Locks
 from bot.render.blocks import shorten
 from bot.slack.client import Json, Slack
 from bot.slack.errors import PlaceGone, SlackError, Unreachable

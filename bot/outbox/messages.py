@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from bot.locks import Locks
 from bot.model import Place
-from bot.outbox.courier import Compose, Courier, Posted
+from bot.outbox.block_fallback import Descent
 from bot.outbox.files import Check
-from bot.outbox.ladder import Descent
-from bot.outbox.locks import Locks
+from bot.outbox.post_once import Compose, Courier, Posted
 from bot.render.blocks import Message
 from bot.slack.errors import MessageGone, PlaceGone, SlackError
 from bot.store import posts

@@ -11,10 +11,10 @@ from functools import partial
 import structlog
 
 from bot.model import Chart, File, Frame, Place, Report, is_dm
-from bot.outbox.courier import Compose, Courier, Posted
+from bot.outbox.block_fallback import Ladder
 from bot.outbox.files import Check, Files
-from bot.outbox.ladder import Ladder
 from bot.outbox.messages import Draw, Messages, descend
+from bot.outbox.post_once import Compose, Courier, Posted
 from bot.outbox.progress import Progress
 from bot.outbox.reports import Reports
 from bot.outbox.status import Status, Statuses

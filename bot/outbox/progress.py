@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 import structlog
 
 from bot.model import Place
-from bot.outbox.courier import Compose, Courier, Posted
-from bot.outbox.ladder import Descent, Ladder
+from bot.outbox.block_fallback import Descent, Ladder
 from bot.outbox.messages import Draw, Messages, descend
+from bot.outbox.post_once import Compose, Courier, Posted
 from bot.render.blocks import Message
 from bot.slack.errors import MessageGone, NotSent, PlaceGone, SlackError, Unreachable
-from bot.slack.lane import AFTER_REPORTS
+from bot.slack.rate_limit import AFTER_REPORTS
 from bot.store import posts
 from bot.store.database import Database
 from bot.timers import Timers

@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from bot import metrics
+from bot.locks import Locks
 from bot.model import Chart, Frame, Place, Prose, Report, Table
-from bot.outbox.courier import Compose, Courier, Posted
+from bot.outbox.block_fallback import Descent, Ladder, is_about_payload
 from bot.outbox.draft import Draft
 from bot.outbox.files import Check, Files
-from bot.outbox.ladder import Descent, Ladder, is_about_payload
-from bot.outbox.locks import Locks
+from bot.outbox.post_once import Compose, Courier, Posted
 from bot.render import report as render
 from bot.render.blocks import Message
 from bot.render.charts import Sources

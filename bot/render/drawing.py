@@ -18,8 +18,8 @@ from bot.render.blocks import (
     without,
     words,
 )
-from bot.render.closing import closing
 from bot.render.document import Grid, Item, Line, Part, Picture, bold, note
+from bot.render.footer import closing
 from bot.render.limits import HEADER_CHARS, SECTION_CHARS, TEXT_BYTES, clip, pieces, size
 from bot.render.packing import split
 

@@ -1,7 +1,8 @@
 """One small message for each kind of block that the bot uses, to learn which a workspace refuses."""
 
 from bot.model import Column, Step, StepState, Table
-from bot.render import closing, native_chart, progress, rich, tables
+from bot.render import footer as closing
+from bot.render import native_chart, progress, rich, tables
 from bot.render.blocks import Action, Block, Message, actions, button, context, header, plain, section
 from bot.render.document import Line, Span
 

@@ -10,8 +10,8 @@ import structlog
 from bot.model import File, Place, Report
 from bot.outbox.files import Check
 from bot.render.blocks import notice
-from bot.render.closing import edited_reply
 from bot.render.files import queries_to_attach
+from bot.render.footer import edited_reply
 from bot.runs import audience, charts, evidence, files, placement
 from bot.runs.services import Bot
 from bot.slack.errors import PlaceGone, SlackError

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import structlog
 
+from bot.locks import Locks
 from bot.model import Chart, Query, Report
-from bot.outbox.locks import Locks
 from bot.render.files import rows_of
 from bot.runs.services import Bot
 from bot.store import evidence

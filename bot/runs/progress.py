@@ -4,8 +4,8 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from bot.locks import Locks
 from bot.model import Step
-from bot.outbox.locks import Locks
 from bot.render import progress as render
 from bot.render.blocks import Message
 from bot.runs import audience, stop

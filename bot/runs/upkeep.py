@@ -11,7 +11,7 @@ from bot.runs import progress, settle, stop
 from bot.runs.engine import JOBS
 from bot.runs.services import Bot
 from bot.store import audit, backups, controls, evidence, posts, receipts, replicas, runs, stats, votes
-from bot.store.engine import BUSY_TIMEOUT
+from bot.store.connections import BUSY_TIMEOUT
 from bot.store.runs import State
 
 DAY = 86_400

@@ -21,7 +21,7 @@ from bot import metrics
 from bot.render.blocks import Message
 from bot.slack import connection, errors
 from bot.slack.errors import NotSent, SlackError, Unreachable, UntrustedCertificate
-from bot.slack.lane import AFTER_REPORTS, POST_BURST, Lane
+from bot.slack.rate_limit import AFTER_REPORTS, POST_BURST, Lane
 from bot.timers import Timers
 
 T = TypeVar("T")

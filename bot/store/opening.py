@@ -11,8 +11,8 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import DBAPIError
 
 from bot.errors import StartupError
+from bot.store.connections import open_engine
 from bot.store.database import Database
-from bot.store.engine import open_engine
 from bot.store.migrate import migrate
 
 log = structlog.get_logger()

@@ -12,8 +12,8 @@ from sqlalchemy import Connection
 from bot.access.signin import SignInRefused, SignIns
 from bot.databricks.errors import DatabricksError
 from bot.inbox import home
+from bot.locks import Locks
 from bot.model import Failure
-from bot.outbox.locks import Locks
 from bot.render.blocks import notice
 from bot.runs import again, placement
 from bot.runs.engine import JOBS

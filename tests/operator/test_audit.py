@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from bot.store import audit
-from bot.store.engine import open_engine
+from bot.store.connections import open_engine
 from bot.store.migrate import migrate
 
 QUESTION = '=cmd("売上"),\nby region'

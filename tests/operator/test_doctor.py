@@ -11,7 +11,7 @@ from bot.render.samples import samples
 from bot.sandbox.databricks import Answer, Chart, FakeDatabricks, Query, Refuse, cite
 from bot.sandbox.slack import FakeSlack
 from bot.store import audit
-from bot.store.engine import open_engine
+from bot.store.connections import open_engine
 from bot.store.migrate import migrate
 
 TIMERS = {"databricks_retry": 0.01, "agent_poll": 0.01, "slack_retry": 0.01, "image_retry": 0.05}

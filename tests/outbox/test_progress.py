@@ -5,7 +5,7 @@ import pytest
 from bot.model import Step
 from bot.render import progress
 from bot.render.blocks import notice
-from bot.slack.lane import BURST
+from bot.slack.rate_limit import BURST
 from tests.outbox.conftest import FRAME, die_at, numbered
 
 

@@ -10,8 +10,8 @@ import pytest
 import sqlalchemy as sa
 
 from bot.sandbox.databricks import Refuse
+from bot.store.connections import open_engine
 from bot.store.database import Database
-from bot.store.engine import open_engine
 from bot.store.migrate import migrate
 from tests.reliability.support import case, execute, refusal, under_way
 

@@ -11,8 +11,8 @@ import pytest
 from bot.runs.replica import FencedDatabase, SharedReplica
 from bot.sandbox.databricks import Answer, Pause, Sleep, Thought
 from bot.store import controls
+from bot.store.connections import open_engine
 from bot.store.database import Database
-from bot.store.engine import open_engine
 from bot.store.migrate import migrate
 from bot.timers import Timers
 from tests.harness import showing

@@ -11,7 +11,7 @@ from bot.render.blocks import notice
 from bot.sandbox.slack.workspace import Grant
 from bot.slack import errors
 from bot.slack.client import Slack
-from bot.slack.lane import AFTER_REPORTS, BURST, POST_BURST, Lane
+from bot.slack.rate_limit import AFTER_REPORTS, BURST, POST_BURST, Lane
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from bot.sandbox.slack.content import Content
-from bot.sandbox.slack.courier import Courier
+from bot.sandbox.slack.events import Courier
 from bot.sandbox.slack.faults import Faults
 from bot.sandbox.slack.install import Install
 from bot.sandbox.slack.model import (

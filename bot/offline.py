@@ -12,7 +12,7 @@ from bot.access.lakebase import passwords
 from bot.databricks.client import Databricks
 from bot.errors import StartupError
 from bot.settings import Settings
-from bot.store.engine import open_engine
+from bot.store.connections import open_engine
 
 T = TypeVar("T")
 
