@@ -12,7 +12,7 @@ from bot.outbox.files import Check
 from bot.render.blocks import notice
 from bot.render.files import queries_to_attach
 from bot.render.footer import edited_reply
-from bot.runs import audience, charts, evidence, files, placement
+from bot.runs import audience, charts, evidence, placement, result_files
 from bot.runs.services import Bot
 from bot.slack.errors import PlaceGone, SlackError
 from bot.store import audit
@@ -88,9 +88,9 @@ async def _exported(bot: Bot, run: Run, report: Report, index: int | None) -> Fi
     await evidence.wait_for_rows(bot, run, queries)
     packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
     if index is not None:
-        return await files.csv(report, index, packed)
+        return await result_files.csv(report, index, packed)
     url = await _permalink(bot, run.place.channel, run.place.thread_ts or "") if run.place else None
-    return await files.workbook(run.question or "", report, packed, url)
+    return await result_files.workbook(run.question or "", report, packed, url)
 
 
 async def _attach_files(bot: Bot, run: Run, report: Report) -> None:
@@ -104,7 +104,7 @@ async def _attach_files(bot: Bot, run: Run, report: Report) -> None:
     await evidence.collect_rows(bot, run, queries)
     async with bot.uploads:
         packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
-        if attachments := await files.attachments(report, packed):
+        if attachments := await result_files.attachments(report, packed):
             await _send_after_report(bot, run, send)
 
 

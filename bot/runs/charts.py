@@ -14,7 +14,7 @@ from bot.outbox.files import Check
 from bot.render.charts import Source, Sources, image_file
 from bot.render.limits import TABLE_ROWS
 from bot.render.report import draw_late_chart
-from bot.runs import audience, evidence, files
+from bot.runs import audience, evidence, result_files
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError
 from bot.store import evidence as stored
@@ -69,7 +69,7 @@ async def _rows(bot: Bot, run: Run, report: Report, chart: Chart) -> Table | Non
     try:
         await evidence.collect_rows(bot, run, [query] if query else [])
         packed = await bot.database.read(stored.packed_results, holder, [chart.query_id or ""])
-        found = await files.first_rows(packed, TABLE_ROWS)
+        found = await result_files.first_rows(packed, TABLE_ROWS)
     except Exception:  # Something must still stand in the chart's place.
         log.exception("chart_rows_unavailable")
     return found.get(chart.query_id or "") or (query.preview if query else None)
