@@ -26,8 +26,10 @@ from bot.inbox import routes
 from bot.outbox.outbox import Outbox
 from bot.runs import upkeep, workflow
 from bot.runs.engine import Engine
+from bot.runs.evidence import Evidence
 from bot.runs.pace import Pace
 from bot.runs.replica import FencedDatabase, Replica, SharedReplica
+from bot.runs.result_files import ResultFiles
 from bot.runs.services import Bot
 from bot.settings import Settings
 from bot.slack.client import Slack
@@ -156,6 +158,8 @@ async def assemble(settings: Settings) -> Bot:
     controls = Controls(database, directory)
     sign_ins = SignIns(settings, database, databricks, directory) if settings.personal else None
     pace = Pace(settings.questions_per_minute, replica)
+    identities = Identities(settings, databricks, sign_ins)
+    agents = {name: kinds.build(config, timers, pace) for name, config in settings.agents.items()}
     return Bot(
         settings=settings,
         database=database,
@@ -165,8 +169,10 @@ async def assemble(settings: Settings) -> Bot:
         controls=controls,
         access=Access(settings, directory, controls),
         sign_ins=sign_ins,
-        identities=Identities(settings, databricks, sign_ins),
-        agents={name: kinds.build(config, timers, pace) for name, config in settings.agents.items()},
+        identities=identities,
+        agents=agents,
+        evidence=Evidence(database, agents, identities, timers),
+        files=ResultFiles(database),
         engine=Engine(database, replica.id),
         replica=replica,
     )

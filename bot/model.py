@@ -1,6 +1,6 @@
 """The words that every part of the bot shares. No I/O."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -84,17 +84,22 @@ class Table:
     cut: bool = False  # Rows are, or may be, missing, even if `total_rows` cannot show it.
     title: str = ""
     query_id: str | None = None
-    at_least: int = 0  # How many rows are known to exist, in a sample of a result that has no total.
+    at_least: int = 0  # How many rows are stored, in the head of a stored result.
     type: Literal["table"] = "table"
 
     @property
     def is_whole(self) -> bool:
-        return not self.cut and len(self.rows) >= (self.total_rows or 0)
+        return not self.cut and len(self.rows) >= max(self.total_rows or 0, self.at_least)
 
-    def first(self, count: int) -> "Table":
-        """Keep the first rows, and the knowledge of how many there are."""
-        total = len(self.rows) if self.is_whole else self.total_rows
-        return replace(self, rows=self.rows[:count], total_rows=total, cut=not self.is_whole)
+    @property
+    def row_count(self) -> int:
+        """How many rows are at hand, here or in the store."""
+        return max(len(self.rows), self.at_least)
+
+    @property
+    def is_head(self) -> bool:
+        """Whether these are only the first rows of a stored result."""
+        return self.at_least > len(self.rows)
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,6 +203,7 @@ class Step:
     state: StepState = StepState.RUNNING
     row_count: int | None = None
     sql: str = ""  # For the audit record. Never shown.
+    query_id: str | None = None  # Set if its rows can be fetched before the turn ends.
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,7 +52,8 @@ class Timers(BaseModel):
     stop_grace: float = 3  # How long Stop waits for the ids that cancelling needs.
     status_renewal: float = 1500  # Slack's "processing" status lapses after an hour.
     fetch_anyway: float = 5  # How long results go unfetched while Slack is slow to take their report.
-    evidence_patience: float = 300  # For one result or chart.
+    evidence_timeout: float = 300  # For one chart, or one chunk of a result.
+    rows_outage_limit: float = 900  # How long a result is retried before its preview is stored instead.
     probe: float = 2
     shut_down: float = 2
     follow_up_offer: float = 600  # A top-level DM this soon after an answer may be meant as a follow-up.

@@ -39,9 +39,14 @@ class Agent(Protocol):
     async def describe(self, caller: Caller) -> Profile | Failure:
         """Check that the agent can be reached, without asking it anything."""
 
-    async def rows(self, handle: Handle, query_id: str, caller: Caller) -> Table | None:
-        """Fetch a query's whole result, or None if it cannot be had."""
-        return None
+    async def rows(self, handle: Handle, query_id: str, caller: Caller) -> AsyncGenerator[Table]:
+        """Yield a query's result a chunk at a time, or nothing if it has expired or the agent keeps none.
+
+        A chunk's `total_rows` and `cut` describe all the rows up to its end, so the latest chunk always says
+        whether what has come is whole. A failure raises DatabricksError; after Unavailable, ask again.
+        """
+        return
+        yield
 
     async def chart(self, handle: Handle, chart_id: str, caller: Caller) -> bytes | None:
         """Fetch a chart as PNG, or None if it cannot be had."""

@@ -29,6 +29,7 @@ import httpx
 from bot import network
 
 MAX_MESSAGE_CHARS = 500
+NO_ROUTE = "ENDPOINT_NOT_FOUND"  # The code of a 404 for an API that the workspace does not have.
 
 
 class DatabricksError(Exception):

@@ -186,17 +186,20 @@ async def _fetch_evidence(
             "Rows", f"Every query failed. Check that {caller.tokens.label} has SELECT on the tables."
         )
     for query in (each for each in report.queries if each.succeeded):
-        table = await agent.rows(handle, query.id, caller)
+        table, count = None, 0
+        with suppress(DatabricksError):
+            async for table in agent.rows(handle, query.id, caller):
+                count += len(table.rows)
         if table is None:
             mend = (
                 "Files would hold previews only. Check the credential's scopes and its use of the warehouse."
             )
             findings.fault("Rows", f"{query.title}: could not be fetched. {mend}")
-        elif table.is_whole:
-            findings.ok("Rows", f"{query.title}: {len(table.rows):,}.")
+        elif not table.cut:
+            findings.ok("Rows", f"{query.title}: {count:,}.")
         else:
             mend = "Databricks cuts long results; a scoped token also needs the sql scope."
-            findings.note("Rows", f"{query.title}: only the first {len(table.rows):,}. {mend}")
+            findings.note("Rows", f"{query.title}: only the first {count:,}. {mend}")
     for chart in (part for part in report.parts if isinstance(part, Chart)):
         if image := await agent.chart(handle, chart.id, caller):
             findings.ok("Chart", f"{chart.title}: {len(image):,} bytes.")

@@ -1,10 +1,12 @@
 """Choose the rows that go with a report, and write them as CSV."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from io import BytesIO
 
-from bot.model import Column, File, Prose, Query, Report, Table
+from bot.model import Column, File, Prose, Query, Report, Row, Table
 from bot.render import cells
 from bot.render.citations import citations_of, numbers_of_queries
 from bot.render.document import text_of
@@ -22,30 +24,29 @@ PHONE_NUMBER = re.compile(r"\+[0-9]{7,}")  # As a number it would lose its plus.
 
 
 def queries_to_attach(report: Report) -> list[Query]:
-    """List the queries whose whole results `attachments` can use."""
+    """List the queries whose whole results go with the report."""
     return [source for source in _attached(report) if isinstance(source, Query)]
 
 
-def attachments(report: Report, results: Mapping[str, Table]) -> list[File]:
-    """Write a CSV for each table and each cited query that has none, or else for the last query."""
-    files: list[File] = []
-    titles: list[str] = []
+def tables_to_attach(report: Report, heads: Mapping[str, Table]) -> list[Table]:
+    """Choose each table and each cited query that has none, or else the last query, titled as its file."""
+    tables: list[Table] = []
     numbers = numbers_of_queries(report)
     for source in _attached(report):
-        table = rows_of(source, report, results) if isinstance(source, Query) else source
+        table = rows_of(source, report, heads) if isinstance(source, Query) else source
         if table and has_content(table):
             title = numbered(table.title, numbers.get(source.id, []) if isinstance(source, Query) else [])
-            titles.append(unused(_stem(title), titles, NAME_CHARS))
-            files.append(csv_file(titles[-1], table))
-    return files
+            title = unused(_stem(title), (earlier.title for earlier in tables), NAME_CHARS)
+            tables.append(replace(table, title=title))
+    return tables
 
 
-def download(query: Query, report: Report, results: Mapping[str, Table]) -> File | None:
-    """Write one query's CSV, if its rows are at hand."""
-    table = rows_of(query, report, results)
+def table_to_download(query: Query, report: Report, heads: Mapping[str, Table]) -> Table | None:
+    """Give one query's rows, titled as its file, if any are at hand."""
+    table = rows_of(query, report, heads)
     if not (table and has_content(table)):
         return None
-    return csv_file(numbered(table.title, numbers_of_queries(report).get(query.id, [])), table)
+    return replace(table, title=numbered(table.title, numbers_of_queries(report).get(query.id, [])))
 
 
 def numbered(title: str, numbers: list[str]) -> str:
@@ -76,15 +77,15 @@ def _attached(report: Report) -> list[Query | Table]:
     return sources[:MAX_FILES]
 
 
-def rows_of(query: Query, report: Report, results: Mapping[str, Table]) -> Table | None:
+def rows_of(query: Query, report: Report, heads: Mapping[str, Table]) -> Table | None:
     """Give the most rows that are at hand for a query, under its title."""
     shown = [part for part in report.parts if isinstance(part, Table) and part.query_id == query.id]
-    found = [table for table in (results.get(query.id), *shown, query.preview) if table]
+    found = [table for table in (heads.get(query.id), *shown, query.preview) if table]
     if not found:
         return None
-    best = max(found, key=lambda table: len(table.rows))
+    best = max(found, key=lambda table: table.row_count)
     total = max(table.total_rows or 0 for table in found) or best.total_rows
-    return replace(best, title=query.title or best.title, total_rows=total)
+    return replace(best, title=query.title or best.title, total_rows=total, query_id=query.id)
 
 
 def has_content(table: Table) -> bool:
@@ -113,15 +114,20 @@ def _with_plain_minus(text: str) -> str:
     return plain if SIGNED_FIGURE.fullmatch(plain) else text
 
 
-def csv_file(title: str, table: Table) -> File:
-    """Write rows exactly, for Excel to read. NULL is nothing, and empty text is a pair of quotes."""
-    lines = [",".join(_field(column.name) for column in table.columns)]
-    # A line with nothing on it would be read as no row at all.
-    lines += (",".join(map(_field, row)) or '""' for row in table.rows)
-    content = "\r\n".join([*lines, ""]).encode(
-        "utf-8-sig", errors="replace"
-    )  # The mark tells Excel it is UTF-8.
-    return named(title or "Result", extent(table), "csv", content)
+def csv_file(title: str, table: Table, chunks: Iterable[list[Row]] | None = None) -> File:
+    """Write rows exactly, for Excel to read. If the table is only a head, `chunks` holds all its rows."""
+    output = BytesIO()
+    output.write(codecs.BOM_UTF8)  # It tells Excel that the file is UTF-8.
+    output.write(_csv_lines([[column.name for column in table.columns]]))
+    for rows in [table.rows] if chunks is None else chunks:
+        output.write(_csv_lines(rows))
+    return named(title or "Result", extent(table, table.row_count), "csv", output.getvalue())
+
+
+def _csv_lines(rows: list[Row]) -> bytes:
+    """NULL is nothing, and empty text is a pair of quotes. So is a lone NULL, as a blank line is no row."""
+    lines = (",".join(map(_field, row)) or '""' for row in rows)
+    return "".join(f"{line}\r\n" for line in lines).encode(errors="replace")
 
 
 def _field(value: str | None) -> str:

@@ -32,7 +32,7 @@ def native_chart(title: str, table: Table) -> NativeChart | None:
     """Chart a whole result that has one column of labels, and figures in one unit."""
     if not table.is_whole or not 2 <= len(table.rows) <= MAX_POINTS:
         return None
-    columns = [(column, column_values(table, index)) for index, column in enumerate(table.columns)]
+    columns = [(column, column_values(table.rows, index)) for index, column in enumerate(table.columns)]
     labelling = [(column, values) for column, values in columns if _is_label_column(column, values)]
     measuring = [(column, values) for column, values in columns if not _is_label_column(column, values)]
     if len(labelling) != 1 or not 1 <= len(measuring) <= MAX_SERIES:

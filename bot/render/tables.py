@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from bot.model import Table
+from bot.model import Row, Table
 from bot.render import cells
 from bot.render.document import Cell, Grid, Line, Span, Spans, bold, counted, note, text_of
 from bot.render.limits import TABLE_COLUMNS, TABLE_ROWS, TABLE_WEIGHT, clip, weight, width
@@ -22,7 +22,7 @@ LOOSE_FIGURE = re.compile(
 def extent(table: Table, shown: int | None = None) -> str:
     """Say how many of a table's rows are at hand, or shown, if that is not all of them."""
     shown = len(table.rows) if shown is None else shown
-    known = max(len(table.rows), table.at_least)
+    known = table.row_count
     total = max(table.total_rows or 0, known)
     if table.cut and total == known:  # More rows exist, or may, and nobody said how many.
         return f"first {counted(shown, 'row')}" if shown == known else f"{shown:,} of {total:,} or more rows"
@@ -34,7 +34,7 @@ def grid(table: Table, *, budget: int = TABLE_WEIGHT, max_rows: int = TABLE_ROWS
     columns = table.columns[:TABLE_COLUMNS]
     count = min(len(table.rows), max_rows) if columns else 0
     by_column = [
-        [Cell(column.name), *cells.formatted(column, column_values(table, index), count)]
+        [Cell(column.name), *cells.formatted(column, column_values(table.rows, index), count)]
         for index, column in enumerate(columns)
     ]
     share = budget // max(1, len(columns) * (min(count, ROWS_BEFORE_LONG_CELLS) + 1))
@@ -53,8 +53,8 @@ def grid(table: Table, *, budget: int = TABLE_WEIGHT, max_rows: int = TABLE_ROWS
     return Grid(rows[0] if rows else (), tuple(rows[1:]), clip(table.title, TITLE_WEIGHT), missing, cut)
 
 
-def column_values(table: Table, index: int) -> list[str | None]:
-    return [row[index] if index < len(row) else None for row in table.rows]
+def column_values(rows: list[Row], index: int) -> list[str | None]:
+    return [row[index] if index < len(row) else None for row in rows]
 
 
 def _missing(table: Table, shown: int, cut_cells: int) -> str:

@@ -1,14 +1,15 @@
 """Export a report and all its rows as one Excel workbook."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
 from io import BytesIO
+from itertools import chain
 from typing import Any
 
-from bot.model import File, Query, Report, Table
+from bot.model import Column, File, Query, Report, Row, Table
 from bot.render import cells, classic
 from bot.render.citations import numbers_of_queries
 from bot.render.document import Grid, Line, counted, note
@@ -36,24 +37,36 @@ CUT = " … [cut: too long for Excel]"
 WIDTH_SAMPLE = 100
 
 
-def workbook(question: str, report: Report, results: Mapping[str, Table], thread_url: str | None) -> File:
-    """Write the report's text, its SQL, and a sheet for each result. Slow: run it in a worker process."""
+Chunks = Iterable[list[Row]]  # It is read twice: to choose each column's type, and then to write the cells.
+
+
+def workbook(
+    question: str,
+    report: Report,
+    heads: Mapping[str, Table],
+    thread_url: str | None,
+    stored: Mapping[str, Chunks] | None = None,
+) -> File:
+    """Write the report's text, its SQL, and a sheet for each result. Slow: run it in a worker process.
+
+    `stored` holds all the rows behind each of the heads.
+    """
     output = BytesIO()
     book = _Book(output)
     book.add_report(question, report, thread_url)
     numbers = numbers_of_queries(report)
     ranks = {query_id: rank for rank, query_id in enumerate(numbers)}
     cited_first = sorted(report.queries, key=lambda query: ranks.get(query.id, len(ranks)))
-    sources: list[tuple[Query | None, Table | None]] = [(q, rows_of(q, report, results)) for q in cited_first]
+    sources: list[tuple[Query | None, Table | None]] = [(q, rows_of(q, report, heads)) for q in cited_first]
     sources += [(None, table) for table in (*unmatched_tables(report), *written_tables(report))]
-    book.add_sources(sources, numbers)
+    book.add_sources(sources, numbers, stored or {})
     book.excel.close()
 
     tables = [table for query, table in sources if table and (not query or query.succeeded)]
-    held = sum(len(table.rows) for table in tables)
-    total = sum(max(table.total_rows or 0, len(table.rows)) for table in tables)
+    held = sum(table.row_count for table in tables)
+    total = sum(max(table.total_rows or 0, table.row_count) for table in tables)
     unknown = any(query and query.succeeded and not table for query, table in sources)
-    unknown |= any(table.cut and len(table.rows) >= (table.total_rows or 0) for table in tables)
+    unknown |= any(table.cut and table.row_count >= (table.total_rows or 0) for table in tables)
     missing = f"{held:,} of {total:,}{' or more' * unknown} rows" if unknown or held < total else ""
     return named(question or "Report", missing, "xlsx", output.getvalue())
 
@@ -63,6 +76,37 @@ class _Double(float):
 
     def __format__(self, _: str) -> str:
         return repr(self)
+
+
+@dataclass(slots=True)
+class _ColumnSurvey:
+    """What all of a column's values have in common, learnt one chunk at a time."""
+
+    column: Column
+    kinds: set[str] = field(default_factory=set)
+    all_written_figures: bool = True
+    all_midnight: bool = True
+    first_values: list[str | None] = field(default_factory=list)
+
+    def add(self, values: list[str | None]) -> None:
+        if any(values):
+            self.kinds.add(cells.kind_of(self.column, values))
+        self.all_written_figures = (
+            self.all_written_figures and not self.column.type and _are_written_figures(values)
+        )
+        self.all_midnight = self.all_midnight and cells.all_midnight(values)
+        self.first_values += values[: WIDTH_SAMPLE - len(self.first_values)]
+
+    @property
+    def kind(self) -> str:
+        kind = next(iter(self.kinds)) if len(self.kinds) == 1 else "text"
+        if kind == "text" and self.all_written_figures:
+            return "written"
+        return "day" if kind == "moment" and self.all_midnight else kind
+
+    @property
+    def width(self) -> int:
+        return min(max(len(text or "") for text in (self.column.name, *self.first_values)) + 4, 60)
 
 
 class _Book:
@@ -104,7 +148,10 @@ class _Book:
                 _write_text(sheet, row, 1, text, self.wrapped)
 
     def add_sources(
-        self, sources: list[tuple[Query | None, Table | None]], numbers: Mapping[str, list[str]]
+        self,
+        sources: list[tuple[Query | None, Table | None]],
+        numbers: Mapping[str, list[str]],
+        stored: Mapping[str, Chunks],
     ) -> None:
         sheet = self.excel.add_worksheet("Queries")
         for column, (name, width) in enumerate({"Sheet": 32, "Title": 40, "Rows": 24, "SQL": 100}.items()):
@@ -117,8 +164,8 @@ class _Book:
                 rows = "The query failed"
             elif table and has_content(table):
                 name = self._sheet_name(numbered(title, numbers.get(query.id, []) if query else []))
-                rows = extent(table) or counted(len(table.rows), "row")
-                self.add_rows(name, table)
+                rows = extent(table, table.row_count) or counted(table.row_count, "row")
+                self.add_rows(name, table, stored[query.id] if query and table.is_head else [table.rows])
             for column, text in enumerate((name, title, rows, query.sql.strip() if query else "")):
                 _write_text(sheet, row, column, text, self.wrapped)
 
@@ -126,22 +173,20 @@ class _Book:
         taken = [*self.excel.sheetnames, "History"]  # Excel keeps that name for itself.
         return unused(NOT_IN_NAMES.sub(" ", title).strip() or "Result", taken, NAME_CHARS)
 
-    def add_rows(self, name: str, table: Table) -> None:
+    def add_rows(self, name: str, table: Table, chunks: Chunks) -> None:
         sheet = self.excel.add_worksheet(name)
         sheet.freeze_panes(1, 0)
-        sheet.autofilter(0, 0, len(table.rows), len(table.columns) - 1)
-        kinds = []
-        for index, column in enumerate(table.columns):
-            values = column_values(table, index)
-            kind: str = cells.kind_of(column, values)
-            if kind == "text" and not column.type and _are_written_figures(values):
-                kind = "written"
-            kinds.append("day" if kind == "moment" and cells.all_midnight(values) else kind)
-            longest = max(len(text or "") for text in (column.name, *values[:WIDTH_SAMPLE]))
-            sheet.set_column(index, index, min(longest + 4, 60))
-            _write_text(sheet, 0, index, column.name, self.heading)
+        sheet.autofilter(0, 0, table.row_count, len(table.columns) - 1)
+        surveys = [_ColumnSurvey(column) for column in table.columns]
+        for rows in chunks:
+            for index, survey in enumerate(surveys):
+                survey.add(column_values(rows, index))
+        for index, survey in enumerate(surveys):
+            sheet.set_column(index, index, survey.width)
+            _write_text(sheet, 0, index, survey.column.name, self.heading)
+        kinds = [survey.kind for survey in surveys]
         types = [cells.type_name(column) for column in table.columns]
-        for row, values in enumerate(table.rows, 1):
+        for row, values in enumerate(chain.from_iterable(chunks), 1):
             for index, (value, kind, type_name) in enumerate(zip(values, kinds, types, strict=False)):
                 if value is not None:
                     self.write(sheet, row, index, value, kind, type_name)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from bot import metrics
 from bot.access.identity import Identity
 from bot.agents.base import Agent
-from bot.model import MAX_PROMPT_BYTES, Failure, Handle, Outcome, Step, Stopped
+from bot.model import MAX_PROMPT_BYTES, Failure, Handle, Outcome, Step, StepState, Stopped
 from bot.runs import progress, stop
 from bot.runs.outcome import INTERNAL, conclude
 from bot.runs.question import Columns, compose
@@ -62,6 +62,8 @@ async def _follow(bot: Bot, live: Live, agent: Agent, identity: Identity) -> Out
             async for update in updates:
                 if isinstance(update, Step):
                     progress.add_step(bot, live, update)
+                    if update.kind == "query" and update.state is StepState.DONE:
+                        bot.tasks.spawn(bot.evidence.fetch_early(live.run, update), run=live.run.id)
                 elif isinstance(update, Handle):
                     await _keep(bot, live, update, identity, unsaved)
                 else:

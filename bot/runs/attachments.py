@@ -1,18 +1,18 @@
 """What follows a report: its late charts, its files, exports on request, and a note on an edited question."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
 import structlog
 
-from bot.model import File, Place, Report
+from bot.model import File, Place, Query, Report
 from bot.outbox.files import Check
 from bot.render.blocks import notice
 from bot.render.files import queries_to_attach
 from bot.render.footer import edited_reply
-from bot.runs import audience, charts, evidence, placement, result_files
+from bot.runs import audience, charts, evidence, placement
 from bot.runs.services import Bot
 from bot.slack.errors import PlaceGone, SlackError
 from bot.store import audit
@@ -35,7 +35,7 @@ async def complete(bot: Bot, run: Run, report: Report) -> None:
     await asyncio.gather(
         *(_send_after_report(bot, run, partial(charts.send_late, bot, run, report, chart)) for chart in late),
         _attach_files(bot, run, report),
-        evidence.collect_rows(bot, run, report.queries),
+        bot.evidence.collect_rows(run, report.queries),
     )
 
 
@@ -85,12 +85,19 @@ async def mark_edited(bot: Bot, run_id: int) -> None:
 
 async def _exported(bot: Bot, run: Run, report: Report, index: int | None) -> File | None:
     queries = report.queries if index is None else report.queries[index : index + 1]
-    await evidence.wait_for_rows(bot, run, queries)
-    packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
+    await _wait_for_rows(bot, run, queries)
     if index is not None:
-        return await result_files.csv(report, index, packed)
+        return await bot.files.csv(run.id, report, index)
     url = await _permalink(bot, run.place.channel, run.place.thread_ts or "") if run.place else None
-    return await result_files.workbook(run.question or "", report, packed, url)
+    return await bot.files.workbook(run.id, run.question or "", report, url)
+
+
+async def _wait_for_rows(bot: Bot, run: Run, queries: Iterable[Query]) -> None:
+    """Wait until the snapshot has these results, or is over. It fetches nothing, so it uses no token."""
+    wanted = {query.id for query in queries if query.succeeded}
+    while run.state != State.DONE and wanted - await bot.database.read(stored.stored_queries, run.id):
+        await asyncio.sleep(bot.settings.timers.tick / 4)
+        run = await bot.wait_for(run.id, lambda _: True)
 
 
 async def _attach_files(bot: Bot, run: Run, report: Report) -> None:
@@ -101,10 +108,9 @@ async def _attach_files(bot: Bot, run: Run, report: Report) -> None:
     if not run.request.with_evidence:
         return
     queries = await asyncio.to_thread(queries_to_attach, report)
-    await evidence.collect_rows(bot, run, queries)
+    await bot.evidence.collect_rows(run, queries)
     async with bot.uploads:
-        packed = await bot.database.read(stored.packed_results, run.id, [query.id for query in queries])
-        if attachments := await result_files.attachments(report, packed):
+        if attachments := await bot.files.attachments(run.id, report):
             await _send_after_report(bot, run, send)
 
 

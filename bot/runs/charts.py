@@ -14,7 +14,7 @@ from bot.outbox.files import Check
 from bot.render.charts import Source, Sources, image_file
 from bot.render.limits import TABLE_ROWS
 from bot.render.report import draw_late_chart
-from bot.runs import audience, evidence, result_files
+from bot.runs import audience, evidence
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError
 from bot.store import evidence as stored
@@ -32,7 +32,7 @@ async def ready_in_time(bot: Bot, run: Run, place: Place, report: Report) -> Sou
     ready: dict[str, Source] = {}
 
     async def prepare(chart: Chart) -> None:
-        png = await evidence.picture(bot, run, chart)
+        png = await bot.evidence.picture(run, chart)
         with suppress(SlackError):  # The image cannot go in a message, so it follows as a file.
             file_id = await bot.outbox.host_image(image_file(chart, png)) if png else None
             ready[chart.id] = file_id or await _rows(bot, run, report, chart)
@@ -52,7 +52,7 @@ async def send_late(
     """Send a chart that its report says will follow: the image, or else whatever can stand in for it."""
     name, png = f"chart:{chart.id}", None
     if not await bot.outbox.has_begun_post(run.id, name):  # After a restart, keep to the earlier choice.
-        png = await evidence.picture(bot, run, chart)
+        png = await bot.evidence.picture(run, chart)
     if png and await bot.outbox.attach(run.id, name, place, [image_file(chart, png)], before_share=check):
         return
     rows = await _rows(bot, run, report, chart)
@@ -65,11 +65,10 @@ async def _rows(bot: Bot, run: Run, report: Report, chart: Chart) -> Table | Non
     holder = run.id
     if run.request.shares and not await bot.database.read(stored.png, run.id, chart.id):
         holder = run.request.shares  # With no image, these rows are the chart that its asker saw and shared.
-    found: dict[str, Table] = {}
+    found = None
     try:
-        await evidence.collect_rows(bot, run, [query] if query else [])
-        packed = await bot.database.read(stored.packed_results, holder, [chart.query_id or ""])
-        found = await result_files.first_rows(packed, TABLE_ROWS)
+        await bot.evidence.collect_rows(run, [query] if query else [])
+        found = await bot.files.first_rows(holder, chart.query_id or "", TABLE_ROWS)
     except Exception:  # Something must still stand in the chart's place.
         log.exception("chart_rows_unavailable")
-    return found.get(chart.query_id or "") or (query.preview if query else None)
+    return found or (query.preview if query else None)

@@ -9,7 +9,7 @@ from bot import metrics
 from bot.model import Approval, Failure, Frame, Place, Report, is_dm
 from bot.render import notices, outcomes
 from bot.render.blocks import notice
-from bot.runs import approvals, attachments, audience, charts, evidence, placement
+from bot.runs import approvals, attachments, audience, charts, placement
 from bot.runs.services import Bot, Live
 from bot.slack.errors import PlaceGone
 from bot.store.runs import Run, State
@@ -93,7 +93,7 @@ async def _post_report(bot: Bot, run: Run, place: Place, report: Report) -> str:
         await turn.enter_async_context(bot.layouts)
         # Results expire, so if Slack is slow to take the report they are fetched without waiting for it.
         fetch_anyway = asyncio.get_running_loop().call_later(
-            bot.settings.timers.fetch_anyway, lambda: bot.tasks.spawn(evidence.collect(bot, run), run=run.id)
+            bot.settings.timers.fetch_anyway, lambda: bot.tasks.spawn(bot.evidence.collect(run), run=run.id)
         )
         try:
             posted = await bot.outbox.post_report(

@@ -1,80 +1,133 @@
 """Take the snapshot of a report's rows and charts. Every later click reads that copy."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import AsyncGenerator, Iterable, Mapping
+from contextlib import aclosing
 from dataclasses import replace
-from typing import TypeVar
+from functools import partial
 
 import structlog
 
+from bot.access.identity import Identities
+from bot.agents.base import Agent
+from bot.databricks.client import Caller
+from bot.databricks.errors import DatabricksError, Unavailable
+from bot.databricks.retry import retry
 from bot.locks import Locks
-from bot.model import Chart, Query, Report
+from bot.model import Chart, Handle, Query, Report, Step, Table
 from bot.render.files import rows_of
-from bot.runs.services import Bot
+from bot.runs.result_writer import ResultWriter
 from bot.store import evidence
-from bot.store.runs import Run, State
+from bot.store.database import Database
+from bot.store.runs import Run
+from bot.timers import Timers
 
-T = TypeVar("T")
+MAX_FETCHES = 16  # Each holds one of Databricks' replies in memory.
+
+Source = tuple[Agent, Handle, Caller]
 
 log = structlog.get_logger()
-_collecting = Locks()
-
-
-async def collect(bot: Bot, run: Run) -> None:
-    if isinstance(report := run.outcome, Report):
-        charts = (picture(bot, run, chart) for chart in charts_of(report))
-        await asyncio.gather(collect_rows(bot, run, report.queries), *charts)
-
-
-async def collect_rows(bot: Bot, run: Run, queries: Iterable[Query]) -> None:
-    """Store the whole result of each of these queries that lacks one, or failing that its preview."""
-    await asyncio.gather(*(_collect_result(bot, run, query) for query in queries if query.succeeded))
-
-
-async def picture(bot: Bot, run: Run, chart: Chart) -> bytes | None:
-    """Give a chart's image, fetching and storing it the first time."""
-    async with _collecting(run.id, "chart", chart.id):
-        if png := await bot.database.read(evidence.png, run.id, chart.id):
-            return png
-        handle, agent = run.handle, bot.agents.get(run.agent)
-        if not (handle and agent and (identity := await bot.identities.of(run.user))):
-            return None
-        if png := await _optional(bot, agent.chart(handle, chart.id, identity.caller)):
-            await bot.database.write(evidence.add_chart, run.id, chart.id, png)
-        return png
-
-
-async def wait_for_rows(bot: Bot, run: Run, queries: Iterable[Query]) -> None:
-    """Wait until the snapshot has these results, or is over. It fetches nothing, so it uses no token."""
-    wanted = {query.id for query in queries if query.succeeded}
-    while run.state != State.DONE and wanted - await bot.database.read(evidence.stored_queries, run.id):
-        await asyncio.sleep(bot.settings.timers.tick / 4)
-        run = await bot.wait_for(run.id, lambda _: True)
 
 
 def charts_of(report: Report) -> list[Chart]:
     return [part for part in report.parts if isinstance(part, Chart)]
 
 
-async def _collect_result(bot: Bot, run: Run, query: Query) -> None:
-    async with _collecting(run.id, "rows", query.id), bot.fetches:
-        if query.id in await bot.database.read(evidence.stored_queries, run.id):
-            return
-        handle, agent = run.handle, bot.agents.get(run.agent)
-        if not (handle and agent and (identity := await bot.identities.of(run.user))):
-            return
-        table = await _optional(bot, agent.rows(handle, query.id, identity.caller))
-        if not table and isinstance(run.outcome, Report):
-            table = rows_of(query, run.outcome, {})
-        if table:
-            packed = await asyncio.to_thread(evidence.pack, table)
-            head = replace(table.first(evidence.HEAD_ROWS), at_least=len(table.rows))
-            await bot.database.write(evidence.add_result, run.id, query.id, head, packed)
+class Evidence:
+    """Every method is safe to repeat or to cancel, and fetches only what is not stored yet."""
 
+    def __init__(
+        self, database: Database, agents: Mapping[str, Agent], identities: Identities, timers: Timers
+    ) -> None:
+        self._database = database
+        self._agents = agents
+        self._identities = identities
+        self._timers = timers
+        self._locks = Locks()
+        self._fetches = asyncio.Semaphore(MAX_FETCHES)
 
-async def _optional(bot: Bot, fetch: Awaitable[T]) -> T | None:
-    try:
-        return await asyncio.wait_for(fetch, bot.settings.timers.evidence_patience)
-    except Exception:  # One result that cannot be had must not cost the others.
-        log.exception("evidence_unavailable")
+    async def fetch_early(self, run: Run, step: Step) -> None:
+        """Try once to store a finished query's result while its turn still runs.
+
+        Genie may refuse until the turn has ended. Then nothing is stored, and `collect_rows` fetches it.
+        """
+        if not step.query_id:
+            return
+        async with self._locks(run.id, "rows", step.query_id):
+            if await self._is_stored(run, step.query_id) or not (source := await self._source(run)):
+                return
+            writer = ResultWriter(self._database, run.id, step.query_id)
+            try:
+                await self._fetch(source, step.query_id, writer)
+            except DatabricksError as error:
+                log.info("early_fetch_failed", error=type(error).__name__, detail=str(error))
+                await writer.discard()
+            await writer.finish()
+
+    async def collect(self, run: Run) -> None:
+        """Store all the results and charts of a run's report."""
+        if isinstance(report := run.outcome, Report):
+            charts = (self.picture(run, chart) for chart in charts_of(report))
+            await asyncio.gather(self.collect_rows(run, report.queries), *charts)
+
+    async def collect_rows(self, run: Run, queries: Iterable[Query]) -> None:
+        """Store each query's result, or its preview if Databricks gives no rows. It waits out an outage."""
+        await asyncio.gather(*(self._collect_result(run, query) for query in queries if query.succeeded))
+
+    async def picture(self, run: Run, chart: Chart) -> bytes | None:
+        """Give a chart's image, fetching and storing it the first time."""
+        async with self._locks(run.id, "chart", chart.id):
+            if png := await self._database.read(evidence.png, run.id, chart.id):
+                return png
+            if not (source := await self._source(run)):
+                return None
+            agent, handle, caller = source
+            try:
+                async with asyncio.timeout(self._timers.evidence_timeout):
+                    png = await agent.chart(handle, chart.id, caller)
+            except Exception:  # The chart's rows can still stand in for it.
+                log.exception("chart_unavailable")
+            if png:
+                await self._database.write(evidence.add_chart, run.id, chart.id, png)
+            return png
+
+    async def _collect_result(self, run: Run, query: Query) -> None:
+        async with self._locks(run.id, "rows", query.id):
+            if await self._is_stored(run, query.id) or not (source := await self._source(run)):
+                return
+            writer = ResultWriter(self._database, run.id, query.id)
+            fetch = partial(self._fetch, source, query.id, writer)
+            try:
+                await retry(fetch, self._timers, seconds=self._timers.rows_outage_limit)
+            except DatabricksError as error:
+                log.info("rows_unavailable", error=type(error).__name__, detail=str(error))
+            except Exception:  # One result that cannot be read must not cost the others.
+                log.exception("rows_unavailable")
+            report = run.outcome
+            if writer.is_empty and isinstance(report, Report) and (preview := rows_of(query, report, {})):
+                await writer.add(replace(preview, cut=not preview.is_whole))
+            await writer.finish()
+
+    async def _fetch(self, source: Source, query_id: str, writer: ResultWriter) -> None:
+        agent, handle, caller = source
+        await writer.discard()
+        async with self._fetches, aclosing(agent.rows(handle, query_id, caller)) as chunks:
+            while chunk := await self._next_chunk(chunks):
+                await writer.add(chunk)
+
+    async def _next_chunk(self, chunks: AsyncGenerator[Table]) -> Table | None:
+        try:
+            async with asyncio.timeout(self._timers.evidence_timeout):
+                return await anext(chunks, None)
+        except TimeoutError:
+            raise Unavailable("The rows came too slowly.") from None
+
+    async def _is_stored(self, run: Run, query_id: str) -> bool:
+        return query_id in await self._database.read(evidence.stored_queries, run.id)
+
+    async def _source(self, run: Run) -> Source | None:
+        """Find whom to ask for a run's evidence. None if its agent is gone, or its asker has signed out."""
+        agent = self._agents.get(run.agent)
+        if agent and run.handle and (identity := await self._identities.of(run.user)):
+            return agent, run.handle, identity.caller
         return None

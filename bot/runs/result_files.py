@@ -1,66 +1,86 @@
-"""Build files from stored results, away from the event loop."""
+"""Build files from stored results, away from the event loop. Rows are unpacked one chunk at a time."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from itertools import chain, islice
+from typing import TypeVar, TypeVarTuple
 
-from anyio import CapacityLimiter, to_process
+import structlog
+from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
 
 from bot.model import File, Report, Table
 from bot.render import files
-from bot.store.evidence import unpack
+from bot.store import evidence
+from bot.store.database import Database
 
 T = TypeVar("T")
-Packed = Mapping[str, bytes]
+Arguments = TypeVarTuple("Arguments")
 
-LARGE = 50_000  # Packed bytes, about 2,000 rows. More would hold the interpreter's lock noticeably.
+# Compressed bytes, about 2,000 rows. In a thread, more would hold the interpreter's lock noticeably.
+MAX_THREAD_BYTES = 50_000
+WORKER_ATTEMPTS = 3
 
-_one_worker = CapacityLimiter(1)
-
-
-async def attachments(report: Report, packed: Packed) -> list[File]:
-    return await _away(packed, _attachments, report)
+log = structlog.get_logger()
 
 
-async def csv(report: Report, index: int, packed: Packed) -> File | None:
-    return await _away(packed, _csv, report, index)
+class WorkerFailed(Exception):
+    """The process that builds files died at every attempt, most likely for lack of memory."""
 
 
-async def first_rows(packed: Packed, limit: int) -> dict[str, Table]:
-    return await _away(packed, _first_rows, limit)
+class ResultFiles:
+    """Reads only what is stored. A query with no stored result gets the rows that came with its report."""
 
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._one_worker = CapacityLimiter(1)
+        # A workbook holds all its report's results while it waits for the worker, so they queue before that.
+        self._one_workbook = asyncio.Lock()
 
-async def workbook(question: str, report: Report, packed: Packed, thread_url: str | None) -> File:
-    return await to_process.run_sync(_workbook, packed, question, report, thread_url, limiter=_one_worker)
+    async def attachments(self, run_id: int, report: Report) -> list[File]:
+        heads = await self._database.read(evidence.heads, run_id)
+        tables = await asyncio.to_thread(files.tables_to_attach, report, heads)
+        return [await self._csv_file(run_id, table) for table in tables]
 
+    async def csv(self, run_id: int, report: Report, index: int) -> File | None:
+        """Write the CSV of `report.queries[index]`, or give None if it has no rows at hand."""
+        heads = await self._database.read(evidence.heads, run_id)
+        table = await asyncio.to_thread(files.table_to_download, report.queries[index], report, heads)
+        return await self._csv_file(run_id, table) if table else None
 
-async def _away(packed: Packed, build: Callable[..., T], *arguments: Any) -> T:
-    if sum(map(len, packed.values())) > LARGE:
-        return await to_process.run_sync(build, packed, *arguments, limiter=_one_worker)
-    return await asyncio.to_thread(build, packed, *arguments)
+    async def workbook(self, run_id: int, question: str, report: Report, thread_url: str | None) -> File:
+        from bot.render.workbook import workbook
 
+        async with self._one_workbook:
+            heads = await self._database.read(evidence.heads, run_id)
+            stored = {
+                query.id: await self._database.read(evidence.packed_rows, run_id, query.id)
+                for query in report.queries
+                if query.id in heads
+            }
+            return await self._in_worker(workbook, question, report, heads, thread_url, stored)
 
-def _unpacked(packed: Packed) -> dict[str, Table]:
-    return {query_id: unpack(result) for query_id, result in packed.items()}
+    async def first_rows(self, run_id: int, query_id: str, limit: int) -> Table | None:
+        head = (await self._database.read(evidence.heads, run_id)).get(query_id)
+        if head is None or not head.is_head:
+            return head and replace(head, rows=head.rows[:limit])
+        # Each chunk holds at least one row, so `limit` chunks are enough.
+        chunks = await self._database.read(evidence.packed_rows, run_id, query_id, limit)
+        rows = await asyncio.to_thread(lambda: list(islice(chain.from_iterable(chunks), limit)))
+        return replace(head, rows=rows)
 
+    async def _csv_file(self, run_id: int, table: Table) -> File:
+        if not (table.is_head and table.query_id):
+            return await asyncio.to_thread(files.csv_file, table.title, table)
+        chunks = await self._database.read(evidence.packed_rows, run_id, table.query_id)
+        if chunks.size > MAX_THREAD_BYTES:
+            return await self._in_worker(files.csv_file, table.title, table, chunks)
+        return await asyncio.to_thread(files.csv_file, table.title, table, chunks)
 
-def _attachments(packed: Packed, report: Report) -> list[File]:
-    return files.attachments(report, _unpacked(packed))
-
-
-def _csv(packed: Packed, report: Report, index: int) -> File | None:
-    return files.download(report.queries[index], report, _unpacked(packed))
-
-
-def _first_rows(packed: Packed, limit: int) -> dict[str, Table]:
-    return {
-        query_id: replace(table.first(limit), at_least=len(table.rows))
-        for query_id, table in _unpacked(packed).items()
-    }
-
-
-def _workbook(packed: Packed, question: str, report: Report, thread_url: str | None) -> File:
-    from bot.render.workbook import workbook
-
-    return workbook(question, report, _unpacked(packed), thread_url)
+    async def _in_worker(self, build: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        for _ in range(WORKER_ATTEMPTS):
+            try:
+                return await to_process.run_sync(build, *arguments, limiter=self._one_worker)
+            except (BrokenWorkerProcess, MemoryError):
+                log.warning("worker_died")
+        raise WorkerFailed

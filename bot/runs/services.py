@@ -13,7 +13,9 @@ from bot.agents.base import Agent
 from bot.model import Step
 from bot.outbox.outbox import Outbox
 from bot.runs.engine import Engine
+from bot.runs.evidence import Evidence
 from bot.runs.replica import Replica
+from bot.runs.result_files import ResultFiles
 from bot.runs.tasks import Tasks
 from bot.settings import Settings
 from bot.slack.client import Slack
@@ -24,7 +26,6 @@ from bot.store.runs import Run
 
 # When many runs end together they take turns at these, since each holds far more memory than waiting does.
 MAX_LAYOUTS = 64
-MAX_FETCHES = 16
 MAX_UPLOADS = 16
 
 
@@ -53,13 +54,14 @@ class Bot:
     sign_ins: SignIns | None
     identities: Identities
     agents: dict[str, Agent]
+    evidence: Evidence
+    files: ResultFiles
     engine: Engine
     replica: Replica
     tasks: Tasks = field(default_factory=Tasks)
     live: dict[int, Live] = field(default_factory=dict)
     settling: set[int] = field(default_factory=set)
     layouts: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_LAYOUTS))
-    fetches: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_FETCHES))
     uploads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_UPLOADS))
 
     async def admitted(self, run_id: int) -> Run:

@@ -8,7 +8,6 @@ from bot.model import Citation, Failure, Place, Report
 from bot.render import notices
 from bot.render.citations import citations_of
 from bot.runs import audience
-from bot.runs.evidence import collect
 from bot.runs.outcome import mark_answered
 from bot.runs.services import Bot
 from bot.slack.errors import PlaceGone
@@ -38,7 +37,7 @@ async def place(bot: Bot, run: Run) -> Run:
     request, thread = run.request, run.request.place
     original = await bot.database.read(runs.get, request.shares or 0)
     if original and original.state != State.DONE:  # Its rows and charts may still be on their way.
-        await collect(bot, original)
+        await bot.evidence.collect(original)
     reason = await audience.reason_for_privacy(bot, run, request.channel)
     if reason is None and thread.thread_ts is None:
         try:

@@ -1,12 +1,17 @@
-"""The rows and charts behind each report, as they were when it was made."""
+"""The rows and charts behind each report, as they were when it was made.
+
+A result's rows are stored in chunks, and its head is stored last. Readers reach chunks only through a head,
+so they never see the chunks of a fetch that was interrupted, or of one that lost a race to another replica.
+"""
 
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from bot.model import Table
+from bot.model import Row, Table
 from bot.store.schema import Id, Json, add_if_new, metadata
 
 HEAD_ROWS = 10
@@ -16,7 +21,17 @@ results = sa.Table(
     metadata,
     sa.Column("run_id", Id, primary_key=True),
     sa.Column("query_id", sa.Text, primary_key=True),
-    sa.Column("head", Json(Table), nullable=False),  # So that Sources need not unpack 100,000 rows.
+    sa.Column("head", Json(Table), nullable=False),  # The columns, the counts and the first rows.
+    sa.Column("fetch_id", sa.Text, nullable=False),  # The fetch whose chunks are this result.
+)
+
+chunks = sa.Table(
+    "gb_result_chunks",
+    metadata,
+    sa.Column("run_id", Id, primary_key=True),
+    sa.Column("query_id", sa.Text, primary_key=True),
+    sa.Column("fetch_id", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("packed", sa.LargeBinary, nullable=False),
 )
 
@@ -28,19 +43,59 @@ charts = sa.Table(
     sa.Column("png", sa.LargeBinary, nullable=False),
 )
 
-_TABLE = TypeAdapter(Table)
+_ROWS = TypeAdapter(list[Row])
+_HAS_HEAD = sa.exists().where(
+    results.c.run_id == chunks.c.run_id,
+    results.c.query_id == chunks.c.query_id,
+    results.c.fetch_id == chunks.c.fetch_id,
+)
 
 
-def pack(table: Table) -> bytes:
-    return zlib.compress(_TABLE.dump_json(table), 1)
+@dataclass(frozen=True, slots=True)
+class Fetch:
+    """One attempt to store a query's result."""
+
+    run_id: int
+    query_id: str
+    id: str
 
 
-def unpack(packed: bytes) -> Table:
-    return _TABLE.validate_json(zlib.decompress(packed))
+@dataclass(frozen=True, slots=True)
+class PackedRows:
+    """A result's compressed chunks. Iterating unpacks one chunk at a time."""
+
+    packed: list[bytes]
+
+    def __iter__(self) -> Iterator[list[Row]]:
+        return (_ROWS.validate_json(zlib.decompress(chunk)) for chunk in self.packed)
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.packed))
 
 
-def add_result(connection: sa.Connection, run_id: int, query_id: str, head: Table, packed: bytes) -> None:
-    add_if_new(connection, results, run_id=run_id, query_id=query_id, head=head, packed=packed)
+def pack(rows: list[Row]) -> bytes:
+    return zlib.compress(_ROWS.dump_json(rows), 1)
+
+
+def add_chunk(connection: sa.Connection, fetch: Fetch, number: int, packed: bytes) -> None:
+    key = {"run_id": fetch.run_id, "query_id": fetch.query_id, "fetch_id": fetch.id, "number": number}
+    connection.execute(sa.insert(chunks), {**key, "packed": packed})
+
+
+def add_head(connection: sa.Connection, fetch: Fetch, head: Table) -> None:
+    """Make a fetch's chunks the result, unless another fetch was first, and delete all other chunks."""
+    add_if_new(
+        connection, results, run_id=fetch.run_id, query_id=fetch.query_id, fetch_id=fetch.id, head=head
+    )
+    connection.execute(sa.delete(chunks).where(_chunks_of(fetch.run_id, fetch.query_id), ~_HAS_HEAD))
+
+
+def discard(connection: sa.Connection, fetch: Fetch) -> None:
+    """Delete the chunks of a fetch that failed."""
+    connection.execute(
+        sa.delete(chunks).where(_chunks_of(fetch.run_id, fetch.query_id), chunks.c.fetch_id == fetch.id)
+    )
 
 
 def add_chart(connection: sa.Connection, run_id: int, chart_id: str, png: bytes) -> None:
@@ -52,10 +107,15 @@ def heads(connection: sa.Connection, run_id: int) -> dict[str, Table]:
     return dict(rows.all())
 
 
-def packed_results(connection: sa.Connection, run_id: int, query_ids: Collection[str]) -> dict[str, bytes]:
-    wanted = sa.and_(results.c.run_id == run_id, results.c.query_id.in_(query_ids))
-    rows = connection.execute(sa.select(results.c.query_id, results.c.packed).where(wanted))
-    return dict(rows.all())
+def packed_rows(
+    connection: sa.Connection, run_id: int, query_id: str, limit: int | None = None
+) -> PackedRows:
+    """Read a stored result's chunks, or the first `limit` of them."""
+    wanted = sa.select(chunks.c.packed).where(_chunks_of(run_id, query_id), _HAS_HEAD)
+    packed = list(connection.scalars(wanted.order_by(chunks.c.number).limit(limit)))
+    if not packed:  # Even a result of no rows has a chunk, so this one was deleted after its head was read.
+        raise LookupError(f"run {run_id} no longer has this result")
+    return PackedRows(packed)
 
 
 def stored_queries(connection: sa.Connection, run_id: int) -> set[str]:
@@ -70,11 +130,19 @@ def png(connection: sa.Connection, run_id: int, chart_id: str) -> bytes | None:
 
 def copy(connection: sa.Connection, source: int, target: int, query_ids: Collection[str]) -> None:
     """Give a shared report its own charts, and the results of the given queries."""
-    for table, wanted in ((results, results.c.query_id.in_(query_ids)), (charts, sa.true())):
+    for table, wanted in (
+        (results, results.c.query_id.in_(query_ids)),
+        (chunks, chunks.c.query_id.in_(query_ids) & _HAS_HEAD),
+        (charts, sa.true()),
+    ):
         rows = sa.select(sa.literal(target), *list(table.c)[1:]).where(table.c.run_id == source, wanted)
         connection.execute(sa.insert(table).from_select(table.c.keys(), rows))
 
 
 def forget(connection: sa.Connection, run_ids: Collection[int]) -> None:
-    for table in (results, charts):
+    for table in (results, chunks, charts):
         connection.execute(sa.delete(table).where(table.c.run_id.in_(run_ids)))
+
+
+def _chunks_of(run_id: int, query_id: str) -> sa.ColumnElement[bool]:
+    return sa.and_(chunks.c.run_id == run_id, chunks.c.query_id == query_id)

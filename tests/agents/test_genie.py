@@ -1,4 +1,5 @@
 import math
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -6,7 +7,8 @@ import pytest
 from bot import model
 from bot.agents.genie import results
 from bot.agents.genie.agent_mode import LOOKS
-from bot.databricks.errors import SignInNeeded
+from bot.databricks.errors import ScopeMissing, SignInNeeded, Unavailable
+from bot.databricks.retry import ATTEMPTS
 from bot.databricks.tokens import ServicePrincipal, StaticToken
 from bot.model import AgentConfig, Failure, Handle, StepState, Stopped
 from bot.sandbox.databricks import (
@@ -458,10 +460,14 @@ class TestChatMode:
         assert len(fake.questions) == 2
 
 
-async def fetch(fake, genie, query):
+async def fetch(fake, genie, query, *, ending=None):
+    """Join a result's chunks. `ending` is the error that the fetch must end in."""
     fake.script("rows", query, Answer("Here."))
-    turn = await genie.ask("rows")
-    return await genie.agent.rows(turn.handle, turn.outcome.queries[0].id, genie.caller)
+    turn, chunks = await genie.ask("rows"), []
+    with pytest.raises(ending) if ending else nullcontext():
+        async for chunk in genie.agent.rows(turn.handle, turn.outcome.queries[0].id, genie.caller):
+            chunks.append(chunk)
+    return replace(chunks[-1], rows=[row for chunk in chunks for row in chunk.rows]) if chunks else None
 
 
 def numbered(count, **options):
@@ -497,7 +503,7 @@ async def test_cells_are_exact_whatever_they_hold(fake, genie):
 
 async def test_without_the_sql_scope_the_first_chunk_stands_as_partial(fake, drive):
     genie = drive(StaticToken(fake.add_token(fake.owner, ["genie"])))
-    table = await fetch(fake, genie, numbered(25, chunk_rows=10))
+    table = await fetch(fake, genie, numbered(25, chunk_rows=10), ending=ScopeMissing)
     assert (len(table.rows), table.total_rows, table.cut) == (10, 25, True)
 
 
@@ -509,13 +515,15 @@ async def test_an_expired_result_is_not_zero_rows(fake, genie, how):
 async def test_rows_in_another_form_are_not_zero_rows(connect):
     statement = {"manifest": {"schema": {"columns": [{"name": "n"}]}}, "result": {"external_links": [{}]}}
     async with canned({"statement_response": statement}) as server:
-        assert await results.rows(connect(server.url).caller(StaticToken("dapi-token")), "/a", "q") is None
+        caller = connect(server.url).caller(StaticToken("dapi-token"))
+        assert [chunk async for chunk in results.chunks(caller, "/a", "q")] == []
 
 
-async def test_rows_are_given_up_after_a_few_attempts(fake, genie):
-    fake.faults.refuse("/query-result", error=Refuse(500, times=math.inf))
-    assert await fetch(fake, genie, numbered(5)) is None
-    assert sum("/query-result" in call.path for call in fake.calls) == results.ATTEMPTS
+async def test_a_later_page_is_given_up_after_a_few_attempts(fake, genie):
+    fake.faults.refuse("/chunks/", error=Refuse(500, times=math.inf))
+    table = await fetch(fake, genie, numbered(25, chunk_rows=10), ending=Unavailable)
+    assert (len(table.rows), table.total_rows, table.cut) == (10, 25, True)
+    assert sum("/chunks/" in call.path for call in fake.calls) == ATTEMPTS
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from bot.model import Prose, Query, Report
-from bot.render.files import attachments, csv_file, queries_to_attach
+from bot.render.files import csv_file, queries_to_attach, tables_to_attach
 from bot.render.workbook import workbook
 from tests.render.reading import prose, table
 
@@ -15,6 +15,10 @@ QUERIES = tuple(
     Query(f"q{n}", f"Query {n}", f"SELECT {n}", preview=table([[str(n)]], "n INT", total_rows=3))
     for n in range(15)
 )
+
+
+def attachments(report, results):
+    return [csv_file(table.title, table) for table in tables_to_attach(report, results)]
 
 
 def citing(*numbers):

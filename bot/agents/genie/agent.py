@@ -9,15 +9,18 @@ notes   Keys of NOTES, for the report.
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Awaitable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
+
+import structlog
 
 from bot.agents import failures
 from bot.agents.base import Profile
 from bot.agents.failures import LOST, Failed, sentence
-from bot.agents.genie import results
+from bot.agents.genie import charts, results
 from bot.agents.genie.agent_mode import AgentMode
 from bot.agents.genie.chat_mode import ChatMode
 from bot.agents.genie.failures import GONE, TOO_LONG, oversized
@@ -25,6 +28,7 @@ from bot.agents.genie.space import Mode, Space
 from bot.agents.run import Kind, Pace, Patience, Run
 from bot.databricks.client import Caller
 from bot.databricks.errors import (
+    NO_ROUTE,
     Conflict,
     DatabricksError,
     FeatureDisabled,
@@ -34,8 +38,13 @@ from bot.databricks.errors import (
     RateLimited,
     Unavailable,
 )
+from bot.databricks.retry import retry
 from bot.model import AgentConfig, Failure, Handle, Outcome, Report, StepState, Table
 from bot.timers import Timers
+
+T = TypeVar("T")
+
+log = structlog.get_logger()
 
 FALLBACK = "fallback"
 NOTES = {
@@ -43,7 +52,6 @@ NOTES = {
     GONE: "The earlier conversation is no longer available, so this answer starts a new one.",
     TOO_LONG: "The earlier conversation grew too long for Genie, so this answer starts a new one.",
 }
-NO_ROUTE = "ENDPOINT_NOT_FOUND"
 MAX_UNSURE_SENDS = 6  # Each may have started a run that is billed.
 QUIET_LOOKS = 3  # A request may still be on its way, so an idle conversation gets this many looks.
 
@@ -73,24 +81,23 @@ class Genie(Kind):
 
         with suppress(TimeoutError):
             async with asyncio.timeout(self.timers.databricks_timeout):
-                return bool(await results.briefly(caller, stop))
+                return bool(await _optional(retry(stop, self.timers)))
         return False
 
     async def profile(self, caller: Caller) -> Profile:
         space = await caller.get(self._space.path)
         return Profile(str(space.get("title") or self.config.name), str(space.get("description") or ""))
 
-    async def rows(self, handle: Handle, query_id: str, caller: Caller) -> Table | None:
-        return await results.rows(caller, self._space.attachment(handle, query_id), query_id)
+    def rows(self, handle: Handle, query_id: str, caller: Caller) -> AsyncGenerator[Table]:
+        return results.chunks(caller, self._space.attachment(handle, query_id), query_id)
 
     async def chart(self, handle: Handle, chart_id: str, caller: Caller) -> bytes | None:
-        return await results.chart(caller, self._space.attachment(handle, chart_id))
+        return await _optional(charts.download(caller, self._space.attachment(handle, chart_id)))
 
     async def rate(self, handle: Handle, caller: Caller, *, positive: bool, comment: str) -> None:
         body = {"rating": "POSITIVE" if positive else "NEGATIVE"} | ({"comment": comment} if comment else {})
-        await results.briefly(
-            caller, partial(caller.post, f"{self._space.message(handle)}/feedback", body=body)
-        )
+        request = partial(caller.post, f"{self._space.message(handle)}/feedback", body=body)
+        await _optional(retry(request, self.timers))
 
     def explain(self, error: DatabricksError, caller: Caller) -> Failure:
         if isinstance(error, FeatureDisabled):
@@ -216,6 +223,15 @@ class Genie(Kind):
     async def _latest(self, handle: Handle, caller: Caller) -> str:
         turns = await self._mode(handle).turns(handle, caller)
         return turns[-1].id if turns else ""
+
+
+async def _optional(request: Awaitable[T]) -> T | None:
+    """Await a request that the answer can do without."""
+    try:
+        return await request
+    except DatabricksError as error:
+        log.info("genie_extra_failed", error=type(error).__name__, detail=str(error))
+        return None
 
 
 def _lacks_agent_mode(error: DatabricksError) -> bool:

@@ -11,8 +11,10 @@ from bot.agents.genie.failures import turn_failure
 from bot.agents.genie.space import Asked, Space
 from bot.agents.run import Run, pauses
 from bot.databricks.client import Caller
+from bot.databricks.errors import DatabricksError
+from bot.databricks.retry import retry
 from bot.databricks.wire import Wire
-from bot.model import Chart, Handle, Outcome, Prose, Query, Report, Step, StepState, Stopped, Table
+from bot.model import Chart, Handle, Outcome, Prose, Query, Report, Row, Step, StepState, Stopped, Table
 
 FINAL = ("COMPLETED", "FAILED", "CANCELLED", "QUERY_RESULT_EXPIRED")
 PREVIEW_ROWS = 100
@@ -185,8 +187,15 @@ class ChatMode:
         """Describe a query with its first rows: here they are the answer, and never come inline."""
         title, table = query.title or "Query", None
         attachment = self._space.attachment(run.handle, query_id)
-        with suppress(TimeoutError):
+
+        async def fetch() -> None:
+            nonlocal table
+            rows: list[Row] = []
+            async for chunk in results.chunks(run.caller, attachment, query_id, max_rows=PREVIEW_ROWS):
+                rows += chunk.rows
+                table = replace(chunk, rows=rows, title=query.title)
+
+        with suppress(TimeoutError, DatabricksError):
             async with asyncio.timeout(run.timers.databricks_timeout):
-                table = await results.rows(run.caller, attachment, query_id, max_rows=PREVIEW_ROWS)
-        preview = table and replace(table, title=query.title)
-        return Query(query_id, title, query.sql, url=self._space.link(run, query_id), preview=preview)
+                await retry(fetch, run.timers)
+        return Query(query_id, title, query.sql, url=self._space.link(run, query_id), preview=table)

@@ -135,7 +135,7 @@ def _call_step(call: Item) -> Step:
     arguments = call.parsed_arguments()
     title = arguments.title
     if call.name == SQL_TOOL:
-        return Step(call.call_id, "query", title or "Query", sql=arguments.statement)
+        return Step(call.call_id, "query", title or "Query", sql=arguments.statement, query_id=call.call_id)
     if call.name == CHART_TOOL:
         return Step(call.call_id, "chart", title or "Chart")
     return Step(call.call_id, "tool", title or call.name.replace("_", " ").capitalize() or "Tool")

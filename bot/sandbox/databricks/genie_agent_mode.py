@@ -82,6 +82,7 @@ class AgentTurn(Turn):
     async def perform(self, step: Content) -> None:
         match step:
             case Thought():
+                self.working_status = "ASKING_AI"  # In this state the query-result call is refused.
                 content = [{"type": "reasoning_text", "text": step.text}]
                 fields = {"id": message_id(), "status": "completed", "content": content, "summary": []}
                 self._add({"type": "reasoning"} | fields)
