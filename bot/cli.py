@@ -114,7 +114,7 @@ def doctor(
     ] = None,
     agent: Annotated[str | None, typer.Option(metavar="NAME", help="The agent for --ask.")] = None,
     channel: Annotated[
-        str | None, typer.Option(metavar="ID", help="Also post a sample of each kind of block there.")
+        str | None, typer.Option(metavar="ID", help="Also post samples there, or in that member's DM.")
     ] = None,
 ) -> None:
     """Check a set-up, and say how to mend each fault."""

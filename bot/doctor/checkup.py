@@ -1,7 +1,7 @@
 """Every check, in the order in which an operator would mend things."""
 
 from bot import logs
-from bot.doctor import database, databricks, slack
+from bot.doctor import database, databricks, ports, slack
 from bot.doctor.findings import Findings
 from bot.errors import StartupError
 from bot.model import MAX_QUESTION_CHARS
@@ -17,9 +17,9 @@ async def examine(
     if question is not None and not 0 < len(question.strip()) <= MAX_QUESTION_CHARS:
         raise StartupError(f"--ask takes a question of 1 to {MAX_QUESTION_CHARS:,} characters.")
     place = None if channel is None else values.slack_id(channel.strip())
-    if place is not None and not place.startswith(("C", "G")):
+    if place is not None and not place.startswith(("C", "G", "U", "W")):
         raise StartupError(
-            "--channel takes a channel's id or link. In Slack, choose Copy link on the channel."
+            "--channel takes a channel's id or link, or a member's id. In Slack, choose Copy link."
         )
     try:
         settings = _impatient(load())
@@ -38,6 +38,13 @@ async def examine(
     await slack.check(findings, settings, place)
     await databricks.check(findings, settings, question, asked)
     await database.check(findings, settings)
+    await ports.check(findings, settings)
+    untried = [
+        *([] if question else ["a question (add --ask)"]),
+        *([] if channel else ["posting (add --channel)"]),
+        "clicks, dialogs and the Home tab, which take a person",
+    ]
+    findings.note("Not tried", f"{'; '.join(untried)}.")
 
 
 def _impatient(settings: Settings) -> Settings:

@@ -40,6 +40,11 @@ def _inspect(engine: Engine) -> str:
     if engine.dialect.name != "postgresql" or state == "newer":
         return state
     with engine.connect() as connection:
+        if layout.run(connection, "SHOW transaction_read_only") == "on":
+            raise StartupError(
+                "PostgreSQL is read-only for the bot. Connect to the primary, not to a standby, and see "
+                "that default_transaction_read_only is off."
+            )
         found = layout.read(connection)
     grants.require_for_the_bot(found, will_migrate=state != "current")
     return "older" if found.tables_to_move else state
@@ -47,7 +52,7 @@ def _inspect(engine: Engine) -> str:
 
 def _require_writable(file: Path) -> None:
     folder = next(each for each in file.absolute().parents if each.exists())
-    for path in (folder, *([file] if file.exists() else [])):
+    for path in (folder, *file.parent.glob(f"{file.name}*")):  # With its log and its lock.
         if not folder.is_dir() or not os.access(path, os.W_OK):
             raise StartupError(
                 f"The bot cannot write in {path}. Set GENIEBOT_DATA_DIR to a folder of its own."

@@ -3,11 +3,12 @@
 import asyncio
 import time
 import uuid
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
 from bot.access.identity import shared_tokens
 from bot.agents import failures, kinds
-from bot.agents.base import Agent
+from bot.agents.base import Agent, Update
 from bot.databricks.client import Caller, Databricks
 from bot.databricks.discovery import NO_WORKSPACE
 from bot.databricks.errors import (
@@ -18,12 +19,14 @@ from bot.databricks.errors import (
     SignInNeeded,
     UntrustedCertificate,
 )
-from bot.databricks.tokens import ALL_APIS, ServicePrincipal, TokenSource, request_grant
+from bot.databricks.oauth import OAuthApp
+from bot.databricks.tokens import ALL_APIS, ServicePrincipal, TokenSource
 from bot.doctor.findings import Findings
 from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step
 from bot.settings import Settings
 
 SUBJECT = "Databricks"
+RECOVERY_SECONDS = 120
 
 
 async def check(findings: Findings, settings: Settings, question: str | None, asked: str) -> None:
@@ -34,7 +37,7 @@ async def check(findings: Findings, settings: Settings, question: str | None, as
         if not await _check_host(findings, settings, databricks):
             return
         if settings.personal:
-            _describe_app_connection(findings, settings)
+            await _check_app_connection(findings, settings, databricks)
         if tokens := shared_tokens(settings, databricks):
             caller = databricks.caller(tokens)
             if await _check_credential(findings, settings, caller):
@@ -53,9 +56,6 @@ async def _check_host(findings: Findings, settings: Settings, databricks: Databr
     """Find the host's OAuth addresses. False means that nothing more can be tried."""
     try:
         endpoints = await databricks.discovery.endpoints()
-        if settings.personal and not endpoints.is_announced:
-            with suppress(SignInNeeded):  # Refusing an empty request shows that the usual address is right.
-                await request_grant(databricks, "", secret=None)
     except DatabricksError as error:
         findings.fault(SUBJECT, _unreachable(settings, error))
         return False
@@ -64,10 +64,22 @@ async def _check_host(findings: Findings, settings: Settings, databricks: Databr
     return not endpoints.lacks_workspace_id
 
 
-def _describe_app_connection(findings: Findings, settings: Settings) -> None:
+async def _check_app_connection(findings: Findings, settings: Settings, databricks: Databricks) -> None:
+    """Renew a sign-in that does not exist. The refusal tells whether the client itself was accepted."""
+    secret = settings.oauth_client_secret.get_secret_value() if settings.oauth_client_secret else None
+    callback = f"{settings.public_url}/oauth/callback"
+    app = OAuthApp(databricks, settings.oauth_client_id or "", secret, callback, settings.oauth_scopes)
+    try:
+        await app.refresh("geniebot-doctor")
+    except SignInNeeded as error:
+        if error.code == "invalid_client":
+            mend = "Copy GENIEBOT_OAUTH_CLIENT_ID and GENIEBOT_OAUTH_CLIENT_SECRET from the app connection."
+            findings.fault("Sign-in", f"Databricks refused the client ({error.code}). {mend}")
+    except DatabricksError as error:
+        findings.fault("Sign-in", _unreachable(settings, error))
     findings.note(
         "Sign-in",
-        f"The app connection needs the redirect URL {settings.public_url}/oauth/callback and the scopes "
+        f"The app connection needs the redirect URL {callback} and the scopes "
         f"{settings.oauth_scopes}. Only a real sign-in can check that: try /genie login. Unless it has "
         "single-use refresh tokens, a sign-in ends after 7 days by default: see docs/admin.md.",
     )
@@ -140,10 +152,12 @@ async def _check_agents(
         else:
             findings.ok(f"Agent {name}", f"{profile.title} ({config.kind}).")
         if is_asked and question:
-            await _ask(findings, agent, caller, question.strip(), settings.run_deadline_minutes)
+            await _ask(findings, agent, config.kind, caller, question.strip(), settings.run_deadline_minutes)
 
 
-async def _ask(findings: Findings, agent: Agent, caller: Caller, text: str, minutes: float) -> None:
+async def _ask(
+    findings: Findings, agent: Agent, kind: str, caller: Caller, text: str, minutes: float
+) -> None:
     question = Question(str(uuid.uuid4()), text, session=str(uuid.uuid4()), actor="doctor")
     handle, began = Handle(), time.monotonic()
     outcome: Outcome | None = None
@@ -166,12 +180,28 @@ async def _ask(findings: Findings, agent: Agent, caller: Caller, text: str, minu
             took = time.monotonic() - began
             findings.ok("Question", f"Answered in {took:.0f} s. Queries run: {len(outcome.queries)}.")
             await _fetch_evidence(findings, agent, caller, handle, outcome)
+            if kind == "genie":  # Other kinds may answer this by asking again, which is billed.
+                await _check_recovery(findings, agent.attach(question, handle, caller))
         case Approval():
             findings.ok("Question", "The agent paused for an approval, which was not given.")
         case Failure():
             findings.fault("Question", outcome.message)
         case _:
             findings.fault("Question", "The run was cancelled at Databricks. Try again.")
+
+
+async def _check_recovery(findings: Findings, updates: AsyncGenerator[Update]) -> None:
+    """Find the answer again, as the bot does after a restart or a dropped stream."""
+    try:
+        async with asyncio.timeout(RECOVERY_SECONDS):
+            *_, outcome = [update async for update in updates]
+    except TimeoutError:
+        outcome = Failure("timeout", "It is still listed as running.")
+    if isinstance(outcome, Report):
+        findings.ok("Recovery", "The answer was found again, as it would be after a restart.")
+    else:
+        reason = outcome.message if isinstance(outcome, Failure) else "It is listed as cancelled."
+        findings.fault("Recovery", f"A restart or a dropped connection would lose the answer. {reason}")
 
 
 async def _fetch_evidence(

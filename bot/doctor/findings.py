@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+UPDATE_THE_APP = "Paste the output of `geniebot manifest` under App Manifest, then reinstall the app."
+
 
 class Findings:
     def __init__(self, show: Callable[[str], None]) -> None:

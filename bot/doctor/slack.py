@@ -1,27 +1,30 @@
-"""Both Slack tokens, the scopes, and the ids in the settings."""
+"""Both Slack tokens, the socket and the scopes, and then the look-ups and the samples."""
 
 from bot import manifest
-from bot.doctor import trial
-from bot.doctor.findings import Findings
+from bot.doctor import lookups, posting
+from bot.doctor.findings import UPDATE_THE_APP, Findings
+from bot.doctor.recording import RecordingSlack, describe
+from bot.errors import StartupError
 from bot.settings import Settings
-from bot.slack.client import Slack
-from bot.slack.directory import Directory, Standing
+from bot.slack.client import Json
+from bot.slack.directory import Directory
 from bot.slack.errors import SlackError, Unreachable, UntrustedCertificate
+from bot.slack.socket import Socket
 
-REINSTALL = "Paste the output of `geniebot manifest` under App Manifest, then reinstall the app."
 
-
-async def check(findings: Findings, settings: Settings, channel: str | None) -> None:
-    slack = Slack(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, settings.timers)
+async def check(findings: Findings, settings: Settings, place: str | None) -> None:
+    """`place` is the id of the channel or the person that is to get the samples."""
+    slack = RecordingSlack(settings)
     directory = Directory(slack, settings.timers)
     try:
         is_connected = await _check_bot_token(findings, slack)
-        await _check_app_token(findings, settings)
+        await _check_socket(findings, settings, slack)
         if is_connected:
             _check_scopes(findings, slack.me.scopes)
-            await _check_ids(findings, settings, directory)
-            if channel:
-                await trial.post_samples(findings, slack, channel, settings.timers)
+            _describe_events(findings)
+            await lookups.check(findings, settings, directory, slack.me.user_id)
+            if place and (channel := await _find_channel(findings, directory, place)):
+                await posting.check(findings, slack, directory, settings.timers, channel)
     except UntrustedCertificate as error:
         findings.fault("Slack", *error.details)
     except Unreachable as error:
@@ -32,7 +35,7 @@ async def check(findings: Findings, settings: Settings, channel: str | None) -> 
         await slack.close()
 
 
-async def _check_bot_token(findings: Findings, slack: Slack) -> bool:
+async def _check_bot_token(findings: Findings, slack: RecordingSlack) -> bool:
     try:
         await slack.connect()
     except Unreachable:
@@ -45,25 +48,33 @@ async def _check_bot_token(findings: Findings, slack: Slack) -> bool:
     return True
 
 
-async def _check_app_token(findings: Findings, settings: Settings) -> None:
+async def _check_socket(findings: Findings, settings: Settings, slack: RecordingSlack) -> None:
+    """Open a socket as the bot does, and close it as soon as Slack says hello."""
     if not settings.slack_app_token:
         findings.note("Signing secret", "Only a request from Slack can check it: see Event Subscriptions.")
         return
-    slack = Slack(settings.slack_app_token.get_secret_value(), settings.slack_api_url, settings.timers)
+    token = settings.slack_app_token.get_secret_value()
+    socket = Socket(slack, token, settings.timers, _withhold_ack, lambda: None)
     try:
-        # The address in the reply stays unused: a connection would take events from the running bot.
-        await slack.ask("apps.connections.open")
+        async with slack.within():
+            await socket.connect()
+    except StartupError as error:
+        findings.fault("Socket", str(error))
     except Unreachable:
-        raise
-    except SlackError as error:
-        mend = (
-            "Make a new SLACK_APP_TOKEN with connections:write, under Basic Information > App-Level Tokens."
+        findings.fault(
+            "Socket",
+            f"None could be opened ({describe(slack.errors()) or 'no hello from Slack'}). Check that Socket "
+            "Mode is on, that the app has under ten sockets open, and that the network and any proxy let "
+            "WebSockets through to *.slack.com.",
         )
-        findings.fault("App token", f"Slack refused it ({error.code}). {mend}")
     else:
-        findings.ok("App token", "It may open Socket Mode connections.")
+        findings.ok("Socket", "Opened, and closed again.")
     finally:
-        await slack.close()
+        await socket.close()
+
+
+async def _withhold_ack(payload: Json) -> None:
+    """Slack may pick this socket for an event. Without an ack it sends it again, to the running bot."""
 
 
 def _check_scopes(findings: Findings, granted: frozenset[str]) -> None:
@@ -71,7 +82,7 @@ def _check_scopes(findings: Findings, granted: frozenset[str]) -> None:
     if not granted:
         findings.note("Scopes", "Slack did not list them. A proxy may have dropped X-OAuth-Scopes.")
     elif missing := wanted - granted - {manifest.AGENT_SCOPE}:
-        findings.fault("Scopes", f"The app lacks {', '.join(sorted(missing))}. {REINSTALL}")
+        findings.fault("Scopes", f"The app lacks {', '.join(sorted(missing))}. {UPDATE_THE_APP}")
     elif manifest.AGENT_SCOPE not in granted:
         findings.note("Scopes", f"The app has no agent pane ({manifest.AGENT_SCOPE}). All else is there.")
     else:
@@ -80,33 +91,19 @@ def _check_scopes(findings: Findings, granted: frozenset[str]) -> None:
         findings.note("Scopes", f"The bot has no use for {', '.join(sorted(spare))}.")
 
 
-async def _check_ids(findings: Findings, settings: Settings, directory: Directory) -> None:
-    lists = {"GENIEBOT_ALLOW": settings.allow} | {
-        f"agents.{name}.allow": agent.allow for name, agent in settings.agents.items() if agent.allow
-    }
-    named = {name: allow.users | allow.groups | allow.channels for name, allow in lists.items()}
-    for setting, ids in (named | {"GENIEBOT_ADMINS": settings.admins}).items():
-        problems = [
-            f"{each} {problem}" for each in sorted(ids) if (problem := await _problem(directory, each))
-        ]
-        for problem in problems:
-            findings.fault(setting, problem)
-        if ids and not problems:
-            findings.ok(setting, "Slack knows every id in it.")
+def _describe_events(findings: Findings) -> None:
+    findings.note(
+        "Events",
+        "Slack does not tell a bot which events it gets, so look under Event Subscriptions. Is "
+        f"channel_id_changed missing? Then the app is from an earlier manifest. {UPDATE_THE_APP}",
+    )
 
 
-async def _problem(directory: Directory, id: str) -> str | None:
+async def _find_channel(findings: Findings, directory: Directory, place: str) -> str | None:
+    if not await lookups.check_id(findings, "--channel", directory, place):
+        return None
     try:
-        if id.startswith("S"):
-            return None if await directory.group(id) else "is no user group, or an empty one. Check the id."
-        if id.startswith(("C", "G")):
-            is_member = (await directory.channel(id)).is_member
-            return (
-                None if is_member else "is no channel that the bot is in. Check the id, and /invite the bot."
-            )
-        is_member = (await directory.person(id)).standing is Standing.MEMBER
-        return None if is_member else "is no full member of this workspace. Check the id, or remove it."
-    except Unreachable:
-        raise
+        return await directory.dm(place) if place.startswith(("U", "W")) else place
     except SlackError as error:
-        return f"could not be looked up ({error.code}). Check the app's scopes and the workspace's plan."
+        findings.fault("--channel", f"No DM could be opened ({error.code}). {lookups.MEND}")
+        return None

@@ -1,40 +1,51 @@
-"""One small message for each kind of block that the bot uses, to learn which a workspace refuses."""
+"""Made-up reports that between them hold each kind of block, to learn what a workspace refuses."""
 
-from bot.model import Column, Step, StepState, Table
-from bot.render import footer as closing
-from bot.render import native_chart, progress, rich, tables
-from bot.render.blocks import Action, Block, Message, actions, button, context, header, plain, section
-from bot.render.document import Line, Span
+import io
+import time
+
+from PIL import Image
+
+from bot.model import Chart, Column, File, Frame, Prose, Report, Step, StepState, Table
+from bot.render.charts import image_file
 
 NO_RUN = 0  # Run ids start at 1, so a click on a sample finds nothing.
 
+PROSE = """\
+## A sample heading
 
-def samples() -> dict[str, Message]:
-    """Give the messages by block type. An image needs an upload first: see `image_sample`."""
-    columns = (Column("sample", "STRING"), Column("figure", "DOUBLE"))
-    rows = Table(columns, [["first", "1200.5"], ["second", "980"]])
-    grid, chart = tables.grid(rows), native_chart.native_chart("A sample chart", rows)
-    lines = [
-        Line("paragraph", (Span("A sample of "), Span("rich text", ("bold",)))),
-        Line("item", (Span("A list that starts at seven"),), number=7),
-        Line("paragraph", (Span("A quote"),), quoted=True),
-        Line("code", (Span("SELECT 1"),), language="sql"),
-    ]
-    blocks: list[Block | None] = [
-        section(plain("A sample section")),
-        header("A sample heading") | {"level": 2},
-        context(plain("A sample note")),
-        {"type": "divider"},
-        rich.rich_text(lines),
-        rich.table(grid, frozenset({"data_table"})),
-        rich.table(grid, frozenset()),
-        native_chart.block(chart) if chart else None,
-        progress.plan("A sample plan", [Step("", "query", "A sample step", StepState.DONE)], busy=True),
-        actions(button("A sample button", Action.LINK, NO_RUN)),
-        closing.votes(NO_RUN),
-    ]
-    return {block["type"]: Message(f"Sample: {block['type']}", (block,)) for block in blocks if block}
+A sample of **rich text**, with [a link](https://example.com/).
+
+7. A list that starts at seven
+
+> A quote
+
+```sql
+SELECT 1
+```
+
+---
+"""
+ROWS = Table(
+    (Column("sample", "STRING"), Column("figure", "DOUBLE")),
+    [["first", "1200.5"], ["second", "980"]],
+    title="A sample table",
+)
+CHART = Chart("sample", "A sample chart")
+STEPS = (
+    Step("1", "query", "A sample step", StepState.DONE, row_count=2),
+    Step("2", "query", "The next step"),
+)
+
+TEXT_REPORT = Report((Prose(PROSE),), suggestions=("A sample question?",))
+TABLE_REPORT = Report((ROWS, Table(ROWS.columns, ROWS.rows[:1])))  # One row is drawn as a plainer table.
+CHART_REPORT = Report((CHART,))
 
 
-def image_sample(file_id: str) -> Message:
-    return Message("Sample: image", (rich.image(file_id, "A sample picture"),))
+def frame() -> Frame:
+    return Frame(run_id=NO_RUN, agent="sample", access="", answered_at=time.time(), workspace_host="")
+
+
+def image() -> File:
+    png = io.BytesIO()
+    Image.linear_gradient("L").resize((240, 60)).save(png, "PNG")
+    return image_file(CHART, png.getvalue())

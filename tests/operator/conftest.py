@@ -1,10 +1,25 @@
 import asyncio
+import json
 import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import yaml
+
+from bot import manifest
+from bot.sandbox.databricks import FakeDatabricks
+from bot.sandbox.slack import FakeSlack
+
+TIMERS = {
+    "databricks_retry": 0.01,
+    "agent_poll": 0.01,
+    "slack_retry": 0.01,
+    "image_retry": 0.05,
+    "read_back": 0.05,
+    "post_spacing": 0,
+}
 
 
 @dataclass
@@ -16,6 +31,9 @@ class Done:
     def lines(self, verdict):
         """Give the doctor's lines with this verdict, without it."""
         return [line[6:] for line in self.out.splitlines() if line.startswith(verdict)]
+
+    def subjects(self, verdict):
+        return [line.partition(":")[0] for line in self.lines(verdict)]
 
 
 @pytest.fixture
@@ -37,5 +55,35 @@ def geniebot(tmp_path):
                 process.kill()
         assert b"Traceback" not in err, err.decode()
         return Done(process.returncode, out.decode(), err.decode())
+
+    return run
+
+
+@pytest.fixture
+async def slack():
+    async with FakeSlack(yaml.safe_load(manifest.text())) as slack:
+        yield slack
+
+
+@pytest.fixture
+async def databricks():
+    async with FakeDatabricks() as databricks:
+        yield databricks
+
+
+@pytest.fixture
+def doctor(geniebot, slack, databricks):
+    async def run(*arguments, auth="m2m", timers=None, **changes):
+        env = slack.env() | databricks.env(auth, public_url="https://bot.example.com")
+        env |= {
+            "GENIEBOT_ALLOW": "everyone",
+            "GENIEBOT_PORT": "0",
+            "GENIEBOT_TIMERS": json.dumps(TIMERS | (timers or {})),
+        } | changes
+        done = await geniebot("doctor", *arguments, env=env)
+        for name, value in env.items():
+            if value and name.endswith(("_TOKEN", "_SECRET", "_KEY")):
+                assert value not in done.out + done.err
+        return done
 
     return run

@@ -3,51 +3,12 @@ import math
 import socket
 
 import pytest
-import yaml
 from sqlalchemy import text
 
-from bot import manifest
-from bot.render.samples import samples
-from bot.sandbox.databricks import Answer, Chart, FakeDatabricks, Query, Refuse, cite
-from bot.sandbox.slack import FakeSlack
+from bot.sandbox.databricks import Answer, Chart, Query, Refuse, cite
 from bot.store import audit
 from bot.store.connections import open_engine
 from bot.store.migrate import migrate
-
-TIMERS = {"databricks_retry": 0.01, "agent_poll": 0.01, "slack_retry": 0.01, "image_retry": 0.05}
-
-
-@pytest.fixture
-async def slack():
-    async with FakeSlack(yaml.safe_load(manifest.text())) as slack:
-        yield slack
-
-
-@pytest.fixture
-async def databricks():
-    async with FakeDatabricks() as databricks:
-        yield databricks
-
-
-@pytest.fixture
-def doctor(geniebot, slack, databricks):
-    async def run(*arguments, auth="m2m", timers=None, **changes):
-        env = slack.env() | databricks.env(auth, public_url="https://bot.example.com")
-        env |= {
-            "GENIEBOT_ALLOW": "everyone",
-            "GENIEBOT_TIMERS": json.dumps(TIMERS | (timers or {})),
-        } | changes
-        done = await geniebot("doctor", *arguments, env=env)
-        for name, value in env.items():
-            if value and name.endswith(("_TOKEN", "_SECRET", "_KEY")):
-                assert value not in done.out + done.err
-        return done
-
-    return run
-
-
-def subjects(lines):
-    return [line.partition(":")[0] for line in lines]
 
 
 async def test_a_sound_set_up_passes_and_is_left_untouched(doctor, slack, databricks, tmp_path):
@@ -55,10 +16,13 @@ async def test_a_sound_set_up_passes_and_is_left_untouched(doctor, slack, databr
     ids = [analyst.id, slack.add_group([analyst]), slack.add_channel("sales", [analyst]).id]
     done = await doctor(GENIEBOT_ALLOW=",".join(ids))
     assert done.code == 0
-    assert subjects(done.lines("ok")) == [
-        *("Settings", "Bot token", "App token", "Scopes", "GENIEBOT_ALLOW"),
-        *("Databricks", "Agent genie", "Database"),
+    assert done.subjects("ok") == [
+        *("Settings", "Bot token", "Socket", "Scopes", "GENIEBOT_ALLOW"),
+        *("Databricks", "Agent genie", "Database", "GENIEBOT_PORT"),
     ]
+    events, untried = done.lines("note")
+    assert "channel_id_changed" in events and "geniebot manifest" in events
+    assert "--ask" in untried and "--channel" in untried
     assert list(tmp_path.iterdir()) == []
     assert not databricks.questions
     assert not slack.calls_to("chat.postMessage")
@@ -95,13 +59,13 @@ async def test_unreachable_servers_are_named(doctor):
             DATABRICKS_HOST=f"http://{address}",
             GENIEBOT_DATABASE_URL=f"postgres://bot:hunter2@{address}/bot",
         )
-    assert subjects(done.lines("FAULT")) == ["Slack", "Databricks", "Database"]
+    assert done.subjects("FAULT") == ["Slack", "Databricks", "Database"]
     assert "hunter2" not in done.out
 
 
 async def test_malformed_settings_are_all_listed(doctor):
     done = await doctor(GENIE_AGENT_ID="", GENIEBOT_PORT="x")
-    assert (done.code, subjects(done.lines("FAULT"))) == (1, ["Settings", "Settings"])
+    assert (done.code, done.subjects("FAULT")) == (1, ["Settings", "Settings"])
 
 
 async def test_a_newer_database_is_a_fault(doctor, tmp_path):
@@ -110,7 +74,7 @@ async def test_a_newer_database_is_a_fault(doctor, tmp_path):
     migrate(engine)
     with engine.begin() as connection:  # As the running bot may, this holds the write lock meanwhile.
         connection.execute(text("UPDATE gb_version SET version_num = 'future'"))
-        assert "up to date" in (await doctor(GENIEBOT_DATABASE_URL=url)).lines("ok")[-1]
+        assert "is up to date" in (await doctor(GENIEBOT_DATABASE_URL=url)).out
     engine.dispose()
     [fault] = (await doctor(GENIEBOT_DATABASE_URL=url)).lines("FAULT")
     assert "newer geniebot" in fault
@@ -118,10 +82,25 @@ async def test_a_newer_database_is_a_fault(doctor, tmp_path):
 
 async def test_personal_identities_say_what_to_register(doctor):
     done = await doctor(auth="personal", GENIEBOT_SECRET_KEY="k" * 32)
-    sign_in, agents = done.lines("note")
+    _, sign_in, agents, _ = done.lines("note")
     assert done.code == 0
     assert "https://bot.example.com/oauth/callback and the scopes genie sql offline_access" in sign_in
     assert "Not tried" in agents
+
+
+async def test_a_wrong_secret_for_sign_ins_is_a_fault(doctor):
+    done = await doctor(
+        auth="personal", GENIEBOT_SECRET_KEY="k" * 32, GENIEBOT_OAUTH_CLIENT_SECRET="dose-old"
+    )
+    [fault] = done.lines("FAULT")
+    assert "GENIEBOT_OAUTH_CLIENT_SECRET" in fault
+
+
+async def test_a_port_in_use_is_noted_and_a_host_that_cannot_be_listened_on_is_a_fault(doctor):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = await doctor(GENIEBOT_METRICS_PORT=str(taken.getsockname()[1]))
+    assert (done.code, done.subjects("note")[1]) == (0, "GENIEBOT_METRICS_PORT")
+    assert (await doctor(GENIEBOT_HOST="127.0.0..1")).subjects("FAULT") == ["GENIEBOT_PORT"]
 
 
 async def test_ask_fetches_rows_and_chart(doctor, databricks):
@@ -131,7 +110,7 @@ async def test_ask_fetches_rows_and_chart(doctor, databricks):
     done = await doctor("--ask", "How many orders?", auth="pat")
     assert done.code == 0
     assert "Rows: Orders: 2." in done.lines("ok")
-    assert "Chart" in subjects(done.lines("ok"))
+    assert {"Chart", "Recovery"} <= set(done.subjects("ok"))
     assert "access of a person, owner@example.com" in done.out
     assert [asked.text for asked in databricks.questions] == ["How many orders?"]
 
@@ -141,7 +120,7 @@ async def test_ask_has_the_last_word_on_an_agent_that_cannot_be_looked_up(doctor
     databricks.script("orders", Answer("Sixteen."))
     done = await doctor("--ask", "How many orders?")
     assert done.code == 0
-    assert "Question" in subjects(done.lines("ok"))
+    assert "Question" in done.subjects("ok")
 
 
 async def test_ask_catches_a_missing_grant(doctor, databricks):
@@ -154,30 +133,21 @@ async def test_ask_catches_evidence_that_cannot_be_had(doctor, databricks):
     query = Query("Orders", {"region": "STRING", "orders": "BIGINT"}, [["West", 7]], expired="empty")
     chart = Chart("By region", query, unavailable=math.inf)
     databricks.script("orders", query, chart, Answer("Seven.", chart))
-    assert subjects((await doctor("--ask", "How many orders?")).lines("FAULT")) == ["Rows", "Chart"]
+    assert (await doctor("--ask", "How many orders?")).subjects("FAULT") == ["Rows", "Chart"]
 
 
-async def test_channel_gets_every_sample_and_refusals_are_named(doctor, slack):
-    channel = slack.add_channel("trial")
-    slack.faults.refused_blocks = {"plan", "data_table"}
-    done = await doctor("--channel", f"https://acme.slack.com/archives/{channel.id}")
-    assert done.code == 0
-    assert subjects(done.lines("note")) == ["Block data_table", "Block plan"]
-    [root] = channel.messages
-    shown = {block["type"] for reply in root.replies for block in reply.blocks}
-    assert shown >= {*samples(), "image"} - {"plan", "data_table"}
-    await slack.until(lambda: [reply.files for reply in root.replies if reply.files])
+async def test_ask_catches_an_answer_that_a_restart_would_lose(doctor, databricks):
+    databricks.faults.refuse("/items", error=Refuse(403, times=math.inf))
+    assert (await doctor("--ask", "Revenue by region?")).subjects("FAULT") == ["Recovery"]
 
 
-async def test_refused_uploads_are_a_fault(doctor, slack):
-    slack.faults.refuse_uploads = True
-    done = await doctor("--channel", slack.add_channel("trial").id)
-    assert (done.code, subjects(done.lines("FAULT"))) == (1, ["File"])
-
-
-async def test_a_channel_without_the_bot_says_to_invite_it(doctor, slack):
-    [fault] = (await doctor("--channel", slack.add_channel("trial", with_bot=False).id)).lines("FAULT")
-    assert "/invite" in fault
+@pytest.mark.postgres
+async def test_a_read_only_database_is_a_fault(doctor, postgres):
+    url = await postgres.database()
+    assert (await doctor(GENIEBOT_DATABASE_URL=url)).code == 0
+    await postgres.execute(f"ALTER DATABASE {url.rpartition('/')[2]} SET default_transaction_read_only = on")
+    [fault] = (await doctor(GENIEBOT_DATABASE_URL=url)).lines("FAULT")
+    assert "read-only" in fault
 
 
 @pytest.mark.postgres

@@ -9,7 +9,6 @@ from bot.model import Approval, Failure, Query, Report, Step, StepState, Stopped
 from bot.render.blocks import Action, Message, button, notice, without
 from bot.render.outcomes import approval, failure
 from bot.render.progress import settled, working
-from bot.render.samples import image_sample, samples
 from bot.render.sources import sources
 from bot.sandbox.slack.blocks import problems
 from tests.render.reading import HOST, LADDER, PLAIN, accepted, buttons, links, nodes, prose, seen, table
@@ -90,12 +89,6 @@ def test_a_decision_replaces_only_the_buttons():
     assert buttons(asked[-1]) == buttons(asked) == {"approve": "7", "reject": "7"}
     assert not buttons(decided)
     assert seen(decided).endswith("Rejected")
-
-
-def test_samples_are_sound_and_each_holds_one_kind():
-    assert {"plan", "table", "data_table", "rich_text", "header", "context_actions"} <= set(samples())
-    for kind, message in (samples() | {"image": image_sample("F1")}).items():
-        assert [block["type"] for block in accepted(message).blocks] == [kind]
 
 
 def dialog(report, results=None, question="Sales?", page=0):

@@ -153,10 +153,12 @@ class Courier:
             "num_connections": len(self.sockets) + 1,
             "connection_info": {"app_id": APP_ID},
         }
-        await socket.send_json(hello | {"debug_info": {"approximate_connection_time": 3600}})
         self.sockets.append(socket)
         self._changed()
         try:
+            if self._timing.hello:
+                await asyncio.sleep(self._timing.hello)
+            await socket.send_json(hello | {"debug_info": {"approximate_connection_time": 3600}})
             async for frame in socket:
                 if frame.type is aiohttp.WSMsgType.TEXT:
                     self._acknowledge(frame.json())

@@ -42,6 +42,8 @@ class Timing:
     trigger: float = 3
     response_url: float = 1800
     processing: float = 3600
+    hello: float = 0
+    """How long a new socket waits for its greeting. Payloads may be sent to it meanwhile."""
     disconnect_warning: float = 10
     minute: float = 60
     """The window of the rate limits."""
