@@ -20,7 +20,7 @@ from yarl import URL
 from bot import metrics
 from bot.render.blocks import Message
 from bot.slack import connection, errors
-from bot.slack.errors import NotSent, SlackError, Unreachable, UntrustedCertificate
+from bot.slack.errors import NotSent, SlackError, TokenRefused, Unreachable, UntrustedCertificate
 from bot.slack.rate_limit import AFTER_REPORTS, POST_BURST, Lane
 from bot.timers import Timers
 
@@ -30,13 +30,17 @@ Compose = Callable[[], Awaitable[Json]]
 
 SLACK_DOMAINS = ("slack.com", "slack-gov.com")
 MAX_REQUESTS = 64  # Below aiohttp's pool of 100, so that nothing queues once it has passed the gate.
-LONE_FAILURES = 6
+MAX_FAILURES_WITHOUT_OUTAGE = 6
 OUTAGE = "not_slacks_reply"
 # Every method takes a form. These also take JSON, which keeps blocks compact.
 JSON_METHODS = ("chat.postMessage", "chat.update", "chat.postEphemeral", "agents.", "assistant.", "views.")
 # These change nothing in Slack, and must go on while this process may not act.
 UNGATED = ("auth.test", "apps.connections.open")
 NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}  # Only both together stop Slack's fetch.
+TOKEN_REFUSED = (
+    "Slack refuses SLACK_BOT_TOKEN, so all work waits and none is lost. "
+    "If the token was replaced, restart the bot with the new one"
+)
 
 log = structlog.get_logger()
 
@@ -78,6 +82,8 @@ class Slack:
         self.gate: Callable[[], Awaitable[None]] = _open_gate
         self.on_outage: Callable[[], None] = lambda: None  # Hears of each request that the network lost.
         self._timers = timers
+        self._is_connected = False
+        self._is_token_refused = False
         self._session = connection.open_session(
             timeout=aiohttp.ClientTimeout(total=timers.slack_timeout),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -91,11 +97,13 @@ class Slack:
         self._slots = asyncio.Semaphore(MAX_REQUESTS)
 
     async def connect(self) -> None:
-        """Check the token, and learn who the bot is."""
+        """Check the token, and learn who the bot is.
+
+        Here a refused token or certificate raises at once. Afterwards either is waited out like an outage.
+        """
         async with self.within():
-            reply = await self.persist(
-                lambda: self._send("auth.test", _given({})), unless=UntrustedCertificate
-            )
+            reply = await self.persist(lambda: self._send("auth.test", _given({})))
+        self._is_connected = True
         self.me = Identity(
             user_id=reply.body["user_id"],
             name=reply.body.get("user", ""),
@@ -138,7 +146,7 @@ class Slack:
             return await self.persist(lambda: self.call(method, **arguments))
 
     async def insist(self, method: str, /, **arguments: Any) -> Json:
-        """Ask through any outage or rate limit, but give up if this call alone keeps failing."""
+        """Retry a call that is safe to repeat through any outage, but give up if only this call fails."""
         failures = 0
 
         async def attempt() -> Json:
@@ -146,24 +154,24 @@ class Slack:
             try:
                 return await self.call(method, **arguments)
             except Unreachable as error:
-                so_far, failures = failures + 1, 0
-                await self.call("auth.test")  # If all of Slack is away, this raises and the count restarts.
-                if (failures := so_far) == LONE_FAILURES:
+                is_outage = isinstance(error, TokenRefused) or not await self._is_reachable()
+                failures = 0 if is_outage else failures + 1
+                if failures == MAX_FAILURES_WITHOUT_OUTAGE:
                     raise SlackError(error.code) from error
                 raise
 
         return await self.persist(attempt)
 
-    async def persist(
-        self, attempt: Callable[[], Awaitable[T]], *, unless: type[Unreachable] | tuple[()] = ()
-    ) -> T:
-        """Repeat an attempt for as long as Slack is unreachable, unless it is in the way given."""
+    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Repeat an attempt for as long as it raises Unreachable."""
+
+        def may_pass(error: BaseException) -> bool:
+            stops_the_start = isinstance(error, UntrustedCertificate) and not self._is_connected
+            return isinstance(error, Unreachable) and not stops_the_start
+
         first = self._timers.slack_retry
-        async for trial in tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception_type(Unreachable)
-            & tenacity.retry_if_not_exception_type(unless),
-            wait=tenacity.wait_random_exponential(multiplier=first, min=first / 2, max=first * 20),
-        ):
+        pauses = tenacity.wait_random_exponential(multiplier=first, min=first / 2, max=first * 20)
+        async for trial in tenacity.AsyncRetrying(retry=tenacity.retry_if_exception(may_pass), wait=pauses):
             with trial:
                 result = await attempt()
         return result
@@ -207,6 +215,13 @@ class Slack:
         except (aiohttp.ClientError, OSError) as error:
             raise _transport_error("socket", error) from None
 
+    async def _is_reachable(self) -> bool:
+        try:
+            await self.call("auth.test")
+        except Unreachable:
+            return False
+        return True
+
     async def _post_to(self, what: str, url: str, options: Callable[[], Json]) -> None:
         """Post to an address that Slack gave out, which has a rate limit of its own."""
         while wait := (reply := await self._request(what, url, **options())).retry_after:
@@ -229,11 +244,24 @@ class Slack:
             body = _encode(method, arguments)
             reply = await self._request(method, self.web.base_url + method, data=body, headers=self._headers)
             if reply.retry_after is None:
+                self._check_token(reply.body)
                 _check(reply.body)
                 return reply
             lane.pause(reply.retry_after)
             if not requeue:
                 raise NotSent("ratelimited")
+
+    def _check_token(self, body: Json) -> None:
+        """Raise TokenRefused if a token that has worked is refused. Log when that begins and ends."""
+        was_refused, code = self._is_token_refused, body.get("error")
+        self._is_token_refused = self._is_connected and code in errors.TOKEN_CODES
+        if self._is_token_refused:
+            if not was_refused:
+                log.error(TOKEN_REFUSED, error=code)
+            self.on_outage()
+            raise TokenRefused(str(code))
+        if was_refused:
+            log.info("Slack accepts SLACK_BOT_TOKEN again")
 
     async def _request(self, what: str, url: str, **options: Any) -> _Reply:
         async with self._slots:

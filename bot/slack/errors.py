@@ -3,12 +3,13 @@
 SlackError          Slack said no, for a reason that we do not know
 ├── Unreachable     wait and try again; the call may have taken effect
 │   └── NotSent     the same, but it certainly has not
-│       └── UntrustedCertificate   stops a start; later, what is to be sent waits for the operator
+│       ├── UntrustedCertificate   fails a start; in a running bot, work waits until the operator mends it
+│       └── TokenRefused           a token that worked is now refused, as while it is being replaced
 ├── PlaceGone       stop writing to this channel or thread
 ├── MessageGone     stop editing this message
 ├── TooLarge        send less at a time
 ├── BadBlocks       send plainer blocks
-└── NeedsOperator   give up until the token, the scopes or the plan are mended
+└── NeedsOperator   give up: the token has never worked, or the scopes or the plan must be changed
 """
 
 from collections.abc import Sequence
@@ -36,6 +37,10 @@ class UntrustedCertificate(NotSent):
     """Its one detail says what is wrong with the certificate, and how to mend that."""
 
 
+class TokenRefused(NotSent):
+    pass
+
+
 class PlaceGone(SlackError):
     pass
 
@@ -57,6 +62,7 @@ class NeedsOperator(SlackError):
 
 
 # From the error lists at https://docs.slack.dev/reference/methods/
+TOKEN_CODES = ("not_authed", "invalid_auth", "account_inactive", "token_revoked", "token_expired")
 _CODES = {
     Unreachable: """internal_error fatal_error service_unavailable request_timeout fetch_members_failed
         team_added_to_org org_login_required update_failed""",
@@ -67,16 +73,16 @@ _CODES = {
     MessageGone: "message_not_found cant_update_message cant_delete_message edit_window_closed",
     TooLarge: "msg_too_long msg_blocks_too_long msg_blocks_too_many http_413",
     BadBlocks: "invalid_blocks invalid_blocks_format invalid_attachments block_mismatch",
-    NeedsOperator: """not_authed invalid_auth account_inactive token_revoked token_expired missing_scope
-        not_allowed_token_type message_limit_exceeded accesslimited two_factor_setup_required
-        enterprise_is_restricted forbidden_team""",
+    NeedsOperator: """missing_scope not_allowed_token_type message_limit_exceeded accesslimited
+        two_factor_setup_required enterprise_is_restricted forbidden_team""",
 }
-_KINDS = {code: kind for kind, codes in _CODES.items() for code in codes.split()}
+_CLASSES = {code: error for error, codes in _CODES.items() for code in codes.split()}
+_CLASSES |= dict.fromkeys(TOKEN_CODES, NeedsOperator)
 
 
 def from_reply(reply: dict[str, Any]) -> SlackError:
     """Turn a reply with `ok: false` into its error."""
     code = str(reply.get("error") or "unknown_error")
     details = reply.get("errors") or (reply.get("response_metadata") or {}).get("messages") or ()
-    kind = PlaceGone if code.startswith("restricted_action") else _KINDS.get(code, SlackError)
+    kind = PlaceGone if code.startswith("restricted_action") else _CLASSES.get(code, SlackError)
     return kind(code, [str(detail) for detail in details])

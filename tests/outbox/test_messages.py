@@ -110,7 +110,7 @@ async def test_blocks_that_always_break_slack_are_given_up(fake, outbox, questio
 
 
 async def test_only_a_payloads_fault_leads_down_the_ladder(fake, outbox, place):
-    fake.faults.fail("chat.postMessage", "token_revoked")
+    fake.faults.fail("chat.postMessage", "message_limit_exceeded")
     with pytest.raises(NeedsOperator):
         await outbox.post(1, "first", place, HELLO)
     fake.faults.fail("chat.postMessage", "something_new", times=None)
