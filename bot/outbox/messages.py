@@ -9,7 +9,8 @@ from bot.model import Place
 from bot.outbox.block_fallback import Descent
 from bot.outbox.files import Check
 from bot.outbox.post_once import Compose, Courier, Posted
-from bot.render.blocks import Message
+from bot.render.blocks import IN_WORDS, Action, Message
+from bot.slack.client import Json
 from bot.slack.errors import MessageGone, PlaceGone, SlackError
 from bot.store import posts
 from bot.store.database import Database
@@ -61,8 +62,11 @@ class Messages:
         intent = Intent.new(place)
         async with self.lock(run_id, name):
             post = await self._database.write(posts.begin_post, run_id, name, intent)
-            if post.ts or post.closed:
+            if post.ts:
                 return _posted(post)
+            if post.closed:
+                await self._delete_if_unfinished(post)
+                return None
             found = None if post.intent == intent else await self.locate(post)
             if not found:
                 if post.intent.place == place:
@@ -90,6 +94,31 @@ class Messages:
     async def edit(self, posted: Posted, draw: Draw, descent: Descent) -> None:
         with suppress(MessageGone):
             await descend(descent, draw, lambda new: self._courier.edit(posted, new))
+
+    async def _delete_if_unfinished(self, post: Post) -> None:
+        """Delete a progress message that reached Slack after its run had ended and looked for it in vain.
+
+        That happens when its poster is killed in the middle of the post. Nothing else would remove its Stop.
+        """
+        channel = post.intent.place.channel
+        with suppress(PlaceGone):
+            if (
+                channel
+                and (message := await self._courier.find_message(post.intent))
+                and _shows_stop(message)
+            ):
+                await self._courier.delete(channel, message["ts"])
+
+
+def _shows_stop(message: Json) -> bool:
+    """Look for the Stop button, or for the words that replace it where Slack refuses buttons."""
+    blocks = message.get("blocks") or ()
+    buttons = (element.get("action_id") for block in blocks for element in block.get("elements") or ())
+    texts = [
+        message,
+        *(block["text"] for block in blocks if block.get("type") == "section" and "text" in block),
+    ]
+    return Action.STOP in buttons or any(IN_WORDS[Action.STOP] in (text.get("text") or "") for text in texts)
 
 
 def _posted(post: Post) -> Posted | None:

@@ -66,7 +66,12 @@ class Courier:
         return await self._persist(attempt, compose)
 
     async def find(self, intent: Intent) -> str | None:
-        """Look for a message whose outcome is unknown. If Slack will not say, a double beats a loss."""
+        """Find the ts of a message that may or may not have been posted."""
+        message = await self.find_message(intent)
+        return str(message["ts"]) if message else None
+
+    async def find_message(self, intent: Intent) -> Json | None:
+        """If Slack refuses the search, give None: posting a message twice is better than losing it."""
         await asyncio.sleep(self._timers.read_back)
         place = intent.place
         try:
@@ -79,7 +84,7 @@ class Courier:
                 return None
         with suppress(SlackError):
             if stray := await self._search("conversations.history", intent):
-                await self.delete(place.channel, stray)
+                await self.delete(place.channel, stray["ts"])
         raise PlaceGone("thread_not_found")
 
     async def edit(self, posted: Posted, compose: Compose) -> None:
@@ -122,7 +127,7 @@ class Courier:
 
         return await self._slack.persist(counted)
 
-    async def _search(self, method: str, intent: Intent, *, ts: str | None = None) -> str | None:
+    async def _search(self, method: str, intent: Intent, *, ts: str | None = None) -> Json | None:
         listing = pages(
             self._slack.insist,
             method,
@@ -137,5 +142,5 @@ class Courier:
                 token = ((message.get("metadata") or {}).get("event_payload") or {}).get("token")
                 # Anyone can read metadata, so another app could repeat it.
                 if token == intent.token and message.get("bot_id") == self._slack.me.bot_id:
-                    return str(message["ts"])
+                    return dict(message)
         return None

@@ -144,6 +144,9 @@ class Progress:
             if run.posted:
                 return True
             post = await self._database.read(posts.find_post, run_id, NAME)
+            # With no ts, its poster was killed before it could record whether Slack took the message.
+            if post and not (post.ts or post.closed) and (found := await self._messages.locate(post)):
+                post = await self._database.write(posts.finish_post, run_id, NAME, found.ts)
             if post and post.closed:
                 self._runs.pop(run_id, None)
             elif post and post.ts:
