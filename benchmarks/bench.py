@@ -26,7 +26,7 @@ from benchmarks import chatter, controls, features, latency, load
 from benchmarks.figures import HEADER, Figure
 from benchmarks.program import PY_SPY
 from benchmarks.rig import Rig
-from tests.postgres import Postgres
+from tests.helpers.postgres import Postgres
 
 Scenario = Callable[[Rig], AsyncIterator[Figure]]
 

@@ -17,8 +17,8 @@ from benchmarks.workload import Workload
 from bot.sandbox.databricks import Asked
 from bot.sandbox.databricks.script import Step
 from bot.sandbox.slack import Delivery, Message, Person
-from tests.harness import World
-from tests.postgres import Postgres
+from tests.helpers.postgres import Postgres
+from tests.helpers.world import World
 
 T = TypeVar("T")
 

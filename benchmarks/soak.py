@@ -15,8 +15,8 @@ from dataclasses import astuple, dataclass, field
 
 from bot.sandbox.databricks import Answer, Chart, Query, Sleep, Thought
 from bot.sandbox.slack import Message, Timing
-from tests.harness import World
-from tests.postgres import Postgres
+from tests.helpers.postgres import Postgres
+from tests.helpers.world import World
 
 FAULT_RATE = 0.05
 REPEAT_RATE = DROP_RATE = 0.1

@@ -1,6 +1,22 @@
 import pytest
 
-from tests.postgres import Postgres
+from tests.helpers.postgres import Postgres
+from tests.helpers.world import World
+
+
+@pytest.fixture(scope="session")
+async def world(tmp_path_factory):
+    """One running bot with default settings. Tests share it, each with people and channels of its own."""
+    async with World(tmp_path_factory.mktemp("world"), grid=True) as world:
+        await world.start_bot()
+        yield world
+
+
+@pytest.fixture
+async def new_world(tmp_path):
+    """Stand-ins with no bot yet, for a test that needs its own settings or kills the process."""
+    async with World(tmp_path) as world:
+        yield world
 
 
 @pytest.fixture(scope="session")
@@ -8,3 +24,16 @@ async def postgres():
     """One server for the whole test run. A test that stops it starts it again."""
     async with Postgres() as server:
         yield server
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
+def postgres_or_none(request):
+    return request.getfixturevalue("postgres") if request.param == "postgres" else None
+
+
+@pytest.fixture
+async def database_url(postgres_or_none, tmp_path):
+    """Run a test once on SQLite and once on PostgreSQL."""
+    if postgres_or_none:
+        return await postgres_or_none.database()
+    return f"sqlite:///{tmp_path}/data/geniebot.db"

@@ -3,8 +3,8 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.front_door.secrets_kit import Secret, sign_in_link
-from tests.harness import World
+from tests.helpers.secrets_kit import Secret, sign_in_link
+from tests.helpers.world import World
 
 pytestmark = pytest.mark.browser
 

@@ -1,0 +1,306 @@
+import json
+import math
+import re
+import time
+
+import pytest
+
+from bot.sandbox.databricks import Answer, Fail, Pause, Refuse
+from tests.helpers.secrets_kit import LINK, Secret, command, opens, sign_in, sign_in_link, told, visit
+from tests.helpers.steps import (
+    TICK,
+    answered,
+    execute,
+    home,
+    make_due,
+    press,
+    runs_of,
+    schedule,
+    ticked,
+)
+from tests.helpers.world import World, showing
+
+DAY = 86_400
+NOT_ANSWERED = "Your scheduled question was not answered."
+
+
+@pytest.fixture(scope="module")
+async def world(tmp_path_factory):
+    async with World(tmp_path_factory.mktemp("schedules")) as world:
+        await world.start_bot(timers=TICK, GENIEBOT_MAX_SCHEDULES=6)
+        yield world
+
+
+async def scheduled(world, question, **fields):
+    """Give a new person who has scheduled a question, and their channel."""
+    owner = world.person()
+    channel = world.channel(owner)
+    await schedule(world, owner, await answered(world, owner, channel), question, **fields)
+    return owner, channel
+
+
+def prefilled(dialog):
+    return next(
+        control.element["initial_value"] for control in dialog.controls if control.label == "Question"
+    )
+
+
+async def run_now(world, person):
+    await home(world, person)
+    await opens(world, person, person.home, "Run now")
+
+
+async def test_a_colleague_schedules_a_report_and_each_run_takes_follow_ups(world):
+    asker, owner = world.person(), world.person(tz="Asia/Kolkata")
+    channel, secret = world.channel(asker, owner), Secret(world)
+    question = f"Orders > 5 & <!channel> {secret.word}"
+    report = await answered(world, asker, channel)
+    done = await schedule(world, owner, report, question, Repeat="Every Monday", Time="07:15")
+    assert f"Every Monday at 07:15 (Asia/Kolkata), to #{channel.id}" in done.text
+    assert re.search(r"first run is on \*Mon \d+ \w+ at 07:15", done.text)
+    [(next_at,)] = await execute(world, 'SELECT next_at FROM gb_schedules WHERE "user" = :id', id=owner.id)
+    assert time.strftime("%a %H:%M", time.gmtime(next_at)) == "Mon 01:45"
+
+    await make_due(world, owner)
+    thread = (await secret.reaches(owner, channel)).root
+    assert thread is not report.root
+    assert f"scheduled question:\n{question}" in thread.text
+    assert thread.mentions == {owner.id}
+    await owner.reply(thread, follow_up := world.script(Answer("Mostly West.")))
+    await world.sees(owner, thread, "Mostly West.")
+    assert world.databricks.asked(follow_up)[0].history == [question]
+
+
+async def test_a_follow_up_is_prefilled_with_earlier_questions_but_no_private_one(world):
+    asker, other = world.person(), world.person()
+    first = await answered(world, asker, world.channel(asker, other), "Revenue by region?")
+    await other.mention(first, "--private And my salary?")
+    private = await world.sees(other, other.dm_channel, "Sources")
+    report = await answered(world, asker, first, "Only West?", "West had 3.")
+    for person in (asker, other):
+        text = prefilled(await opens(world, person, report, "Schedule"))
+        assert re.fullmatch(r"Only West\? \w+\n\nFor context.*:\n- Revenue by region\? \w+", text)
+    dialog = await opens(world, other, private, "Schedule")
+    assert re.search(r"my salary.*Revenue by region", prefilled(dialog), re.DOTALL)
+    await other.submit()
+    assert "to your direct messages" in other.dialog.text
+    run = next(control.value for control in private.controls if control.label == "Schedule")
+    await asker.forge_click(report, "schedule", run)
+    await told(world, asker, "You do not have access")
+
+
+async def test_only_those_who_may_ask_can_schedule_and_a_blank_question_is_refused(world):
+    person, guest = world.person(), world.person("Guest", "guest")
+    report = await answered(world, person, channel := world.channel(person))
+    await world.slack.join(channel, guest)
+    await guest.click(report, "Schedule")
+    await told(world, guest, "You do not have access")
+    await opens(world, person, report, "Schedule")
+    await person.submit({"Question": "  ", "Repeat": "hourly", "Time": "25:00"}, forged=True)
+    assert person.dialog.errors.keys() == {"question", "days", "at"}
+    await world.slack.change_user(person, role="guest")
+    await person.submit({"Question": "Revenue?", "Repeat": "Every day", "Time": "09:00"})
+    assert "You do not have access" in person.dialog.text
+
+
+@pytest.mark.slow
+async def test_the_limit_holds_and_all_of_a_persons_schedules_run_at_the_same_time(world):
+    owner, word = world.person(), world.script(pause := Pause(), Answer("Done."))
+    report = await answered(world, owner, owner.dm_channel)
+    for _ in range(5):
+        await schedule(world, owner, report, word)
+    left_open = await opens(world, owner, report, "Schedule")
+    await schedule(world, owner, report, word)
+    owner.dialogs.append(left_open)
+    await owner.submit()
+    assert "limit of 6 schedules" in owner.dialogs.pop().text
+    await owner.click(report, "Schedule")
+    await told(world, owner, "limit of 6 schedules")
+    await make_due(world, owner)
+    await world.databricks.until(lambda: len(world.databricks.asked(word)) == 6)
+    pause.release()
+
+
+async def test_pause_resume_run_now_and_delete_are_the_owners_and_are_audited(world):
+    word, stranger = world.script(pause := Pause(), Answer("Done.")), world.person()
+    owner, channel = await scheduled(world, word)
+    number = next(
+        control.value for control in (await home(world, owner)).controls if control.label == "Pause"
+    )
+    for action in ("schedule_pause", "schedule_run", "schedule_delete"):
+        await stranger.forge_click(await home(world, stranger), action, number)
+        await told(world, stranger, "no such schedule")
+        stranger.dialogs.clear()
+    assert "Paused" in (await press(world, owner, "Pause")).text
+    assert (await opens(world, owner, owner.home, "Run now")).title == "Running now"
+    assert "running already" in (await opens(world, owner, owner.home, "Run now")).text
+    pause.release()
+    await world.sees(owner, channel, "Done.")
+    assert "Next: " in (await press(world, owner, "Resume")).text
+    assert "Run now" not in (await press(world, owner, "Delete")).buttons
+    assert await runs_of(world, owner) == 1
+    query = """SELECT details FROM gb_audit WHERE action = 'schedule' AND "user" = :id ORDER BY id"""
+    changes = [json.loads(details) for (details,) in await execute(world, query, id=owner.id)]
+    assert [entry["change"] for entry in changes] == ["create", "pause", "resume", "delete"]
+    assert changes[0]["question"] == word
+
+
+@pytest.mark.parametrize("change", ["guest_joined", "owner_left"])
+async def test_the_audience_is_checked_at_every_run(world, change):
+    secret = Secret(world)
+    owner, channel = await scheduled(world, secret.word)
+    if change == "guest_joined":
+        await world.slack.join(channel, world.person("Guest", "guest"))
+    else:
+        await world.slack.leave(channel, owner)
+    await run_now(world, owner)
+    await secret.reaches(owner, owner.dm_channel)
+    assert not secret.was_shown(channel)
+    assert secret.word not in world.slack.ever_shown(channel)
+
+
+async def test_an_owner_who_lost_access_is_told_and_nothing_is_asked(world):
+    owner, channel = await scheduled(world, word := world.script(Answer("Done.")))
+    await world.slack.change_user(owner, role="guest")
+    await make_due(world, owner)
+    assert "only answer full members" in (await world.sees(owner, owner.dm_channel, NOT_ANSWERED)).text
+    assert not world.databricks.asked(word)
+    assert word not in world.slack.ever_shown(channel)
+
+
+async def test_a_due_run_waits_out_a_failing_look_up_of_its_owner(world):
+    owner, channel = await scheduled(world, world.script(Answer("Done.")))
+    world.slack.faults.fail("users.info", "odd_error", times=2, when=lambda args: args["user"] == owner.id)
+    await world.slack.change_user(owner, name="Renamed analyst")
+    await make_due(world, owner)
+    await world.sees(owner, channel, "Done.")
+
+
+async def test_three_failures_in_a_row_pause_it_and_each_is_told_once(world):
+    word = world.script(lambda asked: [Answer("Done.")] if asked.attempt == 1 else [Fail("odd", "It broke.")])
+    owner, channel = await scheduled(world, word)
+
+    def notices():
+        return showing(owner, owner.dm_channel, "It broke.")
+
+    await run_now(world, owner)
+    await home(world, owner, "The last run failed")
+    await run_now(world, owner)
+    await home(world, owner, without="The last run failed")
+    for count in (2, 3, 4):
+        await run_now(world, owner)
+        await world.slack.until(lambda count=count: len(notices()) == count)
+    assert [NOT_ANSWERED in notice.text for notice in notices()] == [True, True, True, False]
+    assert "failed 3 times in a row, so I have paused it" in notices()[-1].text
+    link = next(control.element["url"] for control in notices()[-1].controls)
+    assert link == channel.messages[-1].permalink
+    assert "after 3 failures in a row" in (await home(world, owner)).text
+
+
+@pytest.mark.slow
+async def test_a_paused_bot_and_a_stop_are_no_failures(world):
+    owner, channel = await scheduled(world, world.script(pause := Pause(), Answer("Done.")))
+    admin = world.person("Admin", "admin")
+    await command(world, admin, admin.dm_channel, "pause", "paused everywhere")
+    try:
+        for days in (1, 2, 3):
+            await make_due(world, owner, at=time.time() - days * DAY)
+            await world.slack.until(
+                lambda days=days: len(showing(owner, owner.dm_channel, "paused me")) == days
+            )
+    finally:
+        await command(world, admin, admin.dm_channel, "resume", "taking questions again")
+    await make_due(world, owner)
+    await pause.reached()
+    thread = channel.messages[-1]
+    await world.slack.until(lambda: any("Stop" in reply.buttons for reply in thread.replies))
+    await owner.click(thread, "Stop")
+    pause.release()
+    await world.settled(thread)
+    view = await home(world, owner)
+    assert "Pause" in view.buttons
+    assert "failed" not in view.text
+
+
+@pytest.mark.slow
+async def test_downtime_makes_one_late_run_and_ticks_leave_no_history(new_world):
+    world = new_world
+    bot = await world.start_bot(timers=TICK)
+    owner, channel = await scheduled(world, world.script(Answer("Late.")), Repeat="Every day")
+    await bot.stop()
+    await make_due(world, owner, at=(missed := time.time() - 40 * DAY))
+    await bot.start()
+    await world.sees(owner, channel, "Late.")
+    for _ in range(
+        5
+    ):  # As a crash would leave it, after the run was stored and before the schedule moved on.
+        await ticked(world)
+        await make_due(world, owner, at=missed)
+    await ticked(world)
+    assert await runs_of(world, owner) == 1
+    assert 1 <= len(await execute(world, "SELECT 1 FROM workflow_status WHERE name = 'tick'")) <= 5
+
+
+@pytest.mark.slow
+async def test_a_run_waits_for_a_lapsed_sign_in_unless_its_schedule_is_stopped(new_world):
+    world = new_world
+    await world.start_bot("personal", timers=TICK)
+    people = {}
+    for fate in ("kept", "Pause", "Delete"):
+        owner, word = world.person(), world.script(Answer("At last."))
+        account = await sign_in(world, owner)
+        await schedule(world, owner, await answered(world, owner, owner.dm_channel), word)
+        world.databricks.oauth.revoke(account)
+        people[fate] = (owner, account, word)
+    owners = [owner for owner, _, _ in people.values()]
+    for days in range(1, 5):
+        await make_due(world, *owners, at=time.time() - days * DAY)
+        await ticked(world)
+        links = [await sign_in_link(world, owner, 2) for owner in owners]
+    for (fate, (owner, account, word)), link in zip(people.items(), links, strict=True):
+        assert await runs_of(world, owner) == 1
+        assert len(showing(owner, owner.dm_channel, LINK)) == 2
+        assert "failed" not in (await home(world, owner, "Next: ")).text
+        if fate != "kept":
+            await press(world, owner, fate)
+        _, page = await visit(world.databricks.oauth.consent(link, account))
+        assert ("running now" in page) == (fate == "kept")
+        if fate == "kept":
+            await world.sees(owner, owner.dm_channel, "At last.")
+        await answered(world, owner, owner.dm_channel)
+        assert len(world.databricks.asked(word)) == (fate == "kept")
+
+
+@pytest.mark.slow
+async def test_a_schedule_whose_owner_is_signed_in_without_a_scope_is_paused(new_world):
+    world, owner = new_world, new_world.person()
+    await world.start_bot("personal", timers=TICK)
+    await sign_in(world, owner)
+    await schedule(world, owner, await answered(world, owner, owner.dm_channel), "Revenue?")
+    refusal = Refuse(403, "PERMISSION_DENIED", "Token does not have required scopes: genie", times=math.inf)
+    world.databricks.faults.refuse("/responses", error=refusal)
+    for days in range(1, 5):
+        await make_due(world, owner, at=time.time() - days * DAY)
+        await sign_in_link(world, owner, days + 1)
+        await ticked(world)
+    await world.sees(owner, owner.dm_channel, "so I have paused it")
+
+
+@pytest.mark.postgres
+async def test_replicas_run_each_schedule_once_and_carry_on_when_one_dies(new_world, postgres):
+    world, url = new_world, await postgres.database()
+    bots = [await world.start_bot(timers=TICK, GENIEBOT_DATABASE_URL=url) for _ in range(2)]
+    word = world.script(Answer("Done."))
+    made = [await scheduled(world, word) for _ in range(3)]
+    for number, victim in enumerate([None, *bots], 1):
+        if victim:
+            await victim.stop()
+        await make_due(world, *(owner for owner, _ in made), at=time.time() - number * DAY)
+        for owner, channel in made:
+            await world.slack.until(lambda o=owner, c=channel, n=number: len(showing(o, c, "Done.")) == n)
+            await world.settled(channel.messages[-1])
+        await ticked(world)
+        if victim:
+            await victim.start()
+    assert [await runs_of(world, owner) for owner, _ in made] == [3, 3, 3]
+    assert len(world.databricks.asked(word)) == 9

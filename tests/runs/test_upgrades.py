@@ -1,0 +1,110 @@
+"""From one release to the next."""
+
+import asyncio
+import importlib
+import pkgutil
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+import bot.store
+from bot.store.migrate import VERSION_TABLE, migrate
+from bot.store.schema import metadata
+from tests.helpers.support import case, connect, execute, next_release, refusal, under_way
+from tests.runs import release
+
+RECORDINGS = sorted(release.RELEASES.glob("*.json"))
+
+
+def rewrite(path, old, new):
+    source = path.read_text()
+    assert old in source
+    path.write_text(source.replace(old, new))
+
+
+async def finish(world, recording, timeout=30, **settings):
+    cases = await release.restore(world, recording.read_text())
+    for each in cases.values():
+        each.pause.release()
+    await world.start_bot(**settings)
+    for each in cases.values():
+        await each.answered(timeout)
+    # The sweep can save the answer of a workflow that failed, but that is no way to upgrade.
+    url, unfinished = (
+        f"sqlite:///{world.folder}/data/geniebot.db",
+        "SELECT 1 FROM workflow_status WHERE status != 'SUCCESS'",
+    )
+    await world.slack.until(lambda: not execute(url, unfinished), timeout)
+    return cases
+
+
+@pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)
+async def test_runs_that_a_release_left_at_each_step_are_finished(new_world, recording):
+    cases = await finish(new_world, recording)
+    assert sorted(asked.text for asked in new_world.databricks.questions) == ["admit?", "ask?", "queued?"]
+    assert cases["queued"].sends[0].conversation == cases["ask"].sends[0].conversation
+    assert [len(cases[stage].replies) for stage in ("ask", "deliver", "settle")] == [4, 4, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [('VERSION = "v1"', 'VERSION = "v2"'), ('STEPS = ("admit", "ask"', 'STEPS = ("admit", "admit", "ask"')],
+)
+async def test_a_change_that_strands_a_run_is_caught(new_world, old, new):
+    new_world.errors_expected = True
+    code = next_release(new_world.folder)
+    rewrite(Path(code, "bot/runs/engine.py"), old, new)
+    with pytest.raises(AssertionError, match="Still not so"):
+        await finish(new_world, RECORDINGS[0], timeout=4, PYTHONPATH=code)
+    assert '"Ready"' in new_world.bot.log
+
+
+def test_the_migrations_make_exactly_the_tables_in_the_code(database_url, tmp_path):
+    for module in pkgutil.iter_modules(bot.store.__path__):
+        importlib.import_module(f"bot.store.{module.name}")
+    (tmp_path / "data").mkdir()
+    migrate(engine := connect(database_url))
+    options = {"version_table": VERSION_TABLE, "compare_server_default": True}
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
+
+
+@pytest.mark.slow
+async def test_a_run_outlives_a_migration_and_the_old_release_then_refuses_to_start(new_world, database_url):
+    old = await new_world.start_bot(GENIEBOT_DATABASE_URL=database_url)
+    asked = await under_way(new_world)
+    await old.stop()
+    is_sqlite, code = database_url.startswith("sqlite"), next_release(new_world.folder)
+    new = [
+        new_world.add_bot(GENIEBOT_DATABASE_URL=database_url, PYTHONPATH=code)
+        for _ in range(1 if is_sqlite else 3)
+    ]
+    await asyncio.gather(*(each.start() for each in new))
+    asked.pause.release()
+    await asked.answered()
+    assert execute(database_url, "SELECT later FROM gb_runs") == [(None,)]
+    await new[0].stop()
+    assert "written by a newer geniebot" in await refusal(old)
+
+
+@pytest.mark.slow
+async def test_sqlite_is_backed_up_before_a_migration_and_the_backup_can_be_restored(new_world):
+    data, bot = new_world.folder / "data", await new_world.start_bot()
+    first = await case(new_world).ask()
+    await first.answered()
+    assert not list(data.glob("*.backup"))
+    old_code = bot.env["PYTHONPATH"]
+    await bot.restart(PYTHONPATH=next_release(new_world.folder))
+    await bot.stop()
+    [backup] = data.glob("*.backup")
+    assert backup.stat().st_mode & 0o077 == 0
+    for journal in data.glob("geniebot.db-*"):
+        journal.unlink()
+    backup.replace(data / "geniebot.db")
+    await bot.restart(PYTHONPATH=old_code)
+    follow_up = await case(new_world, person=first.person).ask(first.message)
+    await follow_up.answered()
+    assert follow_up.sends[0].conversation == first.sends[0].conversation
