@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.helpers.world import BotProcess
+from tests.helpers.process import BotProcess
 
 SCRIPTS = Path(sys.executable).parent
 GENIEBOT = (str(SCRIPTS / "geniebot"), "run")

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.helpers.postgres import Postgres
+from tests.helpers.questions import Talk
 from tests.helpers.world import World
 
 
@@ -10,6 +11,11 @@ async def world(tmp_path_factory):
     async with World(tmp_path_factory.mktemp("world"), grid=True) as world:
         await world.start_bot()
         yield world
+
+
+@pytest.fixture
+def talk(world):
+    return Talk(world)
 
 
 @pytest.fixture

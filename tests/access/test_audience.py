@@ -5,8 +5,9 @@ import asyncio
 import pytest
 
 from bot.sandbox.databricks import Answer, Approval, Fail, Pause, Query, Thought, cite
-from tests.helpers.secrets_kit import REPORT, Secret, opens, run_id, set_mode, told
-from tests.helpers.world import World, showing
+from tests.helpers.questions import REPORT, Secret
+from tests.helpers.steps import set_mode
+from tests.helpers.world import World, run_id, showing
 
 NO_ACCESS = "You do not have access"
 CHANGES = ("a guest joins", "a reader becomes a guest", "it gets shared", "private", "off")
@@ -178,7 +179,7 @@ async def test_a_slash_command_keeps_even_its_question_out_of_an_unfit_channel(w
     await asker.command(channel, f"/genie {secret.word}")
 
     report = await secret.reaches(asker, asker.dm_channel)
-    await told(world, asker, "I am answering in a direct message, because")
+    await world.told(asker, "I am answering in a direct message, because")
     assert secret.word in report.root.text
     assert world.slack.ever_shown(channel) == ""
 
@@ -196,7 +197,7 @@ async def test_a_channel_shared_within_the_grid_is_not_slack_connect(world):
     asker, colleague, secret = world.person(), world.person("Colleague", "colleague"), Secret(world)
     question = await asker.mention(world.channel(asker, colleague, sharing="org"), secret.word)
     report = await secret.reaches(colleague, question)
-    assert secret.value in (await opens(world, colleague, report, "Sources")).text
+    assert secret.value in (await world.opens(colleague, report, "Sources")).text
 
 
 @pytest.mark.parametrize("method", ["conversations.info", "conversations.members", "users.info"])
@@ -250,7 +251,7 @@ async def test_an_asker_whose_direct_messages_are_closed_is_told(world):
         "chat.postMessage", "messages_tab_disabled", when=lambda args: args["channel"] == asker.dm_channel.id
     )
     await asker.mention(channel, f"--private {secret.word}")
-    await told(world, asker, "turn on the Messages tab")
+    await world.told(asker, "turn on the Messages tab")
     assert not secret.asked
 
 
@@ -271,17 +272,17 @@ async def test_a_private_report_answers_no_click_but_its_askers(world):
     for person in (reader, admin):
         for action, detail in forged.items():
             await person.forge_click(own, action, run + detail)
-            await told(world, person, NO_ACCESS)
+            await world.told(person, NO_ACCESS)
         for action in ("share", "retry", "ask_again", "approve"):
             await person.forge_click(own, action, run)
-            await told(world, person, "Only the person who asked")
+            await world.told(person, "Only the person who asked")
     for value, reply in {
         "1 OR 1": "no longer works",
         "9" * 30: "no longer works",
         "9" * 9: "expired",
     }.items():
         await reader.forge_click(own, "sources", value)
-        await told(world, reader, reply)
+        await world.told(reader, reply)
     assert not secret.was_shown(reader, admin, channel)
     assert len(secret.asked) == 1
 
@@ -291,14 +292,14 @@ async def test_each_click_checks_the_clicker_afresh(world):
     secret = Secret(world)
     report = await secret.reaches(asker, await asker.mention(channel, secret.word))
     assert all(set(c.value) <= set("0123456789:updown") for c in report.controls)
-    assert secret.value in (await opens(world, reader, report, "Sources")).text
+    assert secret.value in (await world.opens(reader, report, "Sources")).text
 
     await world.slack.join(channel, guest := world.person("Guest", "guest"))
     await guest.click(report, "Sources")
-    await told(world, guest, NO_ACCESS)
+    await world.told(guest, NO_ACCESS)
     await world.slack.leave(channel, reader)
     await reader.forge_click(report, "export", run_id(report))
-    await told(world, reader, NO_ACCESS)
+    await world.told(reader, NO_ACCESS)
     assert not guest.views
     assert not secret.was_shown(reader.dm_channel)
 
@@ -314,9 +315,9 @@ async def test_evidence_is_the_askers_alone_once_a_channel_takes_no_answers(worl
     for person in others:
         await world.slack.join(channel, person)
         await person.click(report, "Sources")
-        await told(world, person, NO_ACCESS)
+        await world.told(person, NO_ACCESS)
         assert not person.views
-    assert secret.value in (await opens(world, asker, report, "Sources")).text
+    assert secret.value in (await world.opens(asker, report, "Sources")).text
 
 
 async def test_someone_who_left_is_not_told_later_answers_through_context(world):
@@ -347,7 +348,7 @@ async def test_a_listed_channel_admits_its_members_there_only(listed):
     await asker.reply(report, refused.word)
     await listed.sees(asker, report, "not among the people")
     await asker.click(report, "Sources")
-    await told(listed, asker, NO_ACCESS)
+    await listed.told(asker, NO_ACCESS)
     assert not refused.asked
 
 
@@ -373,7 +374,7 @@ async def test_leaving_the_allowed_group_ends_access_at_once(listed):
     await listed.slack.change_group(GROUP, remove=[asker])
 
     await asker.click(report, "Export")
-    await told(listed, asker, NO_ACCESS)
+    await listed.told(asker, NO_ACCESS)
     await listed.sees(asker, await asker.dm(secret.word), "not among the people")
     assert len(secret.asked) == 1
 

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from tests.helpers.secrets_kit import Secret, set_mode, sign_in, told
+from tests.helpers.questions import Secret
+from tests.helpers.steps import set_mode, sign_in
 from tests.helpers.world import World
 
 GROUP = "S0ANALYSTS1"
@@ -64,7 +65,7 @@ async def check(world, name, place, kind, asker):
     question = await asker.mention(channel, f"Revenue {secret.word}?")
 
     if kind in REFUSALS:
-        await told(world, asker, REFUSALS[kind])
+        await world.told(asker, REFUSALS[kind])
         assert not secret.asked
         assert not secret.was_shown(channel, asker, *readers)
         assert place == "DM" or not question.replies

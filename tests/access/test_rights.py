@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.helpers.secrets_kit import Secret, command, set_mode, sign_in, told
-from tests.helpers.steps import TICK, answered, make_due, schedule
+from tests.helpers.questions import Secret, answered
+from tests.helpers.steps import TICK, command, make_due, schedule, set_mode, sign_in
 
 NO_ACCESS = "do not have access"
 
@@ -23,7 +23,7 @@ async def report_in_a_channel_that_was_open(world, asker, colleague):
     report = await secret.reaches(asker, await asker.mention(channel, secret.word))
     await set_mode(world, channel, "default")
     await colleague.click(report, "Export")
-    await told(world, colleague, NO_ACCESS)
+    await world.told(colleague, NO_ACCESS)
     return report
 
 
@@ -38,9 +38,9 @@ async def test_a_change_to_an_agent_gives_nobody_its_old_reports(new_world, chan
     await world.bot.restart()
     for button in ("Export", "Sources"):
         await colleague.click(report, button)
-        await told(world, colleague, NO_ACCESS)
+        await world.told(colleague, NO_ACCESS)
     await asker.click(report, "Export")
-    await told(world, asker, "on its way" if change == "opened to all" else NO_ACCESS)
+    await world.told(asker, "on its way" if change == "opened to all" else NO_ACCESS)
     assert not colleague.sees(colleague.dm_channel) and not colleague.dialog
 
 
@@ -53,7 +53,7 @@ async def test_rows_fetched_with_a_persons_grants_stay_theirs_under_a_shared_ide
     await personal.stop()
     await world.start_bot()
     await colleague.click(report, "Export")
-    await told(world, colleague, NO_ACCESS)
+    await world.told(colleague, NO_ACCESS)
     await asker.click(report, "Export")
     await world.slack.until(lambda: any(message.files for message in asker.sees(asker.dm_channel)))
 
@@ -65,7 +65,7 @@ async def test_a_channels_setting_follows_it_to_a_new_id(world, mode):
     await set_mode(world, channel, mode)
     await world.slack.change_id(channel)
     await asker.mention(channel, secret.word)
-    await (told(world, asker, "turned me off") if mode == "off" else secret.reaches(asker, asker.dm_channel))
+    await (world.told(asker, "turned me off") if mode == "off" else secret.reaches(asker, asker.dm_channel))
     assert not secret.was_shown(channel)
 
 
@@ -83,7 +83,7 @@ async def test_allow_lists_schedules_threads_and_buttons_follow_a_channel_to_a_n
     await asker.reply(report, follow_up.word)
     await follow_up.reaches(asker, report)
     assert follow_up.asked[0].history
-    await make_due(world, asker)
+    make_due(world, asker)
     await scheduled.reaches(colleague, channel)
     await colleague.click(report, "Sources")
-    await world.slack.until(lambda: colleague.dialog)
+    await world.dialog(colleague)

@@ -3,7 +3,8 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.helpers.secrets_kit import Secret, sign_in_link
+from tests.helpers.questions import Secret
+from tests.helpers.steps import sign_in_link
 from tests.helpers.world import World
 
 pytestmark = pytest.mark.browser

@@ -3,9 +3,9 @@
 import pytest
 
 from bot.sandbox.databricks import Answer, cite
-from tests.helpers.questions import Talk, numbers, rows_in
-from tests.helpers.secrets_kit import sign_in, sign_in_link
-from tests.helpers.support import refusal
+from tests.helpers.questions import Talk, numbers
+from tests.helpers.steps import sign_in, sign_in_link
+from tests.helpers.world import rows_in
 
 
 async def long_result(world, talk=None, where=None):
@@ -103,7 +103,7 @@ async def test_lakebase_names_the_scope_that_it_needs(new_world):
     bot = new_world.add_bot(
         "m2m", GENIEBOT_LAKEBASE_ENDPOINT=new_world.databricks.lakebase_endpoint, **lakebase
     )
-    assert "the postgres scope" in await refusal(bot)
+    assert "the postgres scope" in await bot.refusal()
 
 
 async def test_a_sign_in_with_the_read_only_scopes_gets_whole_results(new_world):

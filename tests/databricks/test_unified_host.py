@@ -6,7 +6,7 @@ import pytest
 
 from bot.sandbox.databricks import Answer, FakeDatabricks, Refuse
 from tests.helpers.questions import Talk, regions
-from tests.helpers.secrets_kit import sign_in, sign_in_link
+from tests.helpers.steps import sign_in, sign_in_link
 
 DISCOVERY = "/.well-known/databricks-config"
 

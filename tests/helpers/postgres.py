@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.helpers.world import free_port
+from tests.helpers.process import free_port
 
 USUAL_PLACES = (
     "usr/lib/postgresql/*/bin",

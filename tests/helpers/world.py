@@ -1,21 +1,19 @@
-"""The real bot, as its own process, between the two stand-ins."""
+"""Bots between the two stand-ins, and ways to wait for what a person sees."""
 
-import asyncio
-import contextlib
+import csv
+import io
 import itertools
 import json
 import os
-import signal
-import socket
-import sys
 from pathlib import Path
 
-import aiohttp
 import yaml
 
 from bot.resources import find
 from bot.sandbox.databricks import FakeDatabricks
 from bot.sandbox.slack import FakeSlack, Timing
+from tests.helpers.database import sql
+from tests.helpers.process import CHECKOUT, BotProcess, free_port
 
 QUICK = {
     "databricks_retry": 0.05,
@@ -41,72 +39,6 @@ _markers = itertools.count(1)
 def marker():
     """Make a word that ties a question to its script, and is part of no other."""
     return f"q{next(_markers)}x"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-class BotProcess:
-    def __init__(self, folder, env):
-        self.folder = folder
-        self.env = env
-        self.url = f"http://127.0.0.1:{env['GENIEBOT_PORT']}"
-        self.process = None
-        self._log = folder / f"bot-{env['GENIEBOT_PORT']}.log"
-
-    @property
-    def log(self):
-        return self._log.read_text()
-
-    @property
-    def errors(self):
-        return [line for line in self.log.splitlines() if '"level": "error"' in line or "Traceback" in line]
-
-    async def spawn(self):
-        with self._log.open("a") as log:
-            self.process = await asyncio.create_subprocess_exec(
-                sys.executable, "-m", "bot", "run", cwd=self.folder, env=self.env, stdout=log, stderr=log
-            )
-
-    async def start(self):
-        await self.spawn()
-        async with asyncio.timeout(60):
-            while (await self.get("/readyz"))[0] != 200:
-                assert self.process.returncode is None, self.log
-                await asyncio.sleep(0.05)
-        return self
-
-    async def get(self, path):
-        with contextlib.suppress(aiohttp.ClientError):
-            async with aiohttp.request("GET", self.url + path) as response:
-                return response.status, await response.text()
-        return None, ""
-
-    async def stop(self, how=signal.SIGKILL):
-        if self.process and self.process.returncode is None:
-            self.process.send_signal(how)
-            await self.process.wait()
-
-    async def restart(self, how=signal.SIGKILL, **env):
-        await self.stop(how)
-        self.env |= env
-        await self.start()
-
-    async def command(self, *arguments):
-        """Run another `geniebot` command with the same settings, and give its output."""
-        process = await asyncio.create_subprocess_exec(
-            sys.executable,
-            "-m",
-            "bot",
-            *arguments,
-            cwd=self.folder,
-            env=self.env,
-            stdout=asyncio.subprocess.PIPE,
-        )
-        return (await process.communicate())[0].decode()
 
 
 class World:
@@ -145,7 +77,7 @@ class World:
             self.slack.use_http(*self.slack.courier.urls, f"{url}/slack/events")
         env = {
             "PATH": os.environ["PATH"],
-            "PYTHONPATH": str(Path(__file__).parents[2]),
+            "PYTHONPATH": str(CHECKOUT),
             "TMPDIR": str(self.folder),
             "GENIEBOT_PORT": str(port),
             "GENIEBOT_ALLOW": "everyone",
@@ -165,6 +97,9 @@ class World:
     async def start_bot(self, *arguments, **options):
         return await self.add_bot(*arguments, **options).start()
 
+    def sql(self, statement, **values):
+        return sql(self.bot.database_url, statement, **values)
+
     def script(self, *steps):
         """Script a turn, and give the word that a question must contain to get it."""
         self.databricks.script(word := marker(), *steps)
@@ -179,6 +114,30 @@ class World:
     async def sees(self, person, where, text, timeout=20):
         """Wait until a person has a message from the bot with this text, in a channel or a thread."""
         return await self.slack.until(lambda: next(iter(showing(person, where, text)), None), timeout)
+
+    async def told(self, person, text):
+        """Wait until a text is somewhere on a person's screen, and clear it from their notices."""
+
+        def find():
+            places = [*person.ephemerals, *person.sees(person.dm_channel), *filter(None, [person.dialog])]
+            return next((each for each in reversed(places) if text in each.text), None)
+
+        found = await self.slack.until(find)
+        if found in person.ephemerals:
+            person.ephemerals.remove(found)
+        return found
+
+    async def dialog(self, person, title=None):
+        """Wait until a person has a dialog open, with this title if one is given."""
+        return await self.slack.until(
+            lambda: person.dialog if person.dialog and title in (None, person.dialog.title) else None
+        )
+
+    async def opens(self, person, message, button):
+        """Press a button, and give the dialog that it opens."""
+        person.dialogs.clear()
+        await person.click(message, button)
+        return await self.dialog(person)
 
     async def settled(self, message, timeout=20):
         """Wait until nothing in a thread is spinning, and give the bot's messages there."""
@@ -196,3 +155,16 @@ def showing(person, where, text):
 
 def files_in(message):
     return [file for reply in message.root.replies if reply.from_bot for file in reply.files]
+
+
+def rows_in(file):
+    return list(csv.reader(io.StringIO(file.text, newline="")))
+
+
+def run_id(report):
+    return next(control.value for control in report.controls if control.label == "Good answer").split(":")[0]
+
+
+def holding(text):
+    """Aim a fault at the Slack calls that hold this text."""
+    return lambda arguments: text in json.dumps(arguments)

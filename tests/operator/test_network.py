@@ -6,9 +6,10 @@ import pytest
 
 from bot import network
 from bot.sandbox.databricks import Answer, cite
-from tests.helpers.questions import Talk, numbers, rows_in
-from tests.helpers.support import eventually, refusal
+from tests.helpers.questions import Talk, numbers
 from tests.helpers.tls import SLACK, WORKSPACE, Gateway
+from tests.helpers.waiting import eventually
+from tests.helpers.world import rows_in
 
 
 @pytest.fixture
@@ -64,7 +65,7 @@ async def test_slacks_untrusted_certificate_stops_the_start_and_the_doctor_names
     await gateway.serve_tls(new_world.slack)
     await gateway.serve_tls(new_world.databricks)
     bot = new_world.add_bot("m2m", timers={"slack_patience": 600})
-    last_words = (await refusal(bot)).splitlines()[-1]
+    last_words = (await bot.refusal()).splitlines()[-1]
     faults = [line for line in (await bot.command("doctor")).splitlines() if line.startswith("FAULT")]
     assert [line.split()[1] for line in faults] == ["Slack:", "Databricks:"]
     for line in (last_words, *faults):
@@ -76,7 +77,7 @@ async def test_an_untrusted_certificate_on_the_socket_alone_stops_the_start(prox
     proxied.errors_expected = True
     gateway.alias(sockets := f"wss.{SLACK}", SLACK)
     proxied.slack.socket_url, gateway.is_forged = f"https://{sockets}", lambda host: host == sockets
-    assert (await refusal(proxied.add_bot())).splitlines()[-1].startswith(f"The certificate of {sockets}")
+    assert (await proxied.add_bot().refusal()).splitlines()[-1].startswith(f"The certificate of {sockets}")
 
 
 @pytest.mark.parametrize("auth", ["pat", "m2m"])
@@ -114,7 +115,7 @@ async def test_a_running_bot_names_slacks_certificate_and_carries_on_once_it_is_
 )
 async def test_a_malformed_variable_is_refused_with_its_cause(new_world, line, cause):
     (new_world.folder / ".env").write_text(line)
-    said = await refusal(new_world.add_bot())
+    said = await new_world.add_bot().refusal()
     assert said.startswith(cause)
     assert "hunter2" not in said
 

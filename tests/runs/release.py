@@ -19,8 +19,9 @@ from alembic.config import Config
 from bot.sandbox.databricks import Answer, Pause, Thought
 from bot.sandbox.slack import Message
 from bot.sandbox.slack.content import Content
-from tests.helpers.support import CHECKOUT, Case, holding
-from tests.helpers.world import World
+from tests.helpers.process import CHECKOUT
+from tests.helpers.questions import Question
+from tests.helpers.world import World, holding
 
 RELEASES = Path(__file__).parent / "releases"
 AGENT = "0123456789abcdef0123456789abcdef"
@@ -40,7 +41,8 @@ def set_scene(world):
         filler = "\n\n# Orders" * 30 if parts > 1 else ""
         report = Answer("\n\n".join(f"{stage}part{part}{filler}" for part in range(parts)))
         databricks.script(f"{stage}?", Thought(f"Counting for {stage}"), pause, report)
-        cases[stage] = Case(world, stage, parts, person, pause)
+        cases[stage] = Question(world, parts=parts, person=person)
+        cases[stage].word, cases[stage].pause = stage, pause
         slack.add_channel(stage, [person], id=_channel(stage))
     return cases
 
@@ -61,7 +63,7 @@ async def record(world):
         cases[stage].pause.release()
     await asyncio.gather(*(hold.reached() for hold in holds))
     await bot.stop()
-    [turn] = cases["ask"].sends
+    [turn] = cases["ask"].asked
     messages = [message for channel in slack.channels.values() for message in channel.log.values()]
     return {
         "turn": [turn.conversation, turn.id],

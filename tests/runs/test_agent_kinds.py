@@ -272,7 +272,7 @@ async def test_bare_command_opens_a_dialog_with_agent_question_and_privacy(compa
     person, word = company.person(), company.script(Answer("From the dialog."))
     channel = company.channel(person)
     await person.command(channel, "/genie")
-    await company.slack.until(lambda: person.dialog)
+    await company.dialog(person)
     await person.submit({"Agent": "chat", "Question": f"a < b & {word}", "Privacy": ["yes"]})
     await company.sees(person, person.dm_channel, "From the dialog.")
     [asked] = company.databricks.asked(word)

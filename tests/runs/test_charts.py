@@ -1,6 +1,5 @@
 """A report's charts: in its first post, or after it, or as whatever can stand in for them."""
 
-import asyncio
 import math
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from bot.sandbox.databricks import Answer, Chart, Pause, Query
 from bot.sandbox.slack.model import BOT_USER_ID
 from tests.helpers.questions import CLOSING, Talk, numbers, regions
+from tests.helpers.waiting import eventually
 from tests.helpers.world import World, files_in, showing
 
 PLOTTED = [{"orders": {"West": 1200, "East": 7}}]
@@ -218,9 +218,7 @@ async def test_a_kill_just_after_a_chart_was_sent_does_not_repeat_it(new_world, 
     await call.reached()
     chart.unavailable = 0  # The image that comes after all must not follow what stood in for it.
     await new_world.bot.restart()
-    async with asyncio.timeout(30):
-        while '"finished"' not in new_world.bot.log:
-            await asyncio.sleep(0.05)
+    await eventually(lambda: '"finished"' in new_world.bot.log)
     await talk.flush(question)
     shown = [len(message.images + message.charts + images_in([message])) for message in question.answers]
     assert sum(shown) == 1

@@ -10,11 +10,6 @@ from tests.helpers.questions import Talk, regions
 from tests.helpers.world import showing
 
 
-@pytest.fixture
-def talk(world):
-    return Talk(world)
-
-
 def always(*refusal):
     return Refuse(*refusal, times=math.inf)
 

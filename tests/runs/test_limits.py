@@ -8,19 +8,20 @@ import pytest
 
 from bot.sandbox.databricks import Pause, Query, Sleep, Thought
 from bot.sandbox.slack import Timing
-from tests.helpers.support import case, eventually, holding, under_way
-from tests.helpers.world import World, files_in
+from tests.helpers.questions import Question, under_way
+from tests.helpers.waiting import eventually
+from tests.helpers.world import World, files_in, holding
 
 
 async def test_past_the_cap_questions_wait_and_past_the_limits_they_are_refused(new_world):
     await new_world.start_bot(GENIEBOT_MAX_RUNS=1, GENIEBOT_MAX_BACKLOG=6)
     first = await under_way(new_world)
     person = first.person
-    waiting = [await case(new_world, person=person).ask() for _ in range(4)]
-    sixth = await case(new_world, person=person).ask()
+    waiting = [await Question(new_world, person=person).ask() for _ in range(4)]
+    sixth = await Question(new_world, person=person).ask()
     await new_world.sees(person, sixth.message.channel, "You already have 5 unfinished questions")
-    waiting.append(await case(new_world).ask())
-    seventh = await case(new_world).ask()
+    waiting.append(await Question(new_world).ask())
+    seventh = await Question(new_world).ask()
     await new_world.sees(seventh.person, seventh.message.channel, "I have a backlog of 6 questions")
     for each in waiting:
         await each.shows("Waiting for a free slot")
@@ -30,7 +31,7 @@ async def test_past_the_cap_questions_wait_and_past_the_limits_they_are_refused(
     for each in (first, *waiting):
         await each.answered()
         assert len(each.replies) == 2
-    assert not sixth.sends + seventh.sends
+    assert not sixth.asked + seventh.asked
 
 
 @pytest.mark.slow
@@ -40,10 +41,10 @@ async def test_after_a_429_the_channel_waits_and_reports_go_before_progress(new_
     channel = new_world.channel(person)
     running = await under_way(new_world, where=channel, person=person)
     slack.faults.rate_limit("chat.postMessage", 4, when=holding(channel.id))
-    new = await case(new_world, pause := Pause(), person=person).ask(channel)
+    new = await Question(new_world, pause := Pause(), person=person).ask(channel)
     refused = await slack.until(lambda: next((c for c in slack.calls if c.error == "ratelimited"), None))
     running.pause.release()
-    elsewhere = await case(new_world).ask()
+    elsewhere = await Question(new_world).ask()
     await elsewhere.answered()
     await running.answered()
     await new.shows("Working")
@@ -58,9 +59,9 @@ async def test_after_a_429_the_channel_waits_and_reports_go_before_progress(new_
 async def test_questions_are_paced(new_world):
     await new_world.start_bot(GENIEBOT_QUESTIONS_PER_MINUTE=60)
     began = time.monotonic()
-    for each in [await case(new_world).ask() for _ in range(3)]:
+    for each in [await Question(new_world).ask() for _ in range(3)]:
         await each.answered()
-    assert all(asked.at >= began + turn for turn, asked in enumerate(new_world.databricks.questions))
+    assert all(question.at >= began + turn for turn, question in enumerate(new_world.databricks.questions))
 
 
 @pytest.mark.slow
@@ -74,7 +75,7 @@ async def test_a_hundred_runs_share_the_edit_budget_and_no_report_waits_for_it(t
         people = [person, *(world.person() for _ in range(19))]
         channels = [world.channel(each) for each in people]
         steps = [step for n in range(40) for step in (Thought(f"Step {n}"), Sleep(0.25))]
-        cases = [case(world, *steps, pause, person=people[n % 20]) for n in range(100)]
+        cases = [Question(world, *steps, pause, person=people[n % 20]) for n in range(100)]
         await asyncio.gather(*(each.ask(channels[n % 20]) for n, each in enumerate(cases)))
         await eventually(lambda: all(each.replies for each in cases), 60)
         before_all_showed = len(slack.calls_to("chat.update"))
@@ -107,5 +108,5 @@ async def test_a_hundred_runs_share_the_edit_budget_and_no_report_waits_for_it(t
 async def test_a_429_on_an_upload_is_waited_out(new_world):
     await new_world.start_bot()
     new_world.slack.faults.rate_limit("upload")
-    asked = await case(new_world, query := Query(), chunks=[query]).ask()
-    assert len(await new_world.slack.until(lambda: files_in(asked.message))) == 1
+    question = await Question(new_world, query := Query(), chunks=[query]).ask()
+    assert len(await new_world.slack.until(lambda: files_in(question.message))) == 1

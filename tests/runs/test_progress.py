@@ -8,11 +8,6 @@ from bot.sandbox.databricks import Answer, Fail, Parallel, Pause, Query, Thought
 from tests.helpers.questions import Talk, regions
 
 
-@pytest.fixture
-def talk(world):
-    return Talk(world)
-
-
 def tasks(message):
     return {task["title"]: task["status"] for task in message.content.parts("task_card")}
 

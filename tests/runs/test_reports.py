@@ -6,15 +6,10 @@ import re
 import pytest
 
 from bot.sandbox.databricks import Answer, Approval, Chart, Pause, Query, cite
-from tests.helpers.questions import CLOSING, Talk, numbers, regions, rows_in
-from tests.helpers.world import World, files_in, showing
+from tests.helpers.questions import CLOSING, Talk, numbers, regions
+from tests.helpers.world import World, files_in, rows_in, showing
 
 TABLE = [["region", "orders"], ["West", "1,200"], ["East", "7"]]
-
-
-@pytest.fixture
-def talk(world):
-    return Talk(world)
 
 
 def marks(question):

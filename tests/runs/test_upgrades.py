@@ -12,7 +12,9 @@ from alembic.migration import MigrationContext
 import bot.store
 from bot.store.migrate import VERSION_TABLE, migrate
 from bot.store.schema import metadata
-from tests.helpers.support import case, connect, execute, next_release, refusal, under_way
+from tests.helpers.database import connect, sql
+from tests.helpers.process import next_release
+from tests.helpers.questions import Question, under_way
 from tests.runs import release
 
 RECORDINGS = sorted(release.RELEASES.glob("*.json"))
@@ -36,7 +38,7 @@ async def finish(world, recording, timeout=30, **settings):
         f"sqlite:///{world.folder}/data/geniebot.db",
         "SELECT 1 FROM workflow_status WHERE status != 'SUCCESS'",
     )
-    await world.slack.until(lambda: not execute(url, unfinished), timeout)
+    await world.slack.until(lambda: not sql(url, unfinished), timeout)
     return cases
 
 
@@ -44,7 +46,7 @@ async def finish(world, recording, timeout=30, **settings):
 async def test_runs_that_a_release_left_at_each_step_are_finished(new_world, recording):
     cases = await finish(new_world, recording)
     assert sorted(asked.text for asked in new_world.databricks.questions) == ["admit?", "ask?", "queued?"]
-    assert cases["queued"].sends[0].conversation == cases["ask"].sends[0].conversation
+    assert cases["queued"].asked[0].conversation == cases["ask"].asked[0].conversation
     assert [len(cases[stage].replies) for stage in ("ask", "deliver", "settle")] == [4, 4, 2]
 
 
@@ -75,7 +77,7 @@ def test_the_migrations_make_exactly_the_tables_in_the_code(database_url, tmp_pa
 @pytest.mark.slow
 async def test_a_run_outlives_a_migration_and_the_old_release_then_refuses_to_start(new_world, database_url):
     old = await new_world.start_bot(GENIEBOT_DATABASE_URL=database_url)
-    asked = await under_way(new_world)
+    question = await under_way(new_world)
     await old.stop()
     is_sqlite, code = database_url.startswith("sqlite"), next_release(new_world.folder)
     new = [
@@ -83,17 +85,17 @@ async def test_a_run_outlives_a_migration_and_the_old_release_then_refuses_to_st
         for _ in range(1 if is_sqlite else 3)
     ]
     await asyncio.gather(*(each.start() for each in new))
-    asked.pause.release()
-    await asked.answered()
-    assert execute(database_url, "SELECT later FROM gb_runs") == [(None,)]
+    question.pause.release()
+    await question.answered()
+    assert sql(database_url, "SELECT later FROM gb_runs") == [(None,)]
     await new[0].stop()
-    assert "written by a newer geniebot" in await refusal(old)
+    assert "written by a newer geniebot" in await old.refusal()
 
 
 @pytest.mark.slow
 async def test_sqlite_is_backed_up_before_a_migration_and_the_backup_can_be_restored(new_world):
     data, bot = new_world.folder / "data", await new_world.start_bot()
-    first = await case(new_world).ask()
+    first = await Question(new_world).ask()
     await first.answered()
     assert not list(data.glob("*.backup"))
     old_code = bot.env["PYTHONPATH"]
@@ -105,6 +107,6 @@ async def test_sqlite_is_backed_up_before_a_migration_and_the_backup_can_be_rest
         journal.unlink()
     backup.replace(data / "geniebot.db")
     await bot.restart(PYTHONPATH=old_code)
-    follow_up = await case(new_world, person=first.person).ask(first.message)
+    follow_up = await Question(new_world, person=first.person).ask(first.message)
     await follow_up.answered()
-    assert follow_up.sends[0].conversation == first.sends[0].conversation
+    assert follow_up.asked[0].conversation == first.asked[0].conversation

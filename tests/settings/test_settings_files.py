@@ -7,8 +7,6 @@ import pytest
 from bot import network
 from bot.settings import SettingsError, environment, load
 from tests.helpers.questions import Talk
-from tests.helpers.support import refusal
-from tests.helpers.world import World
 from tests.settings.test_settings import BASE, DOTENV
 
 AGENTS = '[agents.a]\nkind = "serving"\nendpoint = "e"\nsample_questions = ["Combien\u00a0?", "Why?"]\n'
@@ -22,31 +20,27 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.fixture
-async def world(tmp_path):
-    async with World(tmp_path) as world:
-        yield world
-
-
 def agents_of(folder, text):
     (folder / "agents.toml").write_text(text)
     return load(BASE | {"GENIE_AGENT_ID": "", "GENIEBOT_CONFIG": "agents.toml"}).agents
 
 
-async def test_the_bot_answers_with_a_token_by_reference_and_agents_pasted_from_a_chat(world):
-    (world.folder / ".env").write_text("```sh\nDATABRICKS_TOKEN=${MY_TOKEN}\n```\n")
-    config = f'```toml\n[agents.sales]\nkind\u00a0=\u00a0"genie"\nid = "{world.databricks.agent.id}"\n```\n'
-    await world.start_bot(config=config, DATABRICKS_TOKEN=None, MY_TOKEN=world.databricks.token)
-    _, report = await Talk(world).answered()
+async def test_the_bot_answers_with_a_token_by_reference_and_agents_pasted_from_a_chat(new_world):
+    (new_world.folder / ".env").write_text("```sh\nDATABRICKS_TOKEN=${MY_TOKEN}\n```\n")
+    config = (
+        f'```toml\n[agents.sales]\nkind\u00a0=\u00a0"genie"\nid = "{new_world.databricks.agent.id}"\n```\n'
+    )
+    await new_world.start_bot(config=config, DATABRICKS_TOKEN=None, MY_TOKEN=new_world.databricks.token)
+    _, report = await Talk(new_world).answered()
     assert "Answer to" in report.text
 
 
-async def test_a_windows_path_in_double_quotes_is_refused_and_no_folder_is_made(world):
-    (world.folder / ".env").write_text('\nGENIEBOT_DATA_DIR="C:\\bots\\new"\n')
-    said = await refusal(world.add_bot())
+async def test_a_windows_path_in_double_quotes_is_refused_and_no_folder_is_made(new_world):
+    (new_world.folder / ".env").write_text('\nGENIEBOT_DATA_DIR="C:\\bots\\new"\n')
+    said = await new_world.add_bot().refusal()
     assert said.startswith(".env, line 2: GENIEBOT_DATA_DIR holds a control character")
     assert "single quotes" in said
-    assert not list(world.folder.glob("C:*"))
+    assert not list(new_world.folder.glob("C:*"))
 
 
 @pytest.mark.parametrize(

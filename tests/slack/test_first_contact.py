@@ -1,7 +1,7 @@
 """Ways in which a real workspace differs from the simplest one."""
 
 from bot.sandbox.databricks import Answer
-from tests.helpers.secrets_kit import Secret
+from tests.helpers.questions import Secret
 from tests.helpers.world import World
 
 
@@ -41,5 +41,4 @@ async def test_a_question_with_its_quotes_keeps_within_genies_bytes(world):
 
 async def test_a_rotating_token_is_refused_with_its_cause(new_world):
     bot = new_world.add_bot(SLACK_BOT_TOKEN="xoxe.xoxb-1-abc")
-    await bot.spawn()
-    assert await bot.process.wait() == 1 and "rotating token" in bot.log
+    assert "rotating token" in await bot.refusal()

@@ -8,11 +8,6 @@ from tests.helpers.questions import CLOSING, Talk, regions
 from tests.helpers.world import World, showing
 
 
-@pytest.fixture
-def talk(world):
-    return Talk(world)
-
-
 async def test_a_suggested_question_can_be_read_whole_before_it_is_asked(new_world):
     agent = new_world.databricks.agent.id
     await new_world.start_bot(config=f'[agents.chat]\nkind = "genie"\nid = "{agent}"\nmode = "chat"\n')

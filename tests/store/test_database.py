@@ -13,7 +13,8 @@ from bot.sandbox.databricks import Refuse
 from bot.store.connections import open_engine
 from bot.store.database import Database
 from bot.store.migrate import migrate
-from tests.helpers.support import case, execute, refusal, under_way
+from tests.helpers.database import sql
+from tests.helpers.questions import Question, under_way
 
 
 def opened(url):
@@ -65,19 +66,18 @@ async def test_a_permanent_error_is_raised_and_not_waited_out(database_url, tmp_
 async def test_a_permanent_error_mid_run_is_logged_and_the_asker_told(new_world):
     new_world.errors_expected = True
     bot = await new_world.start_bot()
-    url = f"sqlite:///{new_world.folder}/data/geniebot.db"
-    asked = await under_way(new_world)
-    execute(url, "ALTER TABLE gb_layouts DROP COLUMN used_at")
-    asked.pause.release()
-    await new_world.sees(asked.person, asked.message.channel, "could not post it")
-    await new_world.settled(asked.message)
+    question = await under_way(new_world)
+    new_world.sql("ALTER TABLE gb_layouts DROP COLUMN used_at")
+    question.pause.release()
+    await new_world.sees(question.person, question.message.channel, "could not post it")
+    await new_world.settled(question.message)
     assert "OperationalError" in bot.errors[0]
 
 
 @pytest.mark.postgres
 async def test_a_write_whose_commit_is_cut_off_takes_effect_once(postgres):
     url = await postgres.database()
-    execute(url, "CREATE TABLE tally (id serial)")
+    sql(url, "CREATE TABLE tally (id serial)")
 
     def add(connection):
         return connection.exec_driver_sql("INSERT INTO public.tally DEFAULT VALUES RETURNING id").scalar()
@@ -87,7 +87,7 @@ async def test_a_write_whose_commit_is_cut_off_takes_effect_once(postgres):
             cutter.cuts = lambda: cutter.count == 0
             assert await database.write(add) == 1
     assert cutter.count == 1
-    assert execute(url, "SELECT id FROM tally") == [(1,)]
+    assert sql(url, "SELECT id FROM tally") == [(1,)]
 
 
 @pytest.mark.postgres
@@ -97,14 +97,14 @@ async def test_cut_off_commits_cost_no_answer(new_world, postgres):
     async with Cutter(postgres.port) as cutter:
         await new_world.start_bot(GENIEBOT_DATABASE_URL=cutter.route(url))
         cutter.cuts = lambda: dice.random() < 0.1
-        firsts = [await case(new_world, parts=3).ask() for _ in range(10)]
-        follow_ups = [await case(new_world, person=first.person).ask(first.message) for first in firsts]
+        firsts = [await Question(new_world, parts=3).ask() for _ in range(10)]
+        follow_ups = [await Question(new_world, person=first.person).ask(first.message) for first in firsts]
         for each in (*follow_ups, *firsts):
             await each.answered(60)
-            assert len(each.sends) == 1
+            assert len(each.asked) == 1
         await new_world.bot.stop()
     assert cutter.count > 20
-    assert execute(url, "SELECT count(*) FROM gb_audit WHERE action = 'ask'") == [(20,)]
+    assert sql(url, "SELECT count(*) FROM gb_audit WHERE action = 'ask'") == [(20,)]
 
 
 @pytest.mark.postgres
@@ -135,26 +135,28 @@ async def test_lakebase_gets_a_fresh_token_for_new_connections(new_world, postgr
         PGSSLMODE="disable",
     )
     for _ in range(2):
-        asked, used = await under_way(new_world), len(tokens)
+        question, used = await under_way(new_world), len(tokens)
         await postgres.execute(f"ALTER ROLE {role} PASSWORD 'expired'")
         await hang_up()
-        asked.pause.release()
-        await asked.answered()
-        await (await case(new_world).ask()).answered()  # Only the engine can take this one from its queue.
+        question.pause.release()
+        await question.answered()
+        await (
+            await Question(new_world).ask()
+        ).answered()  # Only the engine can take this one from its queue.
         assert len(tokens) > used
 
     # While the last token holds, Databricks may be away.
     databricks.faults.refuse("/postgres/credentials", error=Refuse(503, times=math.inf))
     await asyncio.sleep(3)
     await hang_up()
-    await (await case(new_world).ask()).answered()
+    await (await Question(new_world).ask()).answered()
     assert not any(token in bot.log for token in tokens)
 
 
 async def test_a_sqlite_folder_is_for_one_process_and_one_user(new_world):
     await new_world.start_bot()
-    assert "Another geniebot is already using" in await refusal(new_world.add_bot())
-    await (await case(new_world).ask()).answered()
+    assert "Another geniebot is already using" in await new_world.add_bot().refusal()
+    await (await Question(new_world).ask()).answered()
     data = new_world.folder / "data"
     assert {"geniebot.db", "geniebot.db-wal"} < {path.name for path in data.iterdir()}
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (data, *data.iterdir())} == {0}

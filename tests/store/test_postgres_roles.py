@@ -3,7 +3,6 @@
 import asyncio
 import json
 import signal
-import sys
 import uuid
 from dataclasses import dataclass
 
@@ -14,8 +13,10 @@ from dbos import run_dbos_database_migrations
 from sqlalchemy.exc import ProgrammingError
 
 from bot.resources import find
+from tests.helpers.database import connect, sql
 from tests.helpers.postgres import Postgres
-from tests.helpers.support import case, connect, execute, next_release, refusal, under_way
+from tests.helpers.process import next_release
+from tests.helpers.questions import Question, under_way
 
 pytestmark = pytest.mark.postgres
 
@@ -59,7 +60,7 @@ class Database:
         if is_used:
             run_dbos_database_migrations(self.url(role))
             values = "(extract(epoch FROM now()), 'sign_out', 'U0EARLIER', '{}')"
-            execute(self.url(role), f'INSERT INTO gb_audit (at, action, "user", details) VALUES {values}')
+            sql(self.url(role), f'INSERT INTO gb_audit (at, action, "user", details) VALUES {values}')
 
     async def tables(self):
         query = "SELECT DISTINCT schemaname, tableowner FROM pg_tables WHERE tablename ~ '^(gb|workflow)_'"
@@ -73,16 +74,9 @@ async def database(postgres):
 
 async def geniebot(world, url, *arguments):
     """Run a command, and give all that it printed."""
-    env = world.add_bot(GENIEBOT_DATABASE_URL=url).env
-    world.bots.pop()
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "bot", *arguments),
-        cwd=world.folder,
-        env=env,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
-    )
-    said = (await process.communicate())[0].decode()
+    bot = world.add_bot(GENIEBOT_DATABASE_URL=url)
+    world.bots.remove(bot)
+    said = await bot.command(*arguments, with_errors=True)
     assert "Traceback" not in said
     return said
 
@@ -102,10 +96,10 @@ async def test_the_first_releases_tables_move_once_and_it_then_finds_itself_too_
     assert await actions(new_world, url) == ["sign_out"]
 
     await asyncio.gather(*(new_world.start_bot(GENIEBOT_DATABASE_URL=url) for _ in range(2)))
-    await (await case(new_world).ask()).answered()
+    await (await Question(new_world).ask()).answered()
     assert (await actions(new_world, url))[:2] == ["sign_out", "ask"]
     assert await database.tables() == {("geniebot", role), ("dbos", role), ("public", "postgres")}
-    assert execute(url, "SELECT version_num FROM gb_version") == [("moved",)]
+    assert sql(url, "SELECT version_num FROM gb_version") == [("moved",)]
 
 
 @pytest.mark.parametrize("place", ["public", "role"])
@@ -117,13 +111,13 @@ async def test_a_new_role_is_told_its_grant_and_then_finds_the_first_releases_da
     if place == "role":  # That release found nothing under the new role's name, and made a second set.
         await database.first_release(new, "role", is_used=False)
     bot = new_world.add_bot(GENIEBOT_DATABASE_URL=database.url(new))
-    advice = await refusal(bot)
+    advice = await bot.refusal()
     assert advice.endswith(f'run: GRANT "{old}" TO "{new}";\n')
     assert advice in await bot.command("doctor")
 
     await database.follow(advice)
     await bot.start()
-    await (await case(new_world).ask()).answered()
+    await (await Question(new_world).ask()).answered()
     assert (await actions(new_world, database.url(new)))[:2] == ["sign_out", "ask"]
 
 
@@ -132,19 +126,19 @@ async def test_with_a_shared_role_a_run_outlives_the_role_that_began_it(new_worl
     await database.first_release(old, "role")
     await database.admin(f'CREATE ROLE {database.shared_role}; GRANT {database.shared_role} TO "{old}"')
     first = await new_world.start_bot(GENIEBOT_DATABASE_URL=database.url(old))
-    asked = await under_way(new_world)
+    question = await under_way(new_world)
     await first.stop(signal.SIGTERM)
     await database.admin(f'DROP OWNED BY "{old}"; DROP ROLE "{old}"')
 
     new = await database.role(may_create=False)
     second = new_world.add_bot(GENIEBOT_DATABASE_URL=database.url(new))
-    advice = await refusal(second)
+    advice = await second.refusal()
     assert advice.endswith(f'run: GRANT {database.shared_role} TO "{new}";\n')
     await database.follow(advice)
     await second.start()
-    asked.pause.release()
-    await asked.answered()
-    assert len(asked.sends) == 1
+    question.pause.release()
+    await question.answered()
+    assert len(question.asked) == 1
 
 
 async def test_a_shared_role_owns_a_new_installation_from_the_start(new_world, database):
@@ -158,27 +152,27 @@ async def test_membership_of_an_admin_is_never_advised(new_world, database):
     await (await new_world.start_bot(GENIEBOT_DATABASE_URL=database.server.url(database.name))).stop()
     role = await database.role()
     bot = new_world.add_bot(GENIEBOT_DATABASE_URL=database.url(role))
-    advice = await refusal(bot)
+    advice = await bot.refusal()
     assert "GRANT postgres" not in advice
     await database.follow(advice)
     await new_world.bot.start()
     await new_world.bot.stop(signal.SIGTERM)
     await bot.start()
-    await (await case(new_world).ask()).answered()
+    await (await Question(new_world).ask()).answered()
 
 
 async def test_the_audit_record_is_open_to_admins_and_to_whoever_is_granted_it(new_world, database):
     await new_world.start_bot(GENIEBOT_DATABASE_URL=database.url(await database.role()))
-    await (await case(new_world).ask()).answered()
+    await (await Question(new_world).ask()).answered()
     assert "ask" in await actions(new_world, database.url(await database.role("IN ROLE pg_read_all_data")))
 
     url = database.url(await database.role(may_create=False))
     with pytest.raises(ProgrammingError, match="permission denied"):
-        execute(url, "SELECT * FROM geniebot.gb_audit")
+        sql(url, "SELECT * FROM geniebot.gb_audit")
     await database.follow(await geniebot(new_world, url, "audit"))
     assert "ask" in await actions(new_world, url)
     with pytest.raises(ProgrammingError, match="permission denied"):
-        execute(url, "SELECT * FROM geniebot.gb_results")
+        sql(url, "SELECT * FROM geniebot.gb_results")
 
 
 async def test_reading_and_writing_are_enough_until_a_migration_is_due(new_world, database):
@@ -186,16 +180,16 @@ async def test_reading_and_writing_are_enough_until_a_migration_is_due(new_world
     await (await new_world.start_bot(GENIEBOT_DATABASE_URL=database.url(owner))).stop(signal.SIGTERM)
     url = database.url(await database.role("IN ROLE pg_read_all_data, pg_write_all_data", may_create=False))
     bot = await new_world.start_bot(GENIEBOT_DATABASE_URL=url)
-    await (await case(new_world).ask()).answered()
+    await (await Question(new_world).ask()).answered()
     await bot.stop()
     later = new_world.add_bot(GENIEBOT_DATABASE_URL=url, PYTHONPATH=next_release(new_world.folder))
-    assert f'GRANT "{owner}"' in await refusal(later)
+    assert f'GRANT "{owner}"' in await later.refusal()
 
 
 async def test_two_sets_of_tables_are_not_guessed_between(new_world, database):
     roles = [await database.role() for _ in range(3)]
     for role in roles[:2]:
         await database.first_release(role, "role", is_used=False)
-    said = await refusal(new_world.add_bot(GENIEBOT_DATABASE_URL=database.url(roles[2])))
+    said = await new_world.add_bot(GENIEBOT_DATABASE_URL=database.url(roles[2])).refusal()
     assert roles[0] in said and roles[1] in said
     assert "geniebot" not in dict(await database.tables())

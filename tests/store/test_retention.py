@@ -4,10 +4,12 @@ import os
 import time
 
 import pytest
-import sqlalchemy as sa
 
 from bot.sandbox.databricks import Chart, Query
-from tests.helpers.support import case, connect, eventually, execute, next_release, under_way
+from tests.helpers.database import contents, sql
+from tests.helpers.process import next_release
+from tests.helpers.questions import Question, under_way
+from tests.helpers.waiting import eventually
 from tests.helpers.world import files_in
 
 pytestmark = pytest.mark.slow
@@ -17,39 +19,26 @@ OFTEN = {"clean_up": 0.3}
 SECRET_ROW = "confidential-cell"
 
 
-def contents(url):
-    """Give each table's rows as text, ours and the engine's."""
-    engine = connect(url)
-    tables = sa.MetaData()
-    for schema in (None, "dbos") if engine.dialect.name == "postgresql" else (None,):
-        tables.reflect(engine, schema=schema)
-    with engine.connect() as connection:
-        return {
-            table.name: [str(row) for row in connection.execute(table.select())]
-            for table in tables.tables.values()
-        }
-
-
 def age(url):
     engine_schema = "" if url.startswith("sqlite") else "dbos."
-    execute(url, f"UPDATE gb_runs SET created_at = created_at - {MONTH}")
-    execute(url, f"UPDATE {engine_schema}workflow_status SET created_at = created_at - {MONTH * 1_000}")
+    sql(url, f"UPDATE gb_runs SET created_at = created_at - {MONTH}")
+    sql(url, f"UPDATE {engine_schema}workflow_status SET created_at = created_at - {MONTH * 1_000}")
 
 
 async def answered_with_rows(world):
     query = Query("Rows", {"name": "STRING", "orders": "BIGINT"}, [[SECRET_ROW, 7]])
     chart = Chart("Orders", query)
-    asked = await case(world, query, chart, chunks=[query, chart]).ask()
-    await asked.answered()
-    await world.slack.until(lambda: files_in(asked.message) and '"finished"' in world.bot.log)
-    return asked
+    question = await Question(world, query, chart, chunks=[query, chart]).ask()
+    await question.answered()
+    await world.slack.until(lambda: files_in(question.message) and '"finished"' in world.bot.log)
+    return question
 
 
 async def test_old_runs_go_and_threads_and_unfinished_runs_stay(new_world, database_url):
     await new_world.start_bot(timers=OFTEN, GENIEBOT_DATABASE_URL=database_url)
     old = await answered_with_rows(new_world)
     await old.person.click(old.message, "Good answer")
-    await eventually(lambda: execute(database_url, "SELECT * FROM gb_votes"))
+    await eventually(lambda: sql(database_url, "SELECT * FROM gb_votes"))
     unfinished = await under_way(new_world)
     assert SECRET_ROW in str(contents(database_url))
 
@@ -66,9 +55,9 @@ async def test_old_runs_go_and_threads_and_unfinished_runs_stay(new_world, datab
 
     await old.person.click(old.message, "Sources")
     await new_world.slack.until(lambda: "That has expired" in new_world.slack.ever_shown(old.person))
-    follow_up = await case(new_world, person=old.person).ask(old.message)
+    follow_up = await Question(new_world, person=old.person).ask(old.message)
     await follow_up.answered()
-    assert follow_up.sends[0].conversation == old.sends[0].conversation
+    assert follow_up.asked[0].conversation == old.asked[0].conversation
     unfinished.pause.release()
     await unfinished.answered()
 
@@ -88,7 +77,7 @@ async def test_nothing_lingers_in_the_file_its_journal_or_a_backup(new_world):
         ]
 
     assert backup in holders(SECRET_ROW)
-    age(f"sqlite:///{data}/geniebot.db")
+    age(bot.database_url)
     await eventually(lambda: not holders(SECRET_ROW) + holders(f"{old.word}part0"))
     os.utime(backup, (time.time() - MONTH,) * 2)
     await eventually(lambda: not backup.exists())

@@ -22,7 +22,7 @@ async def http_world(tmp_path_factory):
 
 
 @pytest.fixture
-def talk(http_world):
+def http_talk(http_world):
     return Talk(http_world)
 
 
@@ -37,16 +37,16 @@ async def post(world, body, *, secret=None, age=0):
         return reply.status, await reply.text()
 
 
-async def test_events_clicks_and_dialogs_work_with_no_socket(talk, http_world):
-    _, report = await talk.answered(query := regions(), Answer("Text."))
-    await talk.analyst.click(report, "Sources")
-    assert query.sql in (await talk.dialog("Sources")).text
-    await talk.analyst.shortcut(report, "Ask Genie about this")
-    dialog = await talk.dialog("Ask a question")
-    await talk.analyst.submit({"Question": " "}, forged=True)
+async def test_events_clicks_and_dialogs_work_with_no_socket(http_talk, http_world):
+    _, report = await http_talk.answered(query := regions(), Answer("Text."))
+    await http_talk.analyst.click(report, "Sources")
+    assert query.sql in (await http_talk.dialog("Sources")).text
+    await http_talk.analyst.shortcut(report, "Ask Genie about this")
+    dialog = await http_talk.dialog("Ask a question")
+    await http_talk.analyst.submit({"Question": " "}, forged=True)
     assert dialog.errors
-    await talk.analyst.submit({"Question": (word := talk.word())})
-    await talk.sees(report, f"Answer to {word}")
+    await http_talk.analyst.submit({"Question": (word := http_talk.word())})
+    await http_talk.sees(report, f"Answer to {word}")
     assert http_world.slack.connections == 0
 
 
@@ -56,31 +56,31 @@ async def test_slacks_check_of_the_address_is_answered(http_world):
 
 
 @pytest.mark.parametrize("flaw", [{"secret": "another"}, {"secret": ""}, {"age": 600}], ids=str)
-async def test_only_a_fresh_and_rightly_signed_event_is_taken(talk, http_world, flaw):
-    message = await talk.analyst.say(talk.channel, "placeholder")
+async def test_only_a_fresh_and_rightly_signed_event_is_taken(http_talk, http_world, flaw):
+    message = await http_talk.analyst.say(http_talk.channel, "placeholder")
     body = message.deliveries[0].body
 
     def asking(word):
         return body | {"event": body["event"] | {"text": f"<@{BOT_USER_ID}> {word}"}}
 
-    assert (await post(http_world, asking(talk.word()), **flaw))[0] == 401
-    assert (await post(http_world, asking(word := talk.word())))[0] == 200
-    assert f"Answer to {word}" in (await talk.report(message)).text
+    assert (await post(http_world, asking(http_talk.word()), **flaw))[0] == 401
+    assert (await post(http_world, asking(word := http_talk.word())))[0] == 200
+    assert f"Answer to {word}" in (await http_talk.report(message)).text
 
 
-async def test_the_command_works_under_the_manifests_name(talk):
-    await talk.analyst.command(talk.channel, "/data help")
-    assert "/genie" not in (await talk.sees(talk.channel, "/data your question")).text
-    await talk.analyst.command(talk.channel, f"/data {(word := talk.word())}")
-    await talk.sees(talk.channel, f"Answer to {word}")
+async def test_the_command_works_under_the_manifests_name(http_talk):
+    await http_talk.analyst.command(http_talk.channel, "/data help")
+    assert "/genie" not in (await http_talk.sees(http_talk.channel, "/data your question")).text
+    await http_talk.analyst.command(http_talk.channel, f"/data {(word := http_talk.word())}")
+    await http_talk.sees(http_talk.channel, f"Answer to {word}")
 
 
-async def test_a_service_principals_token_is_reused_and_then_renewed(talk, http_world):
+async def test_a_service_principals_token_is_reused_and_then_renewed(http_talk, http_world):
     databricks = http_world.databricks
-    question, _ = await talk.answered()
+    question, _ = await http_talk.answered()
     issued = len(databricks.accounts.tokens)
-    await talk.flush(question)
+    await http_talk.flush(question)
     assert len(databricks.accounts.tokens) == issued
     databricks.expire_tokens()
-    assert (await talk.flush(question)).identity == databricks.principal.user_name
+    assert (await http_talk.flush(question)).identity == databricks.principal.user_name
     assert len(databricks.accounts.tokens) == issued + 1

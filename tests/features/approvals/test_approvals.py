@@ -3,14 +3,14 @@
 import pytest
 
 from bot.sandbox.databricks import Answer, Approval, Fail
-from tests.helpers.secrets_kit import sign_in_link, told, visit
+from tests.helpers.steps import consent, sign_in_link
 from tests.helpers.world import World, showing
 
 AGENTS = ["langgraph", "openai", "plain"]
 
 
 @pytest.fixture(scope="module")
-async def world(tmp_path_factory):
+async def approvers(tmp_path_factory):
     async with World(tmp_path_factory.mktemp("approvals")) as world:
         for template in AGENTS[:2]:
             await world.databricks.add_durable_app(template, template=template)
@@ -55,81 +55,81 @@ class Request:
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-async def test_an_approval_stays_approved_when_the_agent_then_fails(world, agent):
-    request = await Request.open(world, agent, [Fail("timeout")])
+async def test_an_approval_stays_approved_when_the_agent_then_fails(approvers, agent):
+    request = await Request.open(approvers, agent, [Fail("timeout")])
     await request.asker.click(request.message, "Approve")
-    await world.sees(request.asker, request.question, "Retry")
+    await approvers.sees(request.asker, request.question, "Retry")
     await request.follow_up(request.asker, "did it go through?")
     await request.shows("Approved")
     await request.asker.click(request.question, "Retry")
-    await world.sees(request.asker, request.question, "no longer open")
+    await approvers.sees(request.asker, request.question, "no longer open")
     assert request.decisions == [True]
-    assert "Rejected" not in world.slack.ever_shown(request.question.channel)
+    assert "Rejected" not in approvers.slack.ever_shown(request.question.channel)
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-async def test_a_colleague_is_answered_and_decides_nothing(world, agent):
-    request = await Request.open(world, agent)
+async def test_a_colleague_is_answered_and_decides_nothing(approvers, agent):
+    request = await Request.open(approvers, agent)
     await request.follow_up(request.colleague, "what is this about?")
     await request.colleague.reply(request.question, "reject")
-    await told(world, request.colleague, "Only the person who asked")
+    await approvers.told(request.colleague, "Only the person who asked")
     assert request.message.buttons == ["Approve", "Reject"] and request.decisions == []
     await request.asker.reply(request.question, "Approve.")
-    await world.sees(request.asker, request.question, "Refunded.")
+    await approvers.sees(request.asker, request.question, "Refunded.")
     assert request.decisions == [True]
 
 
 @pytest.mark.parametrize("word", ["cancel", "Stop!"])
-async def test_cancel_rejects(world, word):
-    request = await Request.open(world)
+async def test_cancel_rejects(approvers, word):
+    request = await Request.open(approvers)
     await request.asker.reply(request.question, word)
-    await world.sees(request.asker, request.question, "nothing was done")
+    await approvers.sees(request.asker, request.question, "nothing was done")
     await request.shows("Rejected")
     assert request.decisions == [False]
 
 
 @pytest.mark.parametrize("words", ["go ahead", "Yes please", "ok", ":+1:", "lgtm", "approved", "sure, do it"])
-async def test_assent_in_other_words_decides_nothing_and_points_to_the_buttons(world, words):
-    request = await Request.open(world)
+async def test_assent_in_other_words_decides_nothing_and_points_to_the_buttons(approvers, words):
+    request = await Request.open(approvers)
     await request.asker.reply(request.question, words)
-    await told(world, request.asker, "I have decided nothing")
+    await approvers.told(request.asker, "I have decided nothing")
     await request.asker.click(request.message, "Approve")
-    await world.sees(request.asker, request.question, "Refunded.")
+    await approvers.sees(request.asker, request.question, "Refunded.")
     assert request.decisions == [True]
 
 
 @pytest.mark.parametrize("option", ["--private", "--agent plain"])
-async def test_a_question_that_goes_to_another_conversation_rejects_too(world, option):
-    request = await Request.open(world)
-    await request.asker.reply(request.question, f"{option} {world.script(Answer('Elsewhere.'))}")
+async def test_a_question_that_goes_to_another_conversation_rejects_too(approvers, option):
+    request = await Request.open(approvers)
+    await request.asker.reply(request.question, f"{option} {approvers.script(Answer('Elsewhere.'))}")
     await request.shows("Rejected")
 
 
-async def test_deleting_the_question_rejects(world):
-    request = await Request.open(world)
+async def test_deleting_the_question_rejects(approvers):
+    request = await Request.open(approvers)
     await request.asker.delete(request.question)
     await request.shows("Rejected")
 
 
-async def test_asking_as_a_follow_up_closes_the_first_request(world):
-    request = await Request.open(world, in_dm=True)
+async def test_asking_as_a_follow_up_closes_the_first_request(approvers):
+    request = await Request.open(approvers, in_dm=True)
     asker, approve = request.asker, request.message.controls[0]
     await asker.click(request.question, "Ask as a follow-up instead")
     await request.shows("Rejected")
-    second = await world.sees(asker, asker.dm_channel.messages[0], "Approve")
+    second = await approvers.sees(asker, asker.dm_channel.messages[0], "Approve")
     await asker.forge_click(request.message, approve.action_id, approve.value)
-    await told(world, asker, "no longer open")
+    await approvers.told(asker, "no longer open")
     await asker.click(second, "Approve")
-    await world.sees(asker, second, "Refunded.")
+    await approvers.sees(asker, second, "Refunded.")
     assert len(showing(asker, asker.dm_channel, "Refunded.")) == 1
 
 
-async def test_an_approved_request_is_not_asked_again_as_a_follow_up(world):
-    request = await Request.open(world, in_dm=True)
+async def test_an_approved_request_is_not_asked_again_as_a_follow_up(approvers):
+    request = await Request.open(approvers, in_dm=True)
     await request.asker.click(request.message, "Approve")
-    await world.sees(request.asker, request.question, "Refunded.")
+    await approvers.sees(request.asker, request.question, "Refunded.")
     await request.asker.click(request.question, "Ask as a follow-up instead")
-    await told(world, request.asker, "not ask it a second time")
+    await approvers.told(request.asker, "not ask it a second time")
     assert len(showing(request.asker, request.asker.dm_channel, "asks to use")) == 1
 
 
@@ -140,13 +140,13 @@ async def test_asking_as_a_follow_up_closes_a_question_that_waits_for_a_sign_in(
     account = world.databricks.add_account(asker.email)
 
     async def sign_in(number):
-        await visit(world.databricks.oauth.consent(await sign_in_link(world, asker, number), account))
+        await consent(world, await sign_in_link(world, asker, number), account)
 
     earlier = await asker.dm(world.script(Answer("Earlier.")))
     await sign_in(1)
     await world.sees(asker, earlier, "Earlier.")
     await asker.command(asker.dm_channel, "/genie logout")
-    await told(world, asker, "signed out")
+    await world.told(asker, "signed out")
     question = await asker.dm(word := world.script(Answer("Later.")))
     await world.sees(asker, question, "Waiting for a sign-in")
     await asker.click(question, "Ask as a follow-up instead")

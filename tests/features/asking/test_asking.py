@@ -9,11 +9,6 @@ from tests.helpers.questions import CLOSING, Talk
 from tests.helpers.world import showing
 
 
-@pytest.fixture
-def talk(world):
-    return Talk(world)
-
-
 async def test_a_mention_is_answered_in_its_thread_and_notifies_the_asker(talk):
     question, report = await talk.answered(Answer("Revenue rose."))
     assert "Revenue rose." in report.text
@@ -198,3 +193,32 @@ async def test_slackbot_is_not_answered(talk, world):
     reminder = await slackbot.mention(channel, "Reminder: revenue")
     await talk.flush(reminder)
     assert not [message for message in channel.log.values() if message.only_for is slackbot]
+
+
+@pytest.mark.parametrize("when", ["during", "after"])
+async def test_a_report_on_an_edited_question_says_so_and_offers_ask_again(talk, when):
+    question = await talk.ask(pause := Pause(), Answer("Old figures."))
+    await pause.reached()
+    if when == "after":
+        pause.release()
+        await talk.report(question)
+    await talk.analyst.edit(question, f"<@{BOT_USER_ID}> {(word := talk.word())}")
+    pause.release()
+    report = await talk.sees(question, "answers the earlier wording")
+    assert "Old figures." in report.text
+    assert not talk.world.databricks.asked(word)
+    await talk.analyst.click(report, "Ask again")
+    await talk.sees(question, f"Answer to {word}")
+
+
+async def test_notices_in_a_dm_and_late_refusals_outlast_a_reload(new_world):
+    world = new_world
+    await world.start_bot(timers={"still_looking": 0}, GENIEBOT_ALLOW=world.person().id)
+    person = world.person()
+    for said, reply in (("hi", "Ask me about"), ("help", "I answer questions")):
+        await person.dm(said)
+        await world.told(person, reply)
+    await person.mention(world.channel(person), "Revenue?")
+    await world.told(person, "not among")
+    person.reload()
+    assert len([message for message in person.sees(person.dm_channel) if message.from_bot]) == 3

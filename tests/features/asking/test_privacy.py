@@ -3,8 +3,8 @@
 import pytest
 
 from bot.sandbox.databricks import Pause
-from tests.helpers.secrets_kit import Secret, opens, told
-from tests.helpers.steps import TICK, answered, make_due, schedule
+from tests.helpers.questions import Secret, answered
+from tests.helpers.steps import TICK, make_due, schedule
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ async def test_every_entry_point_reads_privacy_alike(world, scene, entry, typed,
             await asker.command(channel, "/genie")
         else:
             await asker.shortcut(await asker.say(channel, "Sales fell."), "ask_about")
-        await world.slack.until(lambda: asker.dialog)
+        await world.dialog(asker)
         await asker.submit({"Question": text})
     report = await secret.reaches(asker, asker.dm_channel)
     assert not secret.was_shown(channel)
@@ -50,7 +50,7 @@ async def test_every_entry_point_reads_privacy_alike(world, scene, entry, typed,
 async def test_a_dialog_names_an_unknown_agent_at_the_question(world, scene):
     asker, channel = scene
     await asker.command(channel, "/genie")
-    await world.slack.until(lambda: asker.dialog)
+    await world.dialog(asker)
     await asker.submit({"Question": "--agent nobody Revenue?"})
     assert "no agent called “nobody”" in asker.dialog.errors["question"]
 
@@ -64,7 +64,7 @@ async def test_the_schedule_dialog_takes_both_options(new_world):
     report = await answered(world, asker, channel)
     said = await schedule(world, asker, report, f"a < b {secret.word} --private --agent b")
     assert "your direct messages" in said.text
-    await make_due(world, asker)
+    make_due(world, asker)
     await secret.reaches(asker, asker.dm_channel)
     assert [asked.text for asked in secret.asked] == [f"a < b {secret.word}"]
     assert '"agent": "b"' in (await world.bot.command("audit"))
@@ -93,7 +93,7 @@ async def test_privacy_asked_for_too_late_is_said_and_ask_again_is_private(world
     question = await asker.mention(channel, first.word)
     await first.reaches(asker, question)
     await asker.edit(question, f"<@{world.slack.bot.id}> {second.word} --private")
-    assert not (await told(world, asker, "after I had posted my answer")).only_for
+    assert not (await world.told(asker, "after I had posted my answer")).only_for
     await world.sees(asker, question, "Ask again")
     await asker.click(question, "Ask again")
     await second.reaches(asker, asker.dm_channel)
@@ -103,7 +103,7 @@ async def test_privacy_asked_for_too_late_is_said_and_ask_again_is_private(world
 async def test_a_reply_after_sharing_into_the_thread_stays_private(world, scene):
     (asker, channel), first, later = scene, Secret(world), Secret(world)
     question = await asker.mention(channel, f"{first.word} --private")
-    await opens(world, asker, await first.reaches(asker, asker.dm_channel), "Share")
+    await world.opens(asker, await first.reaches(asker, asker.dm_channel), "Share")
     await asker.submit()
     await asker.submit()
     await world.sees(asker, question, first.value)

@@ -1,18 +1,11 @@
 """Follow-ups: which replies are questions, and what the agent knows of the thread."""
 
-import pytest
-
 from bot.sandbox.databricks import Answer, Pause
 from tests.helpers.questions import CLOSING, Talk
 from tests.helpers.world import showing
 
 OFFER = "did not take that as a question"
 QUOTED = "Earlier messages in the thread were passed"
-
-
-@pytest.fixture
-def talk(world):
-    return Talk(world)
 
 
 async def test_a_reply_needs_no_mention_and_continues_the_conversation(talk):

@@ -6,16 +6,19 @@ import time
 import pytest
 
 from bot.sandbox.databricks import Answer, Fail, Pause, Refuse
-from tests.helpers.secrets_kit import LINK, Secret, command, opens, sign_in, sign_in_link, told, visit
+from tests.helpers.questions import Secret, answered
 from tests.helpers.steps import (
+    LINK,
     TICK,
-    answered,
-    execute,
+    command,
+    consent,
     home,
     make_due,
     press,
     runs_of,
     schedule,
+    sign_in,
+    sign_in_link,
     ticked,
 )
 from tests.helpers.world import World, showing
@@ -25,7 +28,7 @@ NOT_ANSWERED = "Your scheduled question was not answered."
 
 
 @pytest.fixture(scope="module")
-async def world(tmp_path_factory):
+async def ticking(tmp_path_factory):
     async with World(tmp_path_factory.mktemp("schedules")) as world:
         await world.start_bot(timers=TICK, GENIEBOT_MAX_SCHEDULES=6)
         yield world
@@ -47,177 +50,179 @@ def prefilled(dialog):
 
 async def run_now(world, person):
     await home(world, person)
-    await opens(world, person, person.home, "Run now")
+    await world.opens(person, person.home, "Run now")
 
 
-async def test_a_colleague_schedules_a_report_and_each_run_takes_follow_ups(world):
-    asker, owner = world.person(), world.person(tz="Asia/Kolkata")
-    channel, secret = world.channel(asker, owner), Secret(world)
+async def test_a_colleague_schedules_a_report_and_each_run_takes_follow_ups(ticking):
+    asker, owner = ticking.person(), ticking.person(tz="Asia/Kolkata")
+    channel, secret = ticking.channel(asker, owner), Secret(ticking)
     question = f"Orders > 5 & <!channel> {secret.word}"
-    report = await answered(world, asker, channel)
-    done = await schedule(world, owner, report, question, Repeat="Every Monday", Time="07:15")
+    report = await answered(ticking, asker, channel)
+    done = await schedule(ticking, owner, report, question, Repeat="Every Monday", Time="07:15")
     assert f"Every Monday at 07:15 (Asia/Kolkata), to #{channel.id}" in done.text
     assert re.search(r"first run is on \*Mon \d+ \w+ at 07:15", done.text)
-    [(next_at,)] = await execute(world, 'SELECT next_at FROM gb_schedules WHERE "user" = :id', id=owner.id)
+    [(next_at,)] = ticking.sql('SELECT next_at FROM gb_schedules WHERE "user" = :id', id=owner.id)
     assert time.strftime("%a %H:%M", time.gmtime(next_at)) == "Mon 01:45"
 
-    await make_due(world, owner)
+    make_due(ticking, owner)
     thread = (await secret.reaches(owner, channel)).root
     assert thread is not report.root
     assert f"scheduled question:\n{question}" in thread.text
     assert thread.mentions == {owner.id}
-    await owner.reply(thread, follow_up := world.script(Answer("Mostly West.")))
-    await world.sees(owner, thread, "Mostly West.")
-    assert world.databricks.asked(follow_up)[0].history == [question]
+    await owner.reply(thread, follow_up := ticking.script(Answer("Mostly West.")))
+    await ticking.sees(owner, thread, "Mostly West.")
+    assert ticking.databricks.asked(follow_up)[0].history == [question]
 
 
-async def test_a_follow_up_is_prefilled_with_earlier_questions_but_no_private_one(world):
-    asker, other = world.person(), world.person()
-    first = await answered(world, asker, world.channel(asker, other), "Revenue by region?")
+async def test_a_follow_up_is_prefilled_with_earlier_questions_but_no_private_one(ticking):
+    asker, other = ticking.person(), ticking.person()
+    first = await answered(ticking, asker, ticking.channel(asker, other), "Revenue by region?")
     await other.mention(first, "--private And my salary?")
-    private = await world.sees(other, other.dm_channel, "Sources")
-    report = await answered(world, asker, first, "Only West?", "West had 3.")
+    private = await ticking.sees(other, other.dm_channel, "Sources")
+    report = await answered(ticking, asker, first, "Only West?", "West had 3.")
     for person in (asker, other):
-        text = prefilled(await opens(world, person, report, "Schedule"))
+        text = prefilled(await ticking.opens(person, report, "Schedule"))
         assert re.fullmatch(r"Only West\? \w+\n\nFor context.*:\n- Revenue by region\? \w+", text)
-    dialog = await opens(world, other, private, "Schedule")
+    dialog = await ticking.opens(other, private, "Schedule")
     assert re.search(r"my salary.*Revenue by region", prefilled(dialog), re.DOTALL)
     await other.submit()
     assert "to your direct messages" in other.dialog.text
     run = next(control.value for control in private.controls if control.label == "Schedule")
     await asker.forge_click(report, "schedule", run)
-    await told(world, asker, "You do not have access")
+    await ticking.told(asker, "You do not have access")
 
 
-async def test_only_those_who_may_ask_can_schedule_and_a_blank_question_is_refused(world):
-    person, guest = world.person(), world.person("Guest", "guest")
-    report = await answered(world, person, channel := world.channel(person))
-    await world.slack.join(channel, guest)
+async def test_only_those_who_may_ask_can_schedule_and_a_blank_question_is_refused(ticking):
+    person, guest = ticking.person(), ticking.person("Guest", "guest")
+    report = await answered(ticking, person, channel := ticking.channel(person))
+    await ticking.slack.join(channel, guest)
     await guest.click(report, "Schedule")
-    await told(world, guest, "You do not have access")
-    await opens(world, person, report, "Schedule")
+    await ticking.told(guest, "You do not have access")
+    await ticking.opens(person, report, "Schedule")
     await person.submit({"Question": "  ", "Repeat": "hourly", "Time": "25:00"}, forged=True)
     assert person.dialog.errors.keys() == {"question", "days", "at"}
-    await world.slack.change_user(person, role="guest")
+    await ticking.slack.change_user(person, role="guest")
     await person.submit({"Question": "Revenue?", "Repeat": "Every day", "Time": "09:00"})
     assert "You do not have access" in person.dialog.text
 
 
 @pytest.mark.slow
-async def test_the_limit_holds_and_all_of_a_persons_schedules_run_at_the_same_time(world):
-    owner, word = world.person(), world.script(pause := Pause(), Answer("Done."))
-    report = await answered(world, owner, owner.dm_channel)
+async def test_the_limit_holds_and_all_of_a_persons_schedules_run_at_the_same_time(ticking):
+    owner, word = ticking.person(), ticking.script(pause := Pause(), Answer("Done."))
+    report = await answered(ticking, owner, owner.dm_channel)
     for _ in range(5):
-        await schedule(world, owner, report, word)
-    left_open = await opens(world, owner, report, "Schedule")
-    await schedule(world, owner, report, word)
+        await schedule(ticking, owner, report, word)
+    left_open = await ticking.opens(owner, report, "Schedule")
+    await schedule(ticking, owner, report, word)
     owner.dialogs.append(left_open)
     await owner.submit()
     assert "limit of 6 schedules" in owner.dialogs.pop().text
     await owner.click(report, "Schedule")
-    await told(world, owner, "limit of 6 schedules")
-    await make_due(world, owner)
-    await world.databricks.until(lambda: len(world.databricks.asked(word)) == 6)
+    await ticking.told(owner, "limit of 6 schedules")
+    make_due(ticking, owner)
+    await ticking.databricks.until(lambda: len(ticking.databricks.asked(word)) == 6)
     pause.release()
 
 
-async def test_pause_resume_run_now_and_delete_are_the_owners_and_are_audited(world):
-    word, stranger = world.script(pause := Pause(), Answer("Done.")), world.person()
-    owner, channel = await scheduled(world, word)
+async def test_pause_resume_run_now_and_delete_are_the_owners_and_are_audited(ticking):
+    word, stranger = ticking.script(pause := Pause(), Answer("Done.")), ticking.person()
+    owner, channel = await scheduled(ticking, word)
     number = next(
-        control.value for control in (await home(world, owner)).controls if control.label == "Pause"
+        control.value for control in (await home(ticking, owner)).controls if control.label == "Pause"
     )
     for action in ("schedule_pause", "schedule_run", "schedule_delete"):
-        await stranger.forge_click(await home(world, stranger), action, number)
-        await told(world, stranger, "no such schedule")
+        await stranger.forge_click(await home(ticking, stranger), action, number)
+        await ticking.told(stranger, "no such schedule")
         stranger.dialogs.clear()
-    assert "Paused" in (await press(world, owner, "Pause")).text
-    assert (await opens(world, owner, owner.home, "Run now")).title == "Running now"
-    assert "running already" in (await opens(world, owner, owner.home, "Run now")).text
+    assert "Paused" in (await press(ticking, owner, "Pause")).text
+    assert (await ticking.opens(owner, owner.home, "Run now")).title == "Running now"
+    assert "running already" in (await ticking.opens(owner, owner.home, "Run now")).text
     pause.release()
-    await world.sees(owner, channel, "Done.")
-    assert "Next: " in (await press(world, owner, "Resume")).text
-    assert "Run now" not in (await press(world, owner, "Delete")).buttons
-    assert await runs_of(world, owner) == 1
+    await ticking.sees(owner, channel, "Done.")
+    assert "Next: " in (await press(ticking, owner, "Resume")).text
+    assert "Run now" not in (await press(ticking, owner, "Delete")).buttons
+    assert runs_of(ticking, owner) == 1
     query = """SELECT details FROM gb_audit WHERE action = 'schedule' AND "user" = :id ORDER BY id"""
-    changes = [json.loads(details) for (details,) in await execute(world, query, id=owner.id)]
+    changes = [json.loads(details) for (details,) in ticking.sql(query, id=owner.id)]
     assert [entry["change"] for entry in changes] == ["create", "pause", "resume", "delete"]
     assert changes[0]["question"] == word
 
 
 @pytest.mark.parametrize("change", ["guest_joined", "owner_left"])
-async def test_the_audience_is_checked_at_every_run(world, change):
-    secret = Secret(world)
-    owner, channel = await scheduled(world, secret.word)
+async def test_the_audience_is_checked_at_every_run(ticking, change):
+    secret = Secret(ticking)
+    owner, channel = await scheduled(ticking, secret.word)
     if change == "guest_joined":
-        await world.slack.join(channel, world.person("Guest", "guest"))
+        await ticking.slack.join(channel, ticking.person("Guest", "guest"))
     else:
-        await world.slack.leave(channel, owner)
-    await run_now(world, owner)
+        await ticking.slack.leave(channel, owner)
+    await run_now(ticking, owner)
     await secret.reaches(owner, owner.dm_channel)
     assert not secret.was_shown(channel)
-    assert secret.word not in world.slack.ever_shown(channel)
+    assert secret.word not in ticking.slack.ever_shown(channel)
 
 
-async def test_an_owner_who_lost_access_is_told_and_nothing_is_asked(world):
-    owner, channel = await scheduled(world, word := world.script(Answer("Done.")))
-    await world.slack.change_user(owner, role="guest")
-    await make_due(world, owner)
-    assert "only answer full members" in (await world.sees(owner, owner.dm_channel, NOT_ANSWERED)).text
-    assert not world.databricks.asked(word)
-    assert word not in world.slack.ever_shown(channel)
+async def test_an_owner_who_lost_access_is_told_and_nothing_is_asked(ticking):
+    owner, channel = await scheduled(ticking, word := ticking.script(Answer("Done.")))
+    await ticking.slack.change_user(owner, role="guest")
+    make_due(ticking, owner)
+    assert "only answer full members" in (await ticking.sees(owner, owner.dm_channel, NOT_ANSWERED)).text
+    assert not ticking.databricks.asked(word)
+    assert word not in ticking.slack.ever_shown(channel)
 
 
-async def test_a_due_run_waits_out_a_failing_look_up_of_its_owner(world):
-    owner, channel = await scheduled(world, world.script(Answer("Done.")))
-    world.slack.faults.fail("users.info", "odd_error", times=2, when=lambda args: args["user"] == owner.id)
-    await world.slack.change_user(owner, name="Renamed analyst")
-    await make_due(world, owner)
-    await world.sees(owner, channel, "Done.")
+async def test_a_due_run_waits_out_a_failing_look_up_of_its_owner(ticking):
+    owner, channel = await scheduled(ticking, ticking.script(Answer("Done.")))
+    ticking.slack.faults.fail("users.info", "odd_error", times=2, when=lambda args: args["user"] == owner.id)
+    await ticking.slack.change_user(owner, name="Renamed analyst")
+    make_due(ticking, owner)
+    await ticking.sees(owner, channel, "Done.")
 
 
-async def test_three_failures_in_a_row_pause_it_and_each_is_told_once(world):
-    word = world.script(lambda asked: [Answer("Done.")] if asked.attempt == 1 else [Fail("odd", "It broke.")])
-    owner, channel = await scheduled(world, word)
+async def test_three_failures_in_a_row_pause_it_and_each_is_told_once(ticking):
+    word = ticking.script(
+        lambda asked: [Answer("Done.")] if asked.attempt == 1 else [Fail("odd", "It broke.")]
+    )
+    owner, channel = await scheduled(ticking, word)
 
     def notices():
         return showing(owner, owner.dm_channel, "It broke.")
 
-    await run_now(world, owner)
-    await home(world, owner, "The last run failed")
-    await run_now(world, owner)
-    await home(world, owner, without="The last run failed")
+    await run_now(ticking, owner)
+    await home(ticking, owner, "The last run failed")
+    await run_now(ticking, owner)
+    await home(ticking, owner, without="The last run failed")
     for count in (2, 3, 4):
-        await run_now(world, owner)
-        await world.slack.until(lambda count=count: len(notices()) == count)
+        await run_now(ticking, owner)
+        await ticking.slack.until(lambda count=count: len(notices()) == count)
     assert [NOT_ANSWERED in notice.text for notice in notices()] == [True, True, True, False]
     assert "failed 3 times in a row, so I have paused it" in notices()[-1].text
     link = next(control.element["url"] for control in notices()[-1].controls)
     assert link == channel.messages[-1].permalink
-    assert "after 3 failures in a row" in (await home(world, owner)).text
+    assert "after 3 failures in a row" in (await home(ticking, owner)).text
 
 
 @pytest.mark.slow
-async def test_a_paused_bot_and_a_stop_are_no_failures(world):
-    owner, channel = await scheduled(world, world.script(pause := Pause(), Answer("Done.")))
-    admin = world.person("Admin", "admin")
-    await command(world, admin, admin.dm_channel, "pause", "paused everywhere")
+async def test_a_paused_bot_and_a_stop_are_no_failures(ticking):
+    owner, channel = await scheduled(ticking, ticking.script(pause := Pause(), Answer("Done.")))
+    admin = ticking.person("Admin", "admin")
+    await command(ticking, admin, admin.dm_channel, "pause", "paused everywhere")
     try:
         for days in (1, 2, 3):
-            await make_due(world, owner, at=time.time() - days * DAY)
-            await world.slack.until(
+            make_due(ticking, owner, at=time.time() - days * DAY)
+            await ticking.slack.until(
                 lambda days=days: len(showing(owner, owner.dm_channel, "paused me")) == days
             )
     finally:
-        await command(world, admin, admin.dm_channel, "resume", "taking questions again")
-    await make_due(world, owner)
+        await command(ticking, admin, admin.dm_channel, "resume", "taking questions again")
+    make_due(ticking, owner)
     await pause.reached()
     thread = channel.messages[-1]
-    await world.slack.until(lambda: any("Stop" in reply.buttons for reply in thread.replies))
+    await ticking.slack.until(lambda: any("Stop" in reply.buttons for reply in thread.replies))
     await owner.click(thread, "Stop")
     pause.release()
-    await world.settled(thread)
-    view = await home(world, owner)
+    await ticking.settled(thread)
+    view = await home(ticking, owner)
     assert "Pause" in view.buttons
     assert "failed" not in view.text
 
@@ -228,17 +233,17 @@ async def test_downtime_makes_one_late_run_and_ticks_leave_no_history(new_world)
     bot = await world.start_bot(timers=TICK)
     owner, channel = await scheduled(world, world.script(Answer("Late.")), Repeat="Every day")
     await bot.stop()
-    await make_due(world, owner, at=(missed := time.time() - 40 * DAY))
+    make_due(world, owner, at=(missed := time.time() - 40 * DAY))
     await bot.start()
     await world.sees(owner, channel, "Late.")
     for _ in range(
         5
     ):  # As a crash would leave it, after the run was stored and before the schedule moved on.
         await ticked(world)
-        await make_due(world, owner, at=missed)
+        make_due(world, owner, at=missed)
     await ticked(world)
-    assert await runs_of(world, owner) == 1
-    assert 1 <= len(await execute(world, "SELECT 1 FROM workflow_status WHERE name = 'tick'")) <= 5
+    assert runs_of(world, owner) == 1
+    assert 1 <= len(world.sql("SELECT 1 FROM workflow_status WHERE name = 'tick'")) <= 5
 
 
 @pytest.mark.slow
@@ -254,16 +259,16 @@ async def test_a_run_waits_for_a_lapsed_sign_in_unless_its_schedule_is_stopped(n
         people[fate] = (owner, account, word)
     owners = [owner for owner, _, _ in people.values()]
     for days in range(1, 5):
-        await make_due(world, *owners, at=time.time() - days * DAY)
+        make_due(world, *owners, at=time.time() - days * DAY)
         await ticked(world)
         links = [await sign_in_link(world, owner, 2) for owner in owners]
     for (fate, (owner, account, word)), link in zip(people.items(), links, strict=True):
-        assert await runs_of(world, owner) == 1
+        assert runs_of(world, owner) == 1
         assert len(showing(owner, owner.dm_channel, LINK)) == 2
         assert "failed" not in (await home(world, owner, "Next: ")).text
         if fate != "kept":
             await press(world, owner, fate)
-        _, page = await visit(world.databricks.oauth.consent(link, account))
+        _, page = await consent(world, link, account)
         assert ("running now" in page) == (fate == "kept")
         if fate == "kept":
             await world.sees(owner, owner.dm_channel, "At last.")
@@ -280,7 +285,7 @@ async def test_a_schedule_whose_owner_is_signed_in_without_a_scope_is_paused(new
     refusal = Refuse(403, "PERMISSION_DENIED", "Token does not have required scopes: genie", times=math.inf)
     world.databricks.faults.refuse("/responses", error=refusal)
     for days in range(1, 5):
-        await make_due(world, owner, at=time.time() - days * DAY)
+        make_due(world, owner, at=time.time() - days * DAY)
         await sign_in_link(world, owner, days + 1)
         await ticked(world)
     await world.sees(owner, owner.dm_channel, "so I have paused it")
@@ -295,12 +300,23 @@ async def test_replicas_run_each_schedule_once_and_carry_on_when_one_dies(new_wo
     for number, victim in enumerate([None, *bots], 1):
         if victim:
             await victim.stop()
-        await make_due(world, *(owner for owner, _ in made), at=time.time() - number * DAY)
+        make_due(world, *(owner for owner, _ in made), at=time.time() - number * DAY)
         for owner, channel in made:
             await world.slack.until(lambda o=owner, c=channel, n=number: len(showing(o, c, "Done.")) == n)
             await world.settled(channel.messages[-1])
         await ticked(world)
         if victim:
             await victim.start()
-    assert [await runs_of(world, owner) for owner, _ in made] == [3, 3, 3]
+    assert [runs_of(world, owner) for owner, _ in made] == [3, 3, 3]
     assert len(world.databricks.asked(word)) == 9
+
+
+async def test_a_schedule_names_the_dm_when_its_channel_is_unfit(ticking):
+    channel = ticking.channel(person := ticking.person())
+    report = await answered(ticking, person, channel)
+    await ticking.slack.join(channel, ticking.person("Guest", "guest"))
+    said = await schedule(ticking, person, report, f"Margins? {ticking.script(Answer('Thin.'))}")
+    assert "go to your direct messages, because that channel has a guest" in said.text
+    running = await ticking.opens(person, await home(ticking, person, "Margins?"), "Run now")
+    assert "new thread in your direct messages" in running.text
+    await ticking.sees(person, person.dm_channel, "Thin.")

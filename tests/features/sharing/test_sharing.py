@@ -3,8 +3,9 @@
 import pytest
 
 from bot.sandbox.databricks import Answer, Chart, Pause, Query, cite
-from tests.helpers.secrets_kit import Secret, opens, run_id, set_mode, told
-from tests.helpers.world import files_in
+from tests.helpers.questions import Secret
+from tests.helpers.steps import set_mode
+from tests.helpers.world import files_in, run_id
 
 WITH_SOURCES = {"Sources": "yes"}
 
@@ -19,7 +20,7 @@ async def answered_privately(world, *steps, guest=False):
 
 
 async def choose(world, asker, report, values):
-    await opens(world, asker, report, "Share")
+    await world.opens(asker, report, "Share")
     await asker.submit(values)
     await world.slack.until(lambda: "Checking" not in asker.dialog.text)
     return asker.dialog
@@ -55,7 +56,7 @@ async def test_a_shared_report_has_no_sql_or_rows_unless_ticked(world):
     assert copy.links == report.links
     for action, detail in {"sources": "", "export": "", "download": ":0"}.items():
         await reader.forge_click(copy, action, run_id(copy) + detail)
-        await told(world, reader, "did not share its SQL")
+        await world.told(reader, "did not share its SQL")
     shown = world.slack.ever_shown(reader)
     assert not [word for word in ("-row", "-sql", "unused") if word in shown]
 
@@ -71,7 +72,7 @@ async def test_ticking_the_box_shares_cited_queries_and_never_the_others(world):
     assert f"@{asker.id} shared the answer to" in copy.root.text
     [file] = await world.slack.until(lambda: files_in(copy))
     assert "cited-row" in file.text
-    assert "cited-sql" in (await opens(world, reader, copy, "Sources")).text
+    assert "cited-sql" in (await world.opens(reader, copy, "Sources")).text
     await reader.click(copy, "Export")
     await world.slack.until(lambda: "cited-row" in world.slack.ever_shown(reader.dm_channel))
     assert "unused" not in world.slack.ever_shown(reader)
@@ -86,7 +87,7 @@ async def test_a_bare_citation_is_not_matched_to_the_one_query_that_is_left(worl
     assert "Finding. [1] Also this. [2]" in copy.text
     assert [link.label for link in copy.links] == ["[2]"]
     assert copy.links == report.links
-    assert "[1] The agent did not say" in (await opens(world, reader, copy, "Sources")).text
+    assert "[1] The agent did not say" in (await world.opens(reader, copy, "Sources")).text
 
 
 async def test_a_bare_citation_of_the_only_query_keeps_its_link_without_the_sources(world):
@@ -164,7 +165,7 @@ async def test_a_confirmation_left_open_is_checked_again(world, what):
         await world.slack.change_user(asker, role="guest")
     await asker.submit()
 
-    await told(world, asker, "I did not share" if "channel" in what else "You do not have access")
+    await world.told(asker, "I did not share" if "channel" in what else "You do not have access")
     assert "Finding" not in world.slack.ever_shown(question.channel)
 
 
@@ -179,7 +180,7 @@ async def test_a_copy_that_was_never_posted_is_not_quoted_to_others(world):
         "chat.postMessage", after_effect=True, when=lambda args: "I did not share" in str(args)
     )
     await asker.submit()
-    await told(world, asker, "I did not share")
+    await world.told(asker, "I did not share")
 
     probe = Secret(world)
     await reader.mention(question, probe.word)
@@ -194,7 +195,7 @@ async def test_retrying_a_share_that_failed_shares_and_asks_nothing(world):
     await choose(world, asker, report, {})
     await set_mode(world, question.channel, "private")
     await asker.submit()
-    refusal, asked = await told(world, asker, "I did not share"), len(world.databricks.questions)
+    refusal, asked = await world.told(asker, "I did not share"), len(world.databricks.questions)
     await set_mode(world, question.channel, "default")
 
     await asker.forge_click(report, "retry", refusal.text.split()[-1])
@@ -216,6 +217,22 @@ async def test_a_copy_is_posted_once_and_cannot_become_a_question(world):
         (reader, "share", "Only the person who asked"),
     ]:
         await person.forge_click(copy, action, run_id(copy))
-        await told(world, person, reply)
+        await world.told(person, reply)
     assert [each for each in question.answers if "Finding" in each.text] == [copy]
     assert len(world.databricks.questions) == asked
+
+
+async def test_the_question_of_a_share_that_never_arrived_is_not_offered_for_a_schedule(talk, world):
+    question = await talk.analyst.mention(talk.channel, f"--private My salary? {talk.word()}")
+    private = await talk.sees(talk.analyst.dm_channel, "AI-generated")
+    await world.settled(question)
+    await talk.analyst.click(private, "Share")
+    await talk.dialog("Share this report")
+    await talk.analyst.submit()
+    await talk.until(lambda: "will see this" in talk.analyst.dialog.text)
+    world.slack.faults.fail("chat.postMessage", "restricted_action", when=talk.here)
+    await talk.analyst.submit()
+    await talk.sees(talk.analyst.dm_channel, "I did not share")
+    report = await talk.report(await talk.colleague.mention(question, talk.word()))
+    await talk.colleague.click(report, "Schedule")
+    assert "salary" not in str((await talk.dialog("Schedule this question", talk.colleague)).blocks)

@@ -1,31 +1,20 @@
 """Each person asks as themselves: signing in, staying signed in, and keeping tokens safe."""
 
 import asyncio
-import json
 
 import pytest
 from yarl import URL
 
 from bot.sandbox.databricks import Answer, Fail, Pause, Refuse
-from tests.helpers.secrets_kit import (
-    LINK,
-    Secret,
-    command,
-    opens,
-    set_mode,
-    sign_in,
-    sign_in_link,
-    told,
-    visit,
-)
-from tests.helpers.steps import execute
+from tests.helpers.questions import Secret
+from tests.helpers.steps import LINK, command, consent, set_mode, sign_in, sign_in_link, visit
 from tests.helpers.world import World, showing
 
 OLD_KEY, NEW_KEY = "a first key that is long enough to be taken", "a second key that is long enough too"
 
 
 @pytest.fixture(scope="module")
-async def world(tmp_path_factory):
+async def personal(tmp_path_factory):
     """Personal identities, with a shared token at hand that must never be used."""
     async with World(tmp_path_factory.mktemp("personal")) as world:
         await world.start_bot("personal", DATABRICKS_TOKEN=world.databricks.token, GENIEBOT_LOG_LEVEL="debug")
@@ -39,48 +28,44 @@ async def answer(world, person):
     return secret
 
 
-async def consent(world, link, account):
-    return await visit(world.databricks.oauth.consent(link, account))
-
-
 def refreshes(world, person):
     return world.databricks.oauth.issued.count(("refresh_token", person.email))
 
 
-async def test_the_first_question_gets_a_link_by_dm_and_then_runs_by_itself(world):
-    asker, secret = world.person(), Secret(world)
-    channel = world.channel(asker)
-    await set_mode(world, channel, "open")
+async def test_the_first_question_gets_a_link_by_dm_and_then_runs_by_itself(personal):
+    asker, secret = personal.person(), Secret(personal)
+    channel = personal.channel(asker)
+    await set_mode(personal, channel, "open")
     question = await asker.mention(channel, secret.word)
-    link = await sign_in_link(world, asker)
-    [waiting] = await world.settled(question)
+    link = await sign_in_link(personal, asker)
+    [waiting] = await personal.settled(question)
     assert "sign-in" in waiting.text
     assert "10 minutes" in showing(asker, asker.dm_channel, LINK)[0].text
     assert URL(link).query["code_challenge_method"] == "S256"
     assert not secret.asked
 
-    account = world.databricks.add_account(asker.email.upper())
-    status, page = await consent(world, link, account)
+    account = personal.databricks.add_account(asker.email.upper())
+    status, page = await consent(personal, link, account)
     assert (status, "Your question is running" in page) == (200, True)
     report = await secret.reaches(asker, question)
     assert f"{asker.name}’s access" in report.text
     assert [asked.identity for asked in secret.asked] == [account.user_name]
-    assert "/oidc/" not in world.slack.ever_shown(channel)
+    assert "/oidc/" not in personal.slack.ever_shown(channel)
     assert not any(message.unfurled for message in asker.dm_channel.log.values())
 
-    someone_else = world.databricks.add_account("someone.else@example.com")
-    status, page = await consent(world, link, someone_else)  # The used link signs nobody else in.
+    someone_else = personal.databricks.add_account("someone.else@example.com")
+    status, page = await consent(personal, link, someone_else)  # The used link signs nobody else in.
     assert (status, account.user_name in page, "running" in page) == (200, True, False)
 
 
-async def test_a_question_deleted_while_it_waits_is_dropped_and_an_edited_one_is_asked_as_edited(world):
-    asker, dropped, edited = world.person(), Secret(world), Secret(world)
+async def test_a_question_deleted_while_it_waits_is_dropped_and_an_edited_one_is_asked_as_edited(personal):
+    asker, dropped, edited = personal.person(), Secret(personal), Secret(personal)
     first, second = await asker.dm(dropped.word), await asker.dm("a slip of the pen")
-    link = await sign_in_link(world, asker, 2)
+    link = await sign_in_link(personal, asker, 2)
     await asker.delete(first)
     await asker.edit(second, edited.word)
 
-    await consent(world, link, world.databricks.add_account(asker.email))
+    await consent(personal, link, personal.databricks.add_account(asker.email))
     await edited.reaches(asker, second)
     assert not dropped.asked
 
@@ -89,27 +74,29 @@ async def test_a_question_deleted_while_it_waits_is_dropped_and_an_edited_one_is
     ("email", "other"),
     [("sender@example.com", "victim@example.com"), ("strasse@example.com", "straße@example.com")],
 )
-async def test_a_forwarded_link_binds_nobody_elses_account(world, email, other):
-    sender, secret = world.person(email=email), Secret(world)
+async def test_a_forwarded_link_binds_nobody_elses_account(personal, email, other):
+    sender, secret = personal.person(email=email), Secret(personal)
     await sender.dm(secret.word)
     status, page = await consent(
-        world, await sign_in_link(world, sender), world.databricks.add_account(other)
+        personal, await sign_in_link(personal, sender), personal.databricks.add_account(other)
     )
     assert status == 400
     assert "another email address" in page
 
-    await sign_in(world, sender)  # The question was kept.
+    await sign_in(personal, sender)  # The question was kept.
     await secret.reaches(sender, sender.dm_channel)
     assert [asked.identity for asked in secret.asked] == [email]
 
 
-async def test_a_sign_in_that_cannot_be_trusted_is_refused_with_the_reason(world):
-    person, callback = world.person(email=None), f"{world.bot.url}/oauth/callback"
+async def test_a_sign_in_that_cannot_be_trusted_is_refused_with_the_reason(personal):
+    person, callback = personal.person(email=None), f"{personal.bot.url}/oauth/callback"
     await person.dm("login")
-    link = await sign_in_link(world, person)
+    link = await sign_in_link(personal, person)
     pages = {
-        "did not complete": await consent(world, link, None),
-        "no email address": await consent(world, link, world.databricks.add_account("someone@example.com")),
+        "did not complete": await consent(personal, link, None),
+        "no email address": await consent(
+            personal, link, personal.databricks.add_account("someone@example.com")
+        ),
         "expired or was already used": await visit(f"{callback}?state=made-up&code=made-up"),
         "Databricks did not": await visit(f"{callback}?error=<b>call-us</b>&error_description=call-us"),
     }
@@ -117,55 +104,57 @@ async def test_a_sign_in_that_cannot_be_trusted_is_refused_with_the_reason(world
         assert (status, reason in page, "call-us" in page) == (400, True, False)
 
 
-async def test_a_sign_in_needs_no_scope_for_scim(world):
-    person = world.person()
-    world.databricks.faults.refuse("/Me", error=Refuse(403, message="Invalid scope, required scopes: scim"))
-    await sign_in(world, person)
-    assert (await answer(world, person)).asked[0].identity == person.email
-
-
-async def test_logout_deletes_the_tokens_and_voids_open_links(world):
-    person, secret = world.person(), Secret(world)
-    account = await sign_in(world, person)
-    await command(world, person, person.dm_channel, "login", "I have sent you")
-    link = await sign_in_link(world, person, 2)
-    await command(world, person, person.dm_channel, "logout", "You are signed out")
-
-    assert (await consent(world, link, account))[0] == 400
-    await person.dm(secret.word)
-    await sign_in_link(world, person, 3)
-    assert not secret.asked
-
-
-async def test_a_deactivated_persons_tokens_are_deleted(world):
-    person, secret = world.person(), Secret(world)
-    await sign_in(world, person)
-    await world.slack.change_user(person, deleted=True)
-    await world.slack.change_user(person, deleted=False)
-    await person.dm(secret.word)
-    await sign_in_link(world, person, 2)
-    assert not secret.asked
-
-
-async def test_a_question_left_for_over_a_day_is_not_asked_after_a_sign_in(world):
-    person, stale = world.person(), Secret(world)
-    await world.settled(await person.dm(stale.word))
-    await execute(
-        world, 'UPDATE gb_runs SET answered_at = answered_at - 90000 WHERE "user" = :id', id=person.id
+async def test_a_sign_in_needs_no_scope_for_scim(personal):
+    person = personal.person()
+    personal.databricks.faults.refuse(
+        "/Me", error=Refuse(403, message="Invalid scope, required scopes: scim")
     )
-    account = world.databricks.add_account(person.email)
-    status, page = await consent(world, await sign_in_link(world, person), account)
+    await sign_in(personal, person)
+    assert (await answer(personal, person)).asked[0].identity == person.email
+
+
+async def test_logout_deletes_the_tokens_and_voids_open_links(personal):
+    person, secret = personal.person(), Secret(personal)
+    account = await sign_in(personal, person)
+    await command(personal, person, person.dm_channel, "login", "I have sent you")
+    link = await sign_in_link(personal, person, 2)
+    await command(personal, person, person.dm_channel, "logout", "You are signed out")
+
+    assert (await consent(personal, link, account))[0] == 400
+    await person.dm(secret.word)
+    await sign_in_link(personal, person, 3)
+    assert not secret.asked
+
+
+async def test_a_deactivated_persons_tokens_are_deleted(personal):
+    person, secret = personal.person(), Secret(personal)
+    await sign_in(personal, person)
+    await personal.slack.change_user(person, deleted=True)
+    await personal.slack.change_user(person, deleted=False)
+    await person.dm(secret.word)
+    await sign_in_link(personal, person, 2)
+    assert not secret.asked
+
+
+async def test_a_question_left_for_over_a_day_is_not_asked_after_a_sign_in(personal):
+    person, stale = personal.person(), Secret(personal)
+    await personal.settled(await person.dm(stale.word))
+    personal.sql('UPDATE gb_runs SET answered_at = answered_at - 90000 WHERE "user" = :id', id=person.id)
+    account = personal.databricks.add_account(person.email)
+    status, page = await consent(personal, await sign_in_link(personal, person), account)
     assert (status, "running now" in page) == (200, False)
-    await answer(world, person)
+    await answer(personal, person)
     assert not stale.asked
 
 
-async def test_each_person_has_their_own_grants_and_conversation(world):
-    first, second, barred = world.person(), world.person(), world.person()
-    await asyncio.gather(sign_in(world, first), sign_in(world, second), sign_in(world, barred, agents=()))
-    channel = world.channel(first, second, barred)
-    await set_mode(world, channel, "open")
-    one, two, three, four = (Secret(world) for _ in range(4))
+async def test_each_person_has_their_own_grants_and_conversation(personal):
+    first, second, barred = personal.person(), personal.person(), personal.person()
+    await asyncio.gather(
+        sign_in(personal, first), sign_in(personal, second), sign_in(personal, barred, agents=())
+    )
+    channel = personal.channel(first, second, barred)
+    await set_mode(personal, channel, "open")
+    one, two, three, four = (Secret(personal) for _ in range(4))
     question = await first.mention(channel, one.word)
     report = await one.reaches(first, question)
     for person, secret in ((second, two), (first, three)):
@@ -178,97 +167,100 @@ async def test_each_person_has_their_own_grants_and_conversation(world):
     assert one.value in asked[1].text
     assert two.value in asked[2].text
     await barred.mention(question, four.word)
-    await world.sees(barred, question, barred.email)
+    await personal.sees(barred, question, barred.email)
     assert not four.asked
 
-    world.databricks.calls.clear()  # A reader's clicks use the stored copy, and nobody's token.
-    assert one.value in (await opens(world, barred, report, "Sources")).text
+    personal.databricks.calls.clear()  # A reader's clicks use the stored copy, and nobody's token.
+    assert one.value in (await personal.opens(barred, report, "Sources")).text
     await barred.click(report, "Good answer")
-    await told(world, barred, "Thanks")
-    assert not [call for call in world.databricks.calls if call.identity == first.email]
+    await personal.told(barred, "Thanks")
+    assert not [call for call in personal.databricks.calls if call.identity == first.email]
 
-    await set_mode(world, channel, "default")
+    await set_mode(personal, channel, "default")
     await second.click(report, "Sources")
-    await told(world, second, "You do not have access")
+    await personal.told(second, "You do not have access")
 
 
-async def test_questions_at_once_spend_a_single_use_refresh_token_once(world):
-    person = world.person()
-    account = await sign_in(world, person)
+async def test_questions_at_once_spend_a_single_use_refresh_token_once(personal):
+    person = personal.person()
+    account = await sign_in(personal, person)
     for round in (1, 2):
-        world.databricks.expire_tokens(account)
-        await asyncio.gather(*(answer(world, person) for _ in range(3)))
-        assert refreshes(world, person) == round
+        personal.databricks.expire_tokens(account)
+        await asyncio.gather(*(answer(personal, person) for _ in range(3)))
+        assert refreshes(personal, person) == round
 
 
 @pytest.mark.parametrize("error", ["invalid_grant", "invalid_request"])
-async def test_a_dead_token_asks_for_a_sign_in_and_keeps_the_question(world, error):
-    person, secret = world.person(), Secret(world)
-    account = await sign_in(world, person)
-    world.databricks.oauth.dead_refresh_error = error
-    world.databricks.oauth.revoke(account)
-    channel = world.channel(person)
+async def test_a_dead_token_asks_for_a_sign_in_and_keeps_the_question(personal, error):
+    person, secret = personal.person(), Secret(personal)
+    account = await sign_in(personal, person)
+    personal.databricks.oauth.dead_refresh_error = error
+    personal.databricks.oauth.revoke(account)
+    channel = personal.channel(person)
     await person.command(channel, f"/genie --private {secret.word}")
-    link = await sign_in_link(world, person, 2)
-    await set_mode(world, channel, "open")
+    link = await sign_in_link(personal, person, 2)
+    await set_mode(personal, channel, "open")
 
-    await consent(world, link, account)
+    await consent(personal, link, account)
     await secret.reaches(person, person.dm_channel)
     assert len(secret.asked) == 1
-    assert world.slack.ever_shown(channel) == ""
+    assert personal.slack.ever_shown(channel) == ""
 
 
-async def test_a_wrong_client_secret_signs_nobody_out(world):
-    person, integration = world.person(), world.databricks.oauth.integration
-    world.databricks.expire_tokens(await sign_in(world, person))
+async def test_a_wrong_client_secret_signs_nobody_out(personal):
+    person, integration = personal.person(), personal.databricks.oauth.integration
+    personal.databricks.expire_tokens(await sign_in(personal, person))
     secret, integration.secret = integration.secret, "changed in Databricks"
     try:
-        await world.settled(await person.dm(Secret(world).word))
+        await personal.settled(await person.dm(Secret(personal).word))
     finally:
         integration.secret = secret
-    await answer(world, person)
-    assert "GENIEBOT_OAUTH_CLIENT_SECRET" in world.bot.log
+    await answer(personal, person)
+    assert "GENIEBOT_OAUTH_CLIENT_SECRET" in personal.bot.log
 
 
-async def test_signing_in_just_as_a_run_finds_its_token_dead_still_runs_the_question(world):
-    person, secret = world.person(), Secret(world)
-    account = await sign_in(world, person)
-    world.databricks.oauth.revoke(account)
-    world.databricks.faults.hold("/oidc/v1/token", pause=(refresh := Pause()))
+async def test_signing_in_just_as_a_run_finds_its_token_dead_still_runs_the_question(personal):
+    person, secret = personal.person(), Secret(personal)
+    account = await sign_in(personal, person)
+    personal.databricks.oauth.revoke(account)
+    personal.databricks.faults.hold("/oidc/v1/token", pause=(refresh := Pause()))
     question = await person.dm(secret.word)
     await refresh.reached()
     await person.dm("login")
-    assert (await consent(world, await sign_in_link(world, person, 2), account))[0] == 200
+    assert (await consent(personal, await sign_in_link(personal, person, 2), account))[0] == 200
     refresh.release()
 
     await secret.reaches(person, question)
     assert len(secret.asked) == 1
 
 
-async def test_no_log_holds_a_token_a_question_sql_or_a_row_and_no_stored_token_is_readable(world):
-    person = world.person()
-    world.databricks.expire_tokens(await sign_in(world, person))
-    secret = await answer(world, person)
-    await opens(world, person, person.dm_channel.messages[-1], "Sources")
+async def test_no_log_holds_a_token_a_question_sql_or_a_row_and_no_stored_token_is_readable(personal):
+    person = personal.person()
+    personal.databricks.expire_tokens(await sign_in(personal, person))
+    secret = await answer(personal, person)
+    await personal.opens(person, person.dm_channel.messages[-1], "Sources")
     failures = [Fail("odd_code", f"Near {secret.value}"), Refuse(400, "BAD_REQUEST", f"Near {secret.value}")]
     for failure in failures:
-        await world.settled(await person.dm(f"{world.script(failure)} what of payroll?"))
+        await personal.settled(await person.dm(f"{personal.script(failure)} what of payroll?"))
 
-    databricks, log = world.databricks, world.bot.log
+    databricks, log = personal.databricks, personal.bot.log
     tokens = [
         *databricks.accounts.tokens,
         *databricks.oauth.refresh_tokens,
         databricks.oauth.integration.secret,
     ]
-    tokens += [URL(await sign_in_link(world, person)).query["state"], world.bot.env["GENIEBOT_SECRET_KEY"]]
-    tokens += [world.bot.env["SLACK_BOT_TOKEN"], world.bot.env["SLACK_APP_TOKEN"]]
+    tokens += [
+        URL(await sign_in_link(personal, person)).query["state"],
+        personal.bot.env["GENIEBOT_SECRET_KEY"],
+    ]
+    tokens += [personal.bot.env["SLACK_BOT_TOKEN"], personal.bot.env["SLACK_APP_TOKEN"]]
     assert '"level": "debug"' in log
     assert not [word for word in (*tokens, secret.word, secret.value, "payroll", "SELECT") if word in log]
-    stored = b"".join(path.read_bytes() for path in (world.folder / "data").iterdir() if path.is_file())
+    stored = b"".join(path.read_bytes() for path in (personal.folder / "data").iterdir() if path.is_file())
     assert secret.value.encode() in stored
     assert not [token for token in tokens if token.encode() in stored]
 
-    record = map(json.loads, (await world.bot.command("audit", "--user", person.id)).splitlines())
+    record = await personal.bot.audit("--user", person.id)
     entries = [(entry["action"], entry["details"].get("identity")) for entry in record]
     assert entries[:2] == [("sign_in", None), ("ask", person.email)]
 

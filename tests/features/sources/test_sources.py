@@ -1,22 +1,14 @@
-"""Sources, Download, Export and votes: from a figure to its SQL and rows, inside Slack."""
+"""Sources, Download and Export: from a figure to its SQL and rows, inside Slack."""
 
 import re
-import sqlite3
-from contextlib import closing
 from io import BytesIO
 
 import openpyxl
 import pytest
 
 from bot.sandbox.databricks import Answer, Pause, Query, Rows, cite
-from bot.sandbox.slack.model import BOT_USER_ID
-from tests.helpers.questions import Talk, numbers, regions, rows_in
-from tests.helpers.world import files_in
-
-
-@pytest.fixture
-def talk(world):
-    return Talk(world)
+from tests.helpers.questions import Talk, numbers, regions
+from tests.helpers.world import files_in, rows_in
 
 
 async def sources(talk, report, person=None):
@@ -26,14 +18,6 @@ async def sources(talk, report, person=None):
 
 async def sent_to(talk, person):
     return (await talk.until(lambda: [file for m in person.dm_channel.messages for file in m.files]))[0]
-
-
-def votes_of(world, person):
-    [path] = (world.folder / "data").glob("*.db")
-    with closing(sqlite3.connect(path)) as database:
-        return database.execute(
-            "SELECT positive, reason FROM gb_votes WHERE user = ?", [person.id]
-        ).fetchall()
 
 
 async def test_a_colleague_sees_each_citations_sql_and_rows_then_the_rest(talk):
@@ -220,42 +204,6 @@ async def test_one_quiet_line_closes_the_report(talk):
     assert re.search(closing_line, report.text, re.MULTILINE)
 
 
-@pytest.mark.parametrize("when", ["during", "after"])
-async def test_a_report_on_an_edited_question_says_so_and_offers_ask_again(talk, when):
-    question = await talk.ask(pause := Pause(), Answer("Old figures."))
-    await pause.reached()
-    if when == "after":
-        pause.release()
-        await talk.report(question)
-    await talk.analyst.edit(question, f"<@{BOT_USER_ID}> {(word := talk.word())}")
-    pause.release()
-    report = await talk.sees(question, "answers the earlier wording")
-    assert "Old figures." in report.text
-    assert not talk.world.databricks.asked(word)
-    await talk.analyst.click(report, "Ask again")
-    await talk.sees(question, f"Answer to {word}")
-
-
-async def test_all_votes_are_stored_and_the_askers_reach_genie(talk, world):
-    question, report = await talk.answered()
-
-    def passed_on():
-        return [(f.rating, f.comment) for f in world.databricks.feedback if f.asked is talk.asked(question)]
-
-    await talk.colleague.click(report, "Good answer")
-    await talk.colleague.click(await world.sees(talk.colleague, question, "Thanks"), "Add a reason")
-    await talk.dialog("Feedback", talk.colleague)
-    await talk.colleague.submit({"Reason": "Clear"})
-    await talk.analyst.click(report, "Bad answer")
-    await talk.dialog("Feedback")
-    await talk.until(passed_on)
-    await talk.analyst.submit({"Reason": "Wrong year"})
-    await talk.until(lambda: len(passed_on()) == 2)
-    assert passed_on() == [("NEGATIVE", None), ("NEGATIVE", "Wrong year")]
-    assert votes_of(world, talk.colleague) == [(1, '"Clear"')]
-    assert votes_of(world, talk.analyst) == [(0, '"Wrong year"')]
-
-
 async def test_sources_are_whole_in_classic_blocks_if_slack_refuses_rich_text(talk, world):
     query = regions(sql=f"SELECT '{'x' * 7_000}' < 1")
     _, report = await talk.answered(query, Answer(f"West leads {cite(query)}"))
@@ -279,19 +227,3 @@ async def test_a_click_in_a_dialog_is_answered_by_dm_once_its_time_is_over(talk,
     world.slack.faults.fail("views.push", "expired_trigger_id")
     await talk.analyst.click(dialog, "Download")
     await talk.sees(talk.analyst.dm_channel, "The file is on its way")
-
-
-async def test_the_question_of_a_share_that_never_arrived_is_not_offered_for_a_schedule(talk, world):
-    question = await talk.analyst.mention(talk.channel, f"--private My salary? {talk.word()}")
-    private = await talk.sees(talk.analyst.dm_channel, "AI-generated")
-    await world.settled(question)
-    await talk.analyst.click(private, "Share")
-    await talk.dialog("Share this report")
-    await talk.analyst.submit()
-    await talk.until(lambda: "will see this" in talk.analyst.dialog.text)
-    world.slack.faults.fail("chat.postMessage", "restricted_action", when=talk.here)
-    await talk.analyst.submit()
-    await talk.sees(talk.analyst.dm_channel, "I did not share")
-    report = await talk.report(await talk.colleague.mention(question, talk.word()))
-    await talk.colleague.click(report, "Schedule")
-    assert "salary" not in str((await talk.dialog("Schedule this question", talk.colleague)).blocks)
