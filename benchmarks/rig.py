@@ -112,7 +112,7 @@ class Rig(World):
         return self.bots[-1]
 
     async def boot(self) -> float:
-        began, over_http = time.monotonic(), bool(self.slack.courier.urls)
+        began, over_http = time.monotonic(), bool(self.slack.sender.urls)
         await self.bot.spawn()
         # The socket is the last thing to open, so probing need not slow the start.
         await self.slack.until(

@@ -74,7 +74,7 @@ class World:
         port = free_port()
         url = f"http://127.0.0.1:{port}"
         if http:
-            self.slack.use_http(*self.slack.courier.urls, f"{url}/slack/events")
+            self.slack.use_http(*self.slack.sender.urls, f"{url}/slack/events")
         env = {
             "PATH": os.environ["PATH"],
             "PYTHONPATH": str(CHECKOUT),

@@ -82,7 +82,7 @@ async def test_a_socket_address_that_fails_is_replaced(shared):
     hold = slack.faults.hold("apps.connections.open", after_effect=True)
     await slack.drop_sockets()
     await hold.reached()
-    slack.courier._tickets.clear()  # As when the address has lapsed.
+    slack.sender._tickets.clear()  # As when the address has lapsed.
     hold.release()
     await slack.connected()
     await (await Question(shared).ask()).answered()

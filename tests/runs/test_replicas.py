@@ -52,7 +52,7 @@ async def test_replicas_start_together_and_any_takes_any_event(new_world, url, h
 
 async def test_two_replicas_that_begin_one_thread_at_once_give_it_one_conversation(new_world, url):
     await asyncio.gather(*[replica(new_world, url, http=True, timers={}).start() for _ in range(2)])
-    person, urls = new_world.person(), new_world.slack.courier.urls
+    person, urls = new_world.person(), new_world.slack.sender.urls
     thread = await person.say(new_world.channel(person), "About revenue")
     word, asking = new_world.script(Answer("Done.")), []
     waiting = "SELECT 1 FROM pg_locks WHERE relation = 'gb_threads'::regclass AND NOT granted"
@@ -93,7 +93,7 @@ async def test_stop_reaches_the_replica_that_has_the_run(new_world, url):
     await replica(new_world, url).start()
     question = await under_way(new_world)
     await replica(new_world, url).start()
-    new_world.slack.courier.pick = lambda sockets: sockets[-1]
+    new_world.slack.sender.pick = lambda sockets: sockets[-1]
     await question.person.click(question.message, "Stop")
     await question.shows("Stopped after")
     assert new_world.databricks.cancels == question.asked

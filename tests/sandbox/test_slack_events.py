@@ -245,9 +245,9 @@ async def test_each_payload_goes_to_one_of_the_sockets(slack, analyst):
 
 async def test_the_app_reconnects_when_asked(slack, analyst):
     async with socket_mode(slack, app := new_app(slack)):
-        [old] = slack.courier.sockets
+        [old] = slack.sender.sockets
         await slack.refresh_sockets()
-        await slack.until(lambda: slack.connections and old not in slack.courier.sockets)
+        await slack.until(lambda: slack.connections and old not in slack.sender.sockets)
         await analyst.dm("Revenue?")
     assert len(app.heard) == 1
 

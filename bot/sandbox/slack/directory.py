@@ -55,7 +55,7 @@ def _team(slack: Workspace, args: Json) -> str:
 @method("apps.connections.open", TIER_3, reads_json=True)
 def open_connection(slack: Workspace, args: Json) -> Json:
     address = (slack.socket_url or slack.url).replace("http", "ws", 1)
-    return {"url": f"{address}/link?ticket={slack.courier.ticket()}"}
+    return {"url": f"{address}/link?ticket={slack.sender.ticket()}"}
 
 
 @method("conversations.info", TIER_3)

@@ -26,7 +26,7 @@ class NoAck(Exception):
     """Holds the reason that Slack gives with the next attempt, or none if the app wants no more."""
 
 
-class Courier:
+class PayloadSender:
     def __init__(self, install: Install, timing: Timing, faults: Faults, changed: Callable[[], None]) -> None:
         self._install, self._timing, self._faults, self._changed = install, timing, faults, changed
         self.sockets: list[web.WebSocketResponse] = []

@@ -59,7 +59,7 @@ def complete_upload(slack: Workspace, args: Json) -> Json:
         comment = Content(args.get("initial_comment") or "", [])
         if not comment.fallback and args.get("blocks"):
             comment = content_of(slack, args)
-        slack.courier.spawn(_share(slack, channel, files, comment, args))
+        slack.sender.spawn(_share(slack, channel, files, comment, args))
     for file, entry in zip(files, entries, strict=True):
         file.title = entry.get("title") or file.name
         file.ready_at = time.monotonic() + slack.timing.file_ready

@@ -126,7 +126,7 @@ class Person(User):
         body |= {"trigger_id": self._trigger(), "response_url": self._response_url(channel)}
         if self.slack.enterprise_id:
             body["enterprise_id"] = self.slack.enterprise_id
-        await self.slack.courier.send(delivery := Delivery("slash_commands", body)).wait()
+        await self.slack.sender.send(delivery := Delivery("slash_commands", body)).wait()
         if delivery.payload.get("response_type") == "in_channel":
             self.slack.add(Message([Content(line, [])], channel, self.slack.new_ts(), self))
         if delivery.payload.get("text") or delivery.payload.get("blocks"):
@@ -256,7 +256,7 @@ class Person(User):
             "api_app_id": APP_ID,
             "trigger_id": self._trigger(),
         }
-        await self.slack.courier.send(delivery := Delivery("interactive", body | common)).wait()
+        await self.slack.sender.send(delivery := Delivery("interactive", body | common)).wait()
         return delivery
 
     def _trigger(self) -> str:

@@ -51,7 +51,7 @@ class FakeSlack(Workspace):
         super().__init__(manifest, timing or Timing(), grid=grid)
         self.api = Api(self, rate_limits=rate_limits)
         app = web.Application(client_max_size=MAX_UPLOAD_BYTES)
-        app.add_routes([*self.api.routes(), web.get("/link", self.courier.serve_socket)])
+        app.add_routes([*self.api.routes(), web.get("/link", self.sender.serve_socket)])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, max_line_size=65_536)
 
     async def start(self) -> Self:
@@ -62,7 +62,7 @@ class FakeSlack(Workspace):
 
     async def stop(self) -> None:
         self.faults.clear()
-        await self.courier.close()
+        await self.sender.close()
         await self._runner.cleanup()
 
     async def __aenter__(self) -> Self:
@@ -74,7 +74,7 @@ class FakeSlack(Workspace):
     def env(self, *, http: bool = False) -> dict[str, str]:
         """Give the app's settings: for Socket Mode, unless `http` is set or `use_http` was called."""
         env = {"SLACK_API_URL": f"{self.url}/api/", "SLACK_BOT_TOKEN": self.install.bot_token}
-        if http or self.courier.urls:
+        if http or self.sender.urls:
             return env | {"SLACK_SIGNING_SECRET": self.install.signing_secret}
         return env | {"SLACK_APP_TOKEN": self.install.app_token}
 
@@ -82,7 +82,7 @@ class FakeSlack(Workspace):
         """Post signed payloads, each to any one of these addresses, in place of Socket Mode."""
         if any(urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1") for url in urls):
             raise ValueError("The stand-in posts to loopback only.")
-        self.courier.urls = list(urls)
+        self.sender.urls = list(urls)
 
     def add_person(
         self, name: str, role: Role = "member", *, id: str = "", email: str | None = "", tz: str = "UTC"
@@ -144,7 +144,7 @@ class FakeSlack(Workspace):
     async def limit_events(self) -> Delivery:
         """Tell the app that its events are being dropped this minute."""
         body = {"type": "app_rate_limited", "team_id": TEAM_ID, "minute_rate_limited": int(time.time())}
-        await self.courier.send(delivery := Delivery("events_api", body | {"api_app_id": APP_ID})).wait()
+        await self.sender.send(delivery := Delivery("events_api", body | {"api_app_id": APP_ID})).wait()
         return delivery
 
     async def unshare(self, channel: Channel) -> list[Delivery]:
@@ -178,20 +178,20 @@ class FakeSlack(Workspace):
         copies = [
             Delivery(d.kind, d.body) for d in (what.deliveries if isinstance(what, Message) else [what])
         ]
-        return await tried([(copy, self.courier.send(copy, first_attempt=attempt)) for copy in copies])
+        return await tried([(copy, self.sender.send(copy, first_attempt=attempt)) for copy in copies])
 
     @property
     def connections(self) -> int:
-        return len(self.courier.sockets)
+        return len(self.sender.sockets)
 
     async def connected(self, count: int = 1, timeout: float = 30) -> None:
         await self.until(lambda: self.connections >= count, timeout)
 
     async def refresh_sockets(self, reason: str = "refresh_requested") -> None:
-        await self.courier.ask_to_reconnect(reason)
+        await self.sender.ask_to_reconnect(reason)
 
     async def drop_sockets(self) -> None:
-        await self.courier.hang_up(self.courier.sockets)
+        await self.sender.hang_up(self.sender.sockets)
 
     @property
     def calls(self) -> list[Call]:
@@ -202,7 +202,7 @@ class FakeSlack(Workspace):
 
     @property
     def deliveries(self) -> list[Delivery]:
-        return self.courier.deliveries
+        return self.sender.deliveries
 
     def ever_shown(self, where: Channel | User) -> str:
         """Join all that was ever open to a whole channel, or to one person anywhere, to search for leaks.

@@ -9,7 +9,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from bot.sandbox.slack.content import Content
-from bot.sandbox.slack.events import Courier
+from bot.sandbox.slack.events import PayloadSender
 from bot.sandbox.slack.faults import Faults
 from bot.sandbox.slack.install import Install
 from bot.sandbox.slack.model import (
@@ -46,7 +46,7 @@ class Workspace:
         self.install = Install(manifest)
         self.timing = timing
         self.faults = Faults()
-        self.courier = Courier(self.install, timing, self.faults, self.changed)
+        self.sender = PayloadSender(self.install, timing, self.faults, self.changed)
         self.enterprise_id = ENTERPRISE_ID if grid else None
         self.bot = User(BOT_USER_ID, self.install.bot_name, "bot")
         self.users: dict[str, User] = {BOT_USER_ID: self.bot}
@@ -116,7 +116,7 @@ class Workspace:
         return body
 
     def emit(self, event: Json, channel: Channel | None = None) -> list[tuple[Delivery, asyncio.Event]]:
-        """Send an event if the app hears its kind, and return each copy with its `Courier.send` signal."""
+        """Send an event if the app hears its kind, and return each copy with the signal from `send`."""
         name = f"message.{channel.scope_family}" if channel and event["type"] == "message" else event["type"]
         if not self.install.hears(name) or (channel and not channel.has_bot):
             return []
@@ -132,7 +132,7 @@ class Workspace:
             "event": {"event_ts": event.get("ts") or self.new_ts(), **event},
         } | ({"enterprise_id": self.enterprise_id} if self.enterprise_id else {})
         copies = [Delivery("events_api", body) for _ in range(1 + self.faults.copies_of_event())]
-        return [(copy, self.courier.send(copy)) for copy in copies]
+        return [(copy, self.sender.send(copy)) for copy in copies]
 
     def add(self, message: Message) -> Message:
         """Put a message in its place, without telling the app."""
