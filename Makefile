@@ -3,18 +3,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --dist loadfile
+# A skipped test fails the run.
+NO_SKIPS := -p tests.operator.no_skips
+SLOW_OR_NEEDS_MORE := browser or postgres or mlflow or slow
 
-.PHONY: demo run manifest doctor test test-all lint soak bench requirements
+.PHONY: demo run manifest doctor test test-rest test-all lint soak bench requirements
 
 demo run manifest doctor: .venv/.runtime
 	@$(BIN)/geniebot $@ $(ARGS)
 
 test: .venv/.dev
-	$(PYTEST) -m "not (browser or postgres or mlflow or slow)" $(ARGS)
+	$(PYTEST) $(NO_SKIPS) -m "not ($(SLOW_OR_NEEDS_MORE))" $(ARGS)
 
-# Also needs Chromium and PostgreSQL's server on this computer. A skipped test fails the run.
+# What `test` leaves out. This and `test-all` also need Chromium and PostgreSQL's server on this computer.
+test-rest: .venv/.mlflow
+	$(PYTEST) $(NO_SKIPS) -m "$(SLOW_OR_NEEDS_MORE)" $(ARGS)
+
 test-all: .venv/.mlflow
-	$(PYTEST) -p tests.operator.no_skips $(ARGS)
+	$(PYTEST) $(NO_SKIPS) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

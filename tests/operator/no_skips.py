@@ -1,4 +1,4 @@
-"""A pytest plugin for `make test-all`: a run in which anything was skipped fails."""
+"""A pytest plugin for the Makefile's test targets: a run in which anything was skipped fails."""
 
 import pytest
 
