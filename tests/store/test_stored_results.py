@@ -26,8 +26,9 @@ from bot.store.connections import open_engine
 from bot.store.database import Database
 from bot.store.migrate import migrate
 from bot.store.postgres.arrange import arrange
-from tests.helpers.questions import Talk, numbers, rows_in
-from tests.helpers.support import eventually, execute
+from tests.helpers.questions import Talk, numbers
+from tests.helpers.waiting import eventually
+from tests.helpers.world import rows_in
 
 COLUMNS = (model.Column('a","rows":[', "STRING"), model.Column("n"))
 AWKWARD = [[text, str(n)] for n, text in enumerate([None, "", "], [", '"\\', "😀\n\0", "x" * 900] * 500)]
@@ -152,7 +153,7 @@ def result_calls(world):
 
 
 def stored(world, table):
-    return execute(f"sqlite:///{world.folder}/data/geniebot.db", f"SELECT 1 FROM {table}")
+    return world.sql(f"SELECT 1 FROM {table}")
 
 
 async def test_rows_are_stored_while_the_turn_runs_and_not_fetched_again(new_world):
