@@ -37,5 +37,5 @@ async def test_signing_in_runs_the_question_that_waited(browser, tmp_path):
         await secret.reaches(asker, question)
 
         await page.reload()
-        assert "already used" in await page.inner_text("body")
+        assert "You are signed in" in await page.inner_text("body")
         assert [asked.identity for asked in secret.asked] == [asker.email]
