@@ -20,9 +20,10 @@ from bot.databricks.errors import (
     UntrustedCertificate,
 )
 from bot.databricks.oauth import OAuthApp
+from bot.databricks.retry import retry
 from bot.databricks.tokens import ALL_APIS, ServicePrincipal, TokenSource
 from bot.doctor.findings import Findings
-from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step
+from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step, Table
 from bot.settings import Settings
 
 SUBJECT = "Databricks"
@@ -216,10 +217,7 @@ async def _fetch_evidence(
             "Rows", f"Every query failed. Check that {caller.tokens.label} has SELECT on the tables."
         )
     for query in (each for each in report.queries if each.succeeded):
-        table, count = None, 0
-        with suppress(DatabricksError):
-            async for table in agent.rows(handle, query.id, caller):
-                count += len(table.rows)
+        table, count = await _count_rows(agent, caller, handle, query.id)
         if table is None:
             mend = (
                 "Files would hold previews only. Check the credential's scopes and its use of the warehouse."
@@ -236,3 +234,20 @@ async def _fetch_evidence(
         else:
             mend = "Reports will show its table. Private Link workspaces serve no charts."
             findings.fault("Chart", f"{chart.title}: could not be fetched. {mend}")
+
+
+async def _count_rows(
+    agent: Agent, caller: Caller, handle: Handle, query_id: str
+) -> tuple[Table | None, int]:
+    """Give the last chunk of a result that could be fetched, and how many rows there were up to its end."""
+    last, count = None, 0
+
+    async def fetch() -> None:
+        nonlocal last, count
+        last, count = None, 0
+        async for last in agent.rows(handle, query_id, caller):
+            count += len(last.rows)
+
+    with suppress(DatabricksError):
+        await retry(fetch, caller.databricks.timers)
+    return last, count

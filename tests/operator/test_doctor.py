@@ -107,6 +107,7 @@ async def test_ask_fetches_rows_and_chart(doctor, databricks):
     query = Query("Orders", {"region": "STRING", "orders": "BIGINT"}, [["West", 7], ["East", 9]])
     chart = Chart("By region", query)
     databricks.script("orders", query, chart, Answer(f"Sixteen. {cite(query)}", chart))
+    databricks.faults.refuse("/query-result", error=Refuse(503))  # The bot would ask again.
     done = await doctor("--ask", "How many orders?", auth="pat")
     assert done.code == 0
     assert "Rows: Orders: 2." in done.lines("ok")
