@@ -22,7 +22,7 @@ async def examine(
             "--channel takes a channel's id or link, or a member's id. In Slack, choose Copy link."
         )
     try:
-        settings = _impatient(load())
+        settings = impatient(load())
     except SettingsError as error:
         for problem in error.problems:
             findings.fault("Settings", problem)
@@ -47,6 +47,6 @@ async def examine(
     findings.note("Not tried", f"{'; '.join(untried)}.")
 
 
-def _impatient(settings: Settings) -> Settings:
+def impatient(settings: Settings) -> Settings:
     shorter = {name: min(most, getattr(settings.timers, name)) for name, most in PATIENCE.items()}
     return settings.model_copy(update={"timers": settings.timers.model_copy(update=shorter)})

@@ -39,7 +39,7 @@ PATIENCE_FACTOR = 4  # A sample takes several calls, and an image can take over 
 async def check(
     findings: Findings, slack: RecordingSlack, directory: Directory, timers: Timers, channel: str
 ) -> None:
-    with _throwaway_database() as database:
+    with throwaway_database() as database:
 
         async def attempt(subject: str, sample: Sample, consequence: str, *, is_needed: bool = True) -> bool:
             # Each sample gets a new outbox, because an outbox stops trying what has been refused before.
@@ -70,7 +70,7 @@ async def check(
 
 
 @contextmanager
-def _throwaway_database() -> Iterator[Database]:
+def throwaway_database() -> Iterator[Database]:
     with TemporaryDirectory(prefix="geniebot-doctor-", ignore_cleanup_errors=True) as folder:
         engine = open_engine(URL.create("sqlite", database=str(Path(folder, "doctor.db"))).render_as_string())
         migrate(engine)

@@ -6,7 +6,7 @@ import time
 
 from bot.sandbox.slack.chat import content_of, thread_of
 from bot.sandbox.slack.content import Content
-from bot.sandbox.slack.methods import TIER_4, joined_channel, method, required, structured
+from bot.sandbox.slack.methods import TIER_3, TIER_4, joined_channel, method, required, structured
 from bot.sandbox.slack.model import Channel, File, Message, Refusal
 from bot.sandbox.slack.shapes import Json, array, record, string
 from bot.sandbox.slack.workspace import Workspace
@@ -90,3 +90,10 @@ def file_info(slack: Workspace, args: Json) -> Json:
         "file": file.wire()
         | {"mimetype": mimetype if time.monotonic() >= file.ready_at else "", "shares": shares}
     }
+
+
+@method("files.delete", TIER_3, "files:write")
+def delete_file(slack: Workspace, args: Json) -> Json:
+    if not slack.files.pop(required(args, "file"), None):
+        raise Refusal("file_not_found")
+    return {}
