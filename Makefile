@@ -7,7 +7,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --dist loadfile
 NO_SKIPS := -p tests.operator.no_skips
 SLOW_OR_NEEDS_MORE := browser or postgres or mlflow or slow
 
-.PHONY: demo run manifest doctor test test-rest test-all lint soak bench requirements
+.PHONY: demo run manifest doctor test test-rest test-all test-live lint soak bench requirements
 
 demo run manifest doctor: .venv/.runtime
 	@$(BIN)/geniebot $@ $(ARGS)
@@ -21,6 +21,11 @@ test-rest: .venv/.mlflow
 
 test-all: .venv/.mlflow
 	$(PYTEST) $(NO_SKIPS) $(ARGS)
+
+# Against the stand-ins, unless GENIEBOT_LIVE_CHANNEL is given. On a real workspace a test may have to be
+# skipped, and a traceback could show data.
+test-live: .venv/.dev
+	$(BIN)/python -m pytest tests/live --quiet $(if $(GENIEBOT_LIVE_CHANNEL),--tb=no -rN,$(NO_SKIPS)) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -77,6 +77,11 @@ class Genie:
         await self._read(turn, self.agent.attach(turn.question, turn.handle, self.caller))
         return turn
 
+    async def cancel(self, turn):
+        """Cancel a turn if it may still be running, and say whether Genie agreed."""
+        is_running = turn.handle.turn and not turn.outcome
+        return is_running and await self.agent.cancel(turn.handle, self.caller)
+
     async def first_turn(self):
         """Ask the one question that most tests share, since each is billed."""
         if not self._first:
@@ -120,8 +125,7 @@ class Genie:
         """Cancel what may still run and delete each conversation, and then raise the first failure."""
         failures = []
         for turn in self._turns:
-            if turn.handle.turn and not turn.outcome:
-                await self.agent.cancel(turn.handle, self.caller)
+            await self.cancel(turn)
         for conversation in {turn.handle.conversation for turn in self._turns if turn.handle.turn}:
             try:
                 async with self.caller.open("DELETE", f"{self._space}/conversations/{conversation}"):

@@ -93,7 +93,7 @@ async def test_lost_follow_up(genie):
 async def test_cancel(genie):
     """A run can be cancelled, and the list of items then shows that it was."""
     turn = await begun(genie, TO_BE_CANCELLED)
-    require(await genie.agent.cancel(turn.handle, genie.caller), "cancel_refused")
+    require(await genie.cancel(turn), "cancel_refused")
     await genie.finish(turn)
     require(isinstance(turn.outcome, Stopped), turn.ending)
 
@@ -101,9 +101,10 @@ async def test_cancel(genie):
 async def test_question_after_cancel(genie):
     """A conversation takes another question after a cancel."""
     first = await begun(genie, TO_BE_CANCELLED)
-    if not await genie.agent.cancel(first.handle, genie.caller):
+    if not await genie.cancel(first):
         pytest.skip("cancel_refused")
     second = await genie.begin(TO_BE_CANCELLED, first.handle)
+    await genie.cancel(second)
     require(not second.outcome, second.ending)
     require(second.handle.conversation == first.handle.conversation, "conversation_gone")
 
@@ -113,6 +114,7 @@ async def test_unknown_conversation(genie):
     await genie.answered()
     unknown = Handle(uuid.uuid4().hex, uuid.uuid4().hex)
     turn = await genie.begin(TO_BE_CANCELLED, unknown)
+    await genie.cancel(turn)
     require(not turn.outcome, turn.ending)
     require(turn.handle.conversation != unknown.conversation, "conversation_accepted")
 
