@@ -1,5 +1,6 @@
 """The doctor's checks of Slack: the socket, the look-ups and the samples."""
 
+import asyncio
 import socket
 
 import pytest
@@ -25,6 +26,18 @@ async def test_a_socket_host_that_cannot_be_reached_is_a_fault(doctor, slack):
         slack.socket_url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         [fault] = (await doctor(timers={"slack_patience": 2})).lines("FAULT")
     assert fault.startswith("Socket: None could be opened (ClientConnectorError)")
+
+
+async def test_a_question_that_slack_hands_to_the_doctor_still_reaches_the_running_bot(new_world):
+    bot, slack = await new_world.start_bot(), new_world.slack
+    analyst = slack.add_person("Analyst")
+    slack.timing.hello, slack.sender.pick = 1, lambda sockets: sockets[-1]
+    checkup = asyncio.create_task(bot.command("doctor"))
+    await slack.connected(2)
+    question = await analyst.say(slack.dm_with(analyst), "Revenue by region?")
+    assert "FAULT" not in await checkup
+    await new_world.databricks.until(lambda: new_world.databricks.asked("Revenue by region?"))
+    assert [delivery.attempts for delivery in question.deliveries] == [2]
 
 
 @pytest.mark.parametrize(

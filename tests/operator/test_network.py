@@ -78,6 +78,7 @@ async def test_an_untrusted_certificate_on_the_socket_alone_stops_the_start(prox
     gateway.alias(sockets := f"wss.{SLACK}", SLACK)
     proxied.slack.socket_url, gateway.is_forged = f"https://{sockets}", lambda host: host == sockets
     assert (await proxied.add_bot().refusal()).splitlines()[-1].startswith(f"The certificate of {sockets}")
+    assert f"FAULT Socket: The certificate of {sockets}" in await proxied.bot.command("doctor")
 
 
 @pytest.mark.parametrize("auth", ["pat", "m2m"])
