@@ -12,8 +12,8 @@ from bot.agents.apps import App
 from bot.agents.base import Profile
 from bot.agents.failures import LOST
 from bot.agents.frames import Error
+from bot.agents.inquiry import Kind, Pace, Run
 from bot.agents.interrupts import Interrupt
-from bot.agents.run import Kind, Pace, Run
 from bot.agents.transcript import Item, Transcript, messages
 from bot.databricks.client import Caller
 from bot.databricks.errors import Conflict, DatabricksError, NotFound, Unavailable

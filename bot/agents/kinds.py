@@ -3,8 +3,8 @@
 from bot.agents.base import Agent
 from bot.agents.durable import Durable
 from bot.agents.genie.agent import Genie
+from bot.agents.inquiry import Kind, Pace
 from bot.agents.responses import Responses
-from bot.agents.run import Kind, Pace
 from bot.agents.serving import Serving
 from bot.model import AgentConfig
 from bot.timers import Timers

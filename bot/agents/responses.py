@@ -9,7 +9,7 @@ from bot.agents.apps import App
 from bot.agents.base import Profile
 from bot.agents.failures import LOST, Failed
 from bot.agents.frames import Fold
-from bot.agents.run import Pace, Run
+from bot.agents.inquiry import Pace, Run
 from bot.agents.single_request import INTERRUPTED, SentOnce
 from bot.databricks.client import Caller, segment
 from bot.databricks.errors import DatabricksError, NotFound, Unavailable

@@ -8,7 +8,7 @@ from bot.agents import failures
 from bot.agents.base import Profile
 from bot.agents.failures import Failed
 from bot.agents.frames import Fold
-from bot.agents.run import Pace, Run
+from bot.agents.inquiry import Pace, Run
 from bot.agents.single_request import INTERRUPTED, SentOnce
 from bot.databricks.client import Caller, segment
 from bot.databricks.errors import DatabricksError, Forbidden, ScopeMissing

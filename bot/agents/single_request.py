@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 
 from bot.agents.frames import Error, decided
-from bot.agents.run import Kind, Pace, Patience, Run
+from bot.agents.inquiry import Kind, Pace, Patience, Run
 from bot.agents.transcript import messages
 from bot.databricks.errors import DatabricksError, NotSent, RateLimited, Unavailable
 from bot.databricks.wire import Json

@@ -25,7 +25,7 @@ from bot.agents.genie.agent_mode import AgentMode
 from bot.agents.genie.chat_mode import ChatMode
 from bot.agents.genie.failures import GONE, TOO_LONG, oversized
 from bot.agents.genie.space import Mode, Space
-from bot.agents.run import Kind, Pace, Patience, Run
+from bot.agents.inquiry import Kind, Pace, Patience, Run
 from bot.databricks.client import Caller
 from bot.databricks.errors import (
     NO_ROUTE,

@@ -11,7 +11,7 @@ from bot.agents.failures import LOST, NO_ANSWER
 from bot.agents.genie.failures import turn_failure
 from bot.agents.genie.items import Item, Progress, report
 from bot.agents.genie.space import Asked, Space
-from bot.agents.run import Run
+from bot.agents.inquiry import Run
 from bot.databricks.client import Caller, segment
 from bot.databricks.errors import Unavailable
 from bot.databricks.reply import EVENT_STREAM

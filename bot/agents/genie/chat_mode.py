@@ -9,7 +9,7 @@ from bot.agents.failures import NO_ANSWER
 from bot.agents.genie import results
 from bot.agents.genie.failures import turn_failure
 from bot.agents.genie.space import Asked, Space
-from bot.agents.run import Run, pauses
+from bot.agents.inquiry import Run, pauses
 from bot.databricks.client import Caller
 from bot.databricks.errors import DatabricksError
 from bot.databricks.retry import retry

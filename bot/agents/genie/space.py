@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 from urllib.parse import urlencode
 
-from bot.agents.run import Run
+from bot.agents.inquiry import Run
 from bot.databricks.client import Caller, segment
 from bot.model import Handle, Outcome
 
