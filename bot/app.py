@@ -36,6 +36,7 @@ from bot.slack.client import Slack
 from bot.slack.directory import Directory
 from bot.slack.errors import SlackError, Unreachable, UntrustedCertificate
 from bot.slack.socket import Socket
+from bot.slack.text import mend_payload
 from bot.store.opening import open_database
 from bot.web import server
 from bot.web.probes import Readiness
@@ -106,7 +107,9 @@ class Process:
     async def _slack_events(self, request: web.Request) -> web.Response:
         if self._bolt is None:
             return web.Response(status=503)  # Slack sends it again.
-        return await to_aiohttp_response(await self._bolt.async_dispatch(await to_bolt_request(request)))
+        bolt_request = await to_bolt_request(request)
+        bolt_request.body = mend_payload(bolt_request.body)  # The signature is checked against `raw_body`.
+        return await to_aiohttp_response(await self._bolt.async_dispatch(bolt_request))
 
     def _is_listening(self) -> bool:
         return self._bolt is not None and (self._socket is None or self._socket.is_open())

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from bot import surrogates
 from bot.agents.failures import NO_ANSWER
 from bot.databricks.wire import Json, Wire
 from bot.model import Citation, Failure, Prose, Question, Report, Step, StepState, ToolCall
@@ -194,7 +195,7 @@ def _unpack(text: str) -> list[Json] | None:
             array, at = decoder.raw_decode(text, at)
             if not all(block["type"] in _TEXT_BLOCKS + _OTHER_BLOCKS for block in array):
                 return None
-            blocks += array
+            blocks += surrogates.mend(array)
     except (ValueError, TypeError, KeyError):
         return None
     return blocks

@@ -1,12 +1,12 @@
 """Where a host keeps its OAuth endpoints. A unified host, which serves a whole account, has its own paths."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import structlog
 
+from bot import surrogates
 from bot.databricks.errors import DatabricksError, Unavailable, UntrustedCertificate
 from bot.databricks.wire import Wire
 
@@ -87,7 +87,7 @@ class Discovery:
         try:
             async with self._databricks.open("GET", url, secret=None) as reply:
                 with suppress(ValueError, RecursionError):
-                    return json.loads(await reply.text())
+                    return surrogates.loads(await reply.text())
         except (Unavailable, UntrustedCertificate):
             raise
         except DatabricksError:

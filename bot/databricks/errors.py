@@ -19,14 +19,13 @@ DatabricksError
 └── TooLarge
 """
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 import httpx
 
-from bot import network
+from bot import network, surrogates
 
 MAX_MESSAGE_CHARS = 500
 NO_ROUTE = "ENDPOINT_NOT_FOUND"  # The code of a 404 for an API that the workspace does not have.
@@ -171,7 +170,7 @@ def _kind(status: int, code: str, message: str, location: str) -> type[Databrick
 def _code_and_message(body: str) -> tuple[str, str]:
     fields = None
     with suppress(ValueError, RecursionError):
-        fields = json.loads(body)
+        fields = surrogates.loads(body)
     if not isinstance(fields, dict):
         if coded := _CODE_AND_TEXT.match(body):
             return coded[1], coded[2].strip()

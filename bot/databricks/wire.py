@@ -1,7 +1,5 @@
 """Reading JSON from servers whose shapes keep changing."""
 
-import json
-import re
 from typing import Any
 
 from pydantic import (
@@ -14,12 +12,10 @@ from pydantic import (
 )
 from pydantic_core import PydanticUseDefault
 
+from bot import surrogates
 from bot.databricks.errors import Unavailable
 
 Json = dict[str, Any]
-
-# An escaped backslash, a whole surrogate pair, or (captured) half of one.
-_ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.I)
 
 
 class Wire(BaseModel):
@@ -41,17 +37,10 @@ class Wire(BaseModel):
             raise PydanticUseDefault from None
 
 
-def mend_surrogates(text: str) -> str:
-    """Replace half an emoji in JSON text, which could be neither stored nor sent on."""
-    if "\\ud" not in text and "\\uD" not in text:
-        return text
-    return _ESCAPES.sub(lambda escape: "\\ufffd" if escape[1] else escape[0], text)
-
-
 def parse_object(text: str) -> Json:
     """Parse a reply. One that is no JSON object was cut short or came from a proxy: try again."""
     try:
-        value = json.loads(mend_surrogates(text) or "{}", strict=False)
+        value = surrogates.loads(text or "{}")
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):

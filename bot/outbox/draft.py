@@ -1,6 +1,5 @@
 """A report divided into messages, as it is stored between attempts. No I/O."""
 
-import json
 from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
@@ -34,9 +33,7 @@ class Draft:
         return _ADAPTER.validate_json(content)
 
     def dump(self) -> str:
-        # Pydantic's own JSON fails on half a surrogate pair, which an agent's text can hold.
-        text = json.dumps(_ADAPTER.dump_python(self), ensure_ascii=False, separators=(",", ":"))
-        return text.encode(errors="replace").decode()
+        return _ADAPTER.dump_json(self).decode()
 
     def late_charts(self, posted: int) -> list[Chart]:
         """List the charts that the first `posted` parts say will follow."""

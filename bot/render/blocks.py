@@ -166,7 +166,7 @@ def _within(escaped: str, limit: int) -> str:
     """Shorten escaped text without leaving half a link or half an entity."""
     if size(escaped) <= limit:
         return escaped
-    kept = escaped.encode(errors="replace")[: limit - 3].decode(errors="ignore")
+    kept = escaped.encode()[: limit - 3].decode(errors="ignore")
     for opening, closing in ("<>", "&;"):
         if kept.rfind(opening) > kept.rfind(closing):
             kept = kept[: kept.rfind(opening)]

@@ -30,7 +30,7 @@ BlockRule = Callable[[StateBlock, int, int, bool], bool]
 
 def safe_url(url: str) -> str:
     """Encode only what would end a link early or hide its host. A sound address stays as it is."""
-    return quote(url, safe="%/:?#[]@!$&'()*+,;=~", errors="replace")
+    return quote(url, safe="%/:?#[]@!$&'()*+,;=~")
 
 
 class Dialect(MarkdownIt):

@@ -127,7 +127,7 @@ def csv_file(title: str, table: Table, chunks: Iterable[list[Row]] | None = None
 def _csv_lines(rows: list[Row]) -> bytes:
     """NULL is nothing, and empty text is a pair of quotes. So is a lone NULL, as a blank line is no row."""
     lines = (",".join(map(_field, row)) or '""' for row in rows)
-    return "".join(f"{line}\r\n" for line in lines).encode(errors="replace")
+    return "".join(f"{line}\r\n" for line in lines).encode()
 
 
 def _field(value: str | None) -> str:

@@ -37,7 +37,7 @@ def weight(text: str) -> int:
 
 def size(text: str) -> int:
     """Count bytes, since Slack does not say whether its limits are in bytes or characters."""
-    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return len(text.encode())
 
 
 def width(text: str) -> int:

@@ -149,7 +149,7 @@ def as_file(parts: Sequence[Part]) -> File:
 
 def _text_file(text: str) -> File:
     # Not .md, whose viewers would fetch the agent's images and run its HTML.
-    return File("report.txt", "Report", f"{text}\n".encode(errors="replace"))
+    return File("report.txt", "Report", f"{text}\n".encode())
 
 
 def as_markdown(report: Report) -> str:

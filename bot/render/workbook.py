@@ -32,7 +32,9 @@ CELL_UNITS = 32_767  # Of UTF-16.
 DIGITS, DOUBLE_DIGITS = 15, 17
 NAME_CHARS = 31
 FIRST_DAY = datetime.fromisoformat("1900-03-01")  # Excel's calendar is wrong before it.
-NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\'\x00-\x1f\ud800-\U0010ffff]")
+NOT_IN_NAMES = re.compile(
+    r"[\[\]:*?/\\'\x00-\x1f\ue000-\U0010ffff]"
+)  # An emoji would count as two characters.
 CUT = " … [cut: too long for Excel]"
 WIDTH_SAMPLE = 100
 
@@ -257,10 +259,8 @@ def _moment(value: str) -> datetime | None:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
-    if len(text) > CELL_UNITS // 2 and len(units := text.encode("utf-16-le", "replace")) > 2 * CELL_UNITS:
+    if len(text) > CELL_UNITS // 2 and len(units := text.encode("utf-16-le")) > 2 * CELL_UNITS:
         text = units[: 2 * (CELL_UNITS - len(CUT))].decode("utf-16-le", "ignore") + CUT
-    if not text.isascii():
-        text = text.encode(errors="replace").decode()
     if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for XML of its own.
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
     else:

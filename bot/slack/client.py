@@ -17,7 +17,7 @@ import tenacity
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
-from bot import metrics
+from bot import metrics, surrogates
 from bot.render.blocks import Message
 from bot.slack import connection, errors
 from bot.slack.errors import NotSent, SlackError, TokenRefused, Unreachable, UntrustedCertificate
@@ -328,19 +328,19 @@ def _given(arguments: Json) -> Compose:
 def _encode(method: str, arguments: Json) -> aiohttp.Payload | dict[str, str]:
     given = {name: value for name, value in arguments.items() if value is not None}
     if method.startswith(JSON_METHODS):
-        # An agent's text can hold half a surrogate pair, which UTF-8 cannot.
-        body = json.dumps(given, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+        body = json.dumps(given, ensure_ascii=False, separators=(",", ":")).encode()
         return aiohttp.BytesPayload(body, content_type="application/json; charset=utf-8")
-    return {
-        name: value.encode(errors="replace").decode() if isinstance(value, str) else json.dumps(value)
-        for name, value in given.items()
-    }
+    return {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
 
 
 def _decode(status: int, raw: bytes, *, is_api: bool) -> Json:
     """Read a reply. Uploads and response_urls answer in plain text, and so may a proxy on the way."""
     with suppress(ValueError):
-        if status < 500 and isinstance(body := json.loads(raw), dict) and "ok" in body:
+        if (
+            status < 500
+            and isinstance(body := surrogates.loads(raw.decode(errors="replace")), dict)
+            and "ok" in body
+        ):
             return body
     if status >= 500 or (is_api and status not in (400, 403, 413)):
         return {"ok": False, "error": OUTAGE}

@@ -15,6 +15,7 @@ import structlog
 from bot.errors import StartupError
 from bot.slack.client import Json, Slack
 from bot.slack.errors import NeedsOperator, SlackError, UntrustedCertificate
+from bot.slack.text import mend_payload
 from bot.timers import Timers
 
 Dispatch = Callable[[Json], Awaitable[Json | None]]  # Gives the ack's payload, or None to withhold the ack.
@@ -95,7 +96,7 @@ class Socket:
 
     async def _answer(self, socket: aiohttp.ClientWebSocketResponse, envelope: Json) -> None:
         try:
-            payload = await self._dispatch(envelope.get("payload") or {})
+            payload = await self._dispatch(mend_payload(envelope.get("payload") or {}))
         except Exception:
             log.exception("listener_failed")
             return

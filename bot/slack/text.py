@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
+
+from bot import surrogates
 
 # https://docs.slack.dev/messaging/formatting-message-text
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
@@ -22,6 +25,11 @@ _OK = _words("ok okay k kk alright sounds")
 _YES = _words("yes yep yeah yup sure")
 _FILLER = _words("""you u so much very many a lot it that that's thats this is was super really all for the
     help one job work sense again genie looks ah oh and team everyone""")
+
+
+def mend_payload(payload: dict[str, Any]) -> dict[str, Any]:
+    """Replace the lone surrogates in an event, a command or a click. Call it once, as the payload arrives."""
+    return dict(surrogates.mend(payload))
 
 
 def mentions(text: str) -> list[str]:

@@ -1,11 +1,9 @@
 """What all tables share. Their names start with `gb_`, to stay apart from the engine's."""
 
-import json
 from functools import cached_property
 from typing import Any
 
 from pydantic import TypeAdapter
-from pydantic_core import PydanticSerializationError
 from sqlalchemy import BigInteger, Connection, Dialect, Integer, MetaData, Table, Text, TypeDecorator
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -19,7 +17,7 @@ metadata = MetaData(
     }
 )
 
-Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite counts up only in a column typed INTEGER.
+Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite assigns ids only to a column of type INTEGER.
 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -42,7 +40,7 @@ def add_if_new(connection: Connection, table: Table, **values: Any) -> bool:
 
 
 class Json(TypeDecorator[Any]):
-    """A typed value kept as JSON. People's words are too, as PostgreSQL's text cannot hold NUL."""
+    """A typed value stored as JSON. Use it for people's words too: PostgreSQL's text cannot hold NUL."""
 
     impl = Text
     cache_ok = True
@@ -56,13 +54,7 @@ class Json(TypeDecorator[Any]):
         return TypeAdapter(self.shape)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        if value is None:
-            return None
-        try:
-            return self.adapter.dump_json(value).decode()
-        except PydanticSerializationError:  # Half a surrogate pair, as when a text was cut inside an emoji.
-            text = json.dumps(self.adapter.dump_python(value), ensure_ascii=False)
-            return text.encode(errors="replace").decode()
+        return None if value is None else self.adapter.dump_json(value).decode()
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return None if value is None else self.adapter.validate_json(value)

@@ -62,3 +62,12 @@ async def test_a_chart_is_not_retried_after_a_final_refusal(fake, deploy, status
     fake.faults.refuse("/download-visualization", error=Refuse(status, code, message, times=math.inf))
     assert await genie.agent.chart(turn.handle, turn.outcome.parts[0].id, genie.caller) is None
     assert sum("/download-visualization" in call.path for call in fake.calls) == requests
+
+
+async def test_half_an_emoji_is_replaced_in_prose_in_a_calls_arguments_and_in_rows(fake, deploy):
+    genie = await deploy("genie", "agent")
+    fake.script("cut", Query("Title \ud83d", {"a": "STRING"}, [["Cell \ud83d"]]), Answer("Text \ud83d"))
+    turn = await genie.ask("cut")
+    [query] = turn.outcome.queries
+    [chunk] = [each async for each in genie.agent.rows(turn.handle, query.id, genie.caller)]
+    assert (turn.text, query.title, chunk.rows) == ("Text \ufffd", "Title \ufffd", [["Cell \ufffd"]])

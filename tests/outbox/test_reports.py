@@ -209,7 +209,7 @@ async def test_a_huge_report_follows_its_opening_in_full(fake, restart, question
 
 async def test_odd_text_survives_being_stored(restart, question, place):
     for _ in range(2):
-        await restart().post_report(1, place, Report((Prose("w0 \ud83d \x00 売上"), ROWS)), FRAME)
+        await restart().post_report(1, place, Report((Prose("w0 \ufffd \x00 売上"), ROWS)), FRAME)
     assert ["売上" in message.text for message in question.answers] == [True]
 
 

@@ -71,11 +71,6 @@ async def test_a_refused_connection_is_known_to_have_sent_nothing(closed_port, t
     await client.close()
 
 
-async def test_half_a_surrogate_pair_does_not_stop_a_message(client, sales):
-    await client.call("chat.postMessage", channel=sales.id, text="売上 \ud83d")
-    assert sales.messages[0].text == "売上 ?"
-
-
 async def test_asking_rides_out_an_outage_but_not_for_ever(fake, client, analyst):
     fake.faults.server_error("users.info", times=2)
     assert (await client.ask("users.info", user=analyst.id))["user"]["id"] == analyst.id

@@ -1,11 +1,10 @@
 """What each of Genie's errors means to the person who asked."""
 
 from bot.agents.failures import over_budget, sentence
-from bot.model import Failure
+from bot.model import MAX_PROMPT_BYTES, Failure
 
 TOO_LONG = "context_length_exceeded"
 GONE = "not_found"
-MAX_QUESTION_BYTES = 25_000  # Documented for Genie One. No limit is published for an agent.
 
 # Each code's message, and whether asking again can help. {who} is the identity in use.
 _WORDING: dict[str, tuple[str, bool]] = {
@@ -93,11 +92,11 @@ def _implied_code(code: str, message: str, error_type: str) -> str:
 
 def oversized(question: str) -> Failure | None:
     """Explain a refusal by the question's size, if it is over the limit."""
-    size = len(question.encode(errors="replace"))
-    if size <= MAX_QUESTION_BYTES:
+    size = len(question.encode())
+    if size <= MAX_PROMPT_BYTES:
         return None
     return Failure(
         "question_too_long",
         f"Genie refused this question. With the messages that it quotes it is {size:,} bytes long, and Genie "
-        f"takes about {MAX_QUESTION_BYTES:,}. Shorten it, or ask in a new thread.",
+        f"takes about {MAX_PROMPT_BYTES:,}. Shorten it, or ask in a new thread.",
     )

@@ -1,11 +1,11 @@
 """Agent mode's items, and the steps and report that they make. No I/O."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bot import surrogates
 from bot.agents.genie.tables import exact_row, output_table
 from bot.databricks.wire import Wire
 from bot.model import Chart, Citation, Column, Prose, Query, Report, Step, StepState, Table
@@ -94,7 +94,7 @@ class Item(Wire):
 
     def parsed_arguments(self) -> _Arguments:
         try:
-            return _Arguments.model_validate(json.loads(self.arguments, strict=False))
+            return _Arguments.model_validate(surrogates.loads(self.arguments))
         except (TypeError, ValueError):
             return _Arguments.model_validate(self.arguments)
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bot import surrogates
 from bot.agents.genie.tables import exact_row
 from bot.databricks.errors import Unavailable
 from bot.databricks.wire import Json, parse_object
@@ -39,7 +40,7 @@ class ResultReply:
         return cls(parse_object(text[: rows.end()] + text[end:]), text, chunks)
 
     def rows(self, chunk: slice) -> list[Row]:
-        return [exact_row(row) for row in json.loads(f"[{self.text[chunk]}]", strict=False)]
+        return [exact_row(row) for row in surrogates.loads(f"[{self.text[chunk]}]")]
 
 
 def _find_chunks(text: str, position: int) -> Iterator[slice]:

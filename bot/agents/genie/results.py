@@ -11,7 +11,7 @@ from bot.agents.genie.result_reply import ResultReply
 from bot.databricks.client import Caller, segment
 from bot.databricks.errors import Unavailable
 from bot.databricks.retry import retry
-from bot.databricks.wire import Wire, mend_surrogates
+from bot.databricks.wire import Wire
 from bot.model import Column, Row, Table
 
 MAX_ROWS = 100_000
@@ -132,4 +132,4 @@ async def _rows(
 async def _read(caller: Caller, path: str) -> ResultReply:
     async with caller.open("GET", path) as reply:
         text = await reply.text()
-    return await asyncio.to_thread(lambda: ResultReply.parse(mend_surrogates(text)))
+    return await asyncio.to_thread(ResultReply.parse, text)

@@ -42,7 +42,12 @@ def tool_id() -> str:
 
 
 def compact(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    """Write JSON in which only a lone surrogate is escaped, since UTF-8 cannot carry one."""
+    return (
+        json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+        .encode(errors="backslashreplace")
+        .decode()
+    )
 
 
 class Refusal(Exception):
