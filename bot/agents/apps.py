@@ -18,7 +18,7 @@ class _State(Wire):
     state: str = ""
 
 
-class _Record(Wire):
+class _AppRecord(Wire):
     url: str = ""
     description: str = ""
     app_status: _State = _State()
@@ -31,11 +31,11 @@ class App:
         self.description = ""
         self._config = config
 
-    async def reach(self, caller: Caller) -> Caller:
-        """Give a caller for the app. It is looked up each time: once stopped, it looks like an outage."""
+    async def caller_for(self, caller: Caller) -> Caller:
+        """Give a caller for the app. Its state is read each time, as a stopped app looks like an outage."""
         if self._config.url:
             return caller.at_app(self._config.url)
-        record = _Record.model_validate(await caller.get(f"/api/2.0/apps/{segment(self.name)}"))
+        record = _AppRecord.model_validate(await caller.get(f"/api/2.0/apps/{segment(self.name)}"))
         if not record.url or record.compute_status.state == "STOPPED" or record.app_status.state == "CRASHED":
             message = f"The app {self.name} is not running. Ask its owner to deploy and start it."
             raise Failed(Failure("app_not_running", message, retry=True))
@@ -43,8 +43,8 @@ class App:
         return caller.at_app(record.url)
 
     def explain(self, error: DatabricksError, caller: Caller) -> Failure:
-        is_turned_away = type(error) in (Redirected, SignInNeeded)
-        if is_turned_away and not caller.tokens.is_oauth:
+        is_refused = type(error) in (Redirected, SignInNeeded)
+        if is_refused and not caller.tokens.is_oauth:
             return OAUTH_NEEDED
         if type(error) is Redirected:
             message = (

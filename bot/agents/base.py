@@ -19,14 +19,14 @@ class Profile:
 
 
 class Agent(Protocol):
-    """One protocol for asking.
+    """One agent, whatever protocol its server speaks.
 
-    `start` and `attach` yield handles and steps, and end with exactly one outcome: they ride out outages
-    and raise nothing for a server's fault. The caller stores each handle before it takes the next update.
-    So `start` yields one before it sends anything, and a run with a stored handle is only ever attached.
+    `start` and `attach` yield handles and steps, and end with exactly one outcome. They wait out outages,
+    and give a server's fault as a Failure. The caller must store each handle before it takes the next update.
+    `start` yields a handle before it sends anything, so after a crash, a run that has one must use `attach`.
     """
 
-    keeps_history: bool
+    keeps_history: bool  # If False, each question must carry the earlier turns in its `history`.
 
     def start(self, question: Question, caller: Caller) -> AsyncGenerator[Update]: ...
 

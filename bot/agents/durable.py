@@ -1,4 +1,4 @@
-"""DurableAgentServer, on Databricks Apps. A run's id is its idempotency key, so a resend is safe."""
+"""DurableAgentServer, on Databricks Apps. An invocation's id is its idempotency key, so a resend is safe."""
 
 import asyncio
 import json
@@ -10,11 +10,12 @@ from typing import Any
 from bot.agents import interrupts
 from bot.agents.apps import App
 from bot.agents.base import Profile
+from bot.agents.coroutine_agent import CoroutineAgent, WaitForRateLimit
 from bot.agents.failures import LOST
-from bot.agents.frames import Error
-from bot.agents.inquiry import Kind, Pace, Run
+from bot.agents.frames import AgentError
+from bot.agents.inquiry import Inquiry
 from bot.agents.interrupts import Interrupt
-from bot.agents.transcript import Item, Transcript, messages
+from bot.agents.transcript import Transcript, TranscriptItem, messages
 from bot.databricks.client import Caller
 from bot.databricks.errors import Conflict, DatabricksError, NotFound, Unavailable
 from bot.databricks.wire import Json, Wire
@@ -22,7 +23,7 @@ from bot.model import AgentConfig, Approval, Failure, Handle, Outcome, StepState
 from bot.timers import Timers
 
 PATH = "/api/invocations"
-MAX_REJECTIONS = 3  # An agent may meet a rejection with another pause.
+MAX_REJECTIONS = 3  # An agent may answer a rejection by pausing again.
 TEXT_KEYS = ("output", "messages", "message", "answer", "response", "result", "text", "content")
 
 STALE_APPROVAL = Failure("stale_approval", "The agent is no longer waiting for this decision. Ask it again.")
@@ -47,42 +48,42 @@ class _Event(Wire):
     type: str = ""
     id: str = ""
     content: Any = None
-    message: Item | None = None
+    message: TranscriptItem | None = None
 
 
-class Durable(Kind):
-    def __init__(self, config: AgentConfig, timers: Timers, pace: Pace) -> None:
-        super().__init__(config, timers, pace)
+class Durable(CoroutineAgent):
+    def __init__(self, config: AgentConfig, timers: Timers, wait_for_rate_limit: WaitForRateLimit) -> None:
+        super().__init__(config, timers, wait_for_rate_limit)
         self.keeps_history = not config.history
         self._app = App(config)
 
-    async def ask(self, run: Run) -> Outcome:
-        question, decision = run.question, run.question.decision
-        await run.keep(Handle(question.session))
-        app = await run.patiently(partial(self._app.reach, run.caller))
+    async def ask(self, inquiry: Inquiry) -> Outcome:
+        question, decision = inquiry.question, inquiry.question.decision
+        await inquiry.save_handle(Handle(question.session))
+        app = await inquiry.retry(partial(self._app.caller_for, inquiry.caller))
         if decision and not question.text:
             given = interrupts.resume(decision.approval, approved=decision.approved)
-        elif decision and not await self._reject(run, app, decision.approval):
+        elif decision and not await self._reject(inquiry, app, decision.approval):
             return STILL_PAUSED
         else:
             given = {
                 "messages": messages(question, with_history=not self.keeps_history),
                 "actor": question.actor,
             }
-        invocation = _Invocation(run, app, question.key)
-        await self._submit(run, invocation, given)
-        await run.keep(Handle(question.session, question.key))
+        invocation = _Invocation(inquiry, app, question.key)
+        await self._submit(inquiry, invocation, given)
+        await inquiry.save_handle(Handle(question.session, question.key))
         return await invocation.follow()
 
-    async def recover(self, run: Run) -> Outcome:
-        if not run.handle.turn:
-            return await self.ask(run)
-        # It was accepted, so it is not sent again: a server that has lost its store would run it twice.
-        app = await run.patiently(partial(self._app.reach, run.caller))
-        return await _Invocation(run, app, run.handle.turn).follow()
+    async def recover(self, inquiry: Inquiry) -> Outcome:
+        if not inquiry.handle.turn:
+            return await self.ask(inquiry)
+        # The server accepted the question, so do not resend it: if it has lost its store, it would run twice.
+        app = await inquiry.retry(partial(self._app.caller_for, inquiry.caller))
+        return await _Invocation(inquiry, app, inquiry.handle.turn).follow()
 
     async def profile(self, caller: Caller) -> Profile:
-        app = await self._app.reach(caller)
+        app = await self._app.caller_for(caller)
         try:
             await app.get(f"{PATH}/{uuid.uuid4()}")  # This starts no run.
         except NotFound as error:
@@ -93,13 +94,13 @@ class Durable(Kind):
     def explain(self, error: DatabricksError, caller: Caller) -> Failure:
         return _known_failure(error.code) or self._app.explain(error, caller)
 
-    async def _reject(self, run: Run, app: Caller, pause: Approval) -> bool:
-        """Close an open pause, which would break the next message. Say whether it is closed."""
+    async def _reject(self, inquiry: Inquiry, app: Caller, pause: Approval) -> bool:
+        """Reject an open pause, which would make the next message fail. Tell whether it is now closed."""
         for number in range(MAX_REJECTIONS):
-            key = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{run.question.key}/reject/{number}"))
-            invocation = _Invocation(run, app, key)
+            key = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{inquiry.question.key}/reject/{number}"))
+            invocation = _Invocation(inquiry, app, key)
             try:
-                await self._submit(run, invocation, interrupts.resume(pause, approved=False))
+                await self._submit(inquiry, invocation, interrupts.resume(pause, approved=False))
             except DatabricksError as error:
                 if error.code != "INVALID_APPROVAL":
                     raise
@@ -110,29 +111,30 @@ class Durable(Kind):
             pause = outcome
         return False
 
-    async def _submit(self, run: Run, invocation: "_Invocation", given: Json) -> None:
+    async def _submit(self, inquiry: Inquiry, invocation: "_Invocation", given: Json) -> None:
         given = ({"model": self.config.model} if self.config.model else {}) | given
-        session = {"session_id": run.question.session}
+        session = {"session_id": inquiry.question.session}
 
         async def post(fields: Json) -> None:
-            await self.pace()
-            with suppress(Conflict):  # It was accepted before a restart, when its history read otherwise.
+            await self.wait_for_rate_limit()
+            # A conflict means that this id was accepted before a restart, with a different history.
+            with suppress(Conflict):
                 await invocation.submit(fields)
 
         try:
-            await run.patiently(partial(post, {"input": given} | session))
+            await inquiry.retry(partial(post, {"input": given} | session))
         except DatabricksError as error:
             if error.status != 422 or "session_id" not in error.message:
                 raise
-            await run.patiently(partial(post, {"input": given | session}))  # As agentbricks 0.3 takes it.
+            await inquiry.retry(partial(post, {"input": given | session}))  # As agentbricks 0.3 takes it.
 
 
 class _Invocation:
-    def __init__(self, run: Run, app: Caller, key: str) -> None:
-        self._run = run
+    def __init__(self, inquiry: Inquiry, app: Caller, key: str) -> None:
+        self._inquiry = inquiry
         self._app = app
         self._key = key
-        self._headers = {"X-Routing-Key": run.question.session}
+        self._headers = {"X-Routing-Key": inquiry.question.session}
         self._streamed = Transcript()
         self._after: dict[str, str] = {}
 
@@ -142,12 +144,12 @@ class _Invocation:
 
     async def follow(self) -> Outcome:
         """Read events for progress only. The status alone says when and how the run ended."""
-        run, polls = self._run, self._run.polls()
+        inquiry, polls = self._inquiry, self._inquiry.poll_pauses()
         while True:
             with suppress(Unavailable, NotFound):
                 await self._read_events()
             try:
-                reply = await run.patiently(
+                reply = await inquiry.retry(
                     partial(self._app.get, f"{PATH}/{self._key}", headers=self._headers)
                 )
             except NotFound:
@@ -156,18 +158,18 @@ class _Invocation:
             if status.status in ("completed", "interrupted"):
                 return self._result(status)
             if status.status in ("failed", "cancelled"):
-                error = Error.of(status.error)
+                error = AgentError.of(status.error)
                 return _known_failure(error.code) or error.failure()
             await asyncio.sleep(next(polls))
 
     async def _read_events(self) -> None:
-        run = self._run
+        inquiry = self._inquiry
         async with self._app.open(
             "GET",
             f"{PATH}/{self._key}/events",
             params=self._after,
             headers=self._headers,
-            silence=run.timers.stream_silence,
+            silence=inquiry.timers.stream_silence,
         ) as reply:
             if not reply.is_stream:
                 return
@@ -179,18 +181,18 @@ class _Invocation:
                         return
                     if event.type == "run.started":  # A second one means a crash, and the text starts again.
                         self._streamed = Transcript()
-                        run.settle(StepState.FAILED)
+                        inquiry.end_running_steps(StepState.FAILED)
                     elif event.type == "delta":
                         self._streamed.add_delta(event.id, event.content)
                     elif event.message:
-                        run.show(*self._streamed.add(event.message))
+                        inquiry.show(*self._streamed.add(event.message))
 
     def _result(self, status: _Status) -> Outcome:
-        """Read a template's result, or make the best of whatever another handler returned."""
+        """Read the result of one of Databricks' templates, or find an answer in any other handler's."""
         output = status.output
         transcript, pauses = Transcript(), {}
         for entry in _entries(output):
-            item = Item.model_validate(entry.get("message", entry))
+            item = TranscriptItem.model_validate(entry.get("message", entry))
             if item.type == "interrupt":
                 pauses[item.id] = Interrupt.model_validate(entry)
             elif item.role == "user" or item.type == "human":  # What came before belongs to earlier turns.
@@ -199,13 +201,13 @@ class _Invocation:
                 transcript.add(item)
         state = output.get("status") if isinstance(output, dict) else None
         if pauses or "interrupted" in (status.status, state):
-            return interrupts.approval(list(pauses.values()), transcript.text, self._run.question.actor)
+            return interrupts.approval(list(pauses.values()), transcript.text, self._inquiry.question.actor)
         if not transcript.text:
             transcript = self._streamed
         is_template = isinstance(output, dict) and output.keys() <= {"output", "status"} and state
         if not transcript.text and output not in (None, "", [], {}) and not is_template:
             shown = json.dumps(output, indent=2, ensure_ascii=False)  # No line of it can close the fence.
-            transcript.add(Item(role="assistant", content=f"```json\n{shown}\n```"))
+            transcript.add(TranscriptItem(role="assistant", content=f"```json\n{shown}\n```"))
         return transcript.report()
 
 

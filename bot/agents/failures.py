@@ -16,7 +16,7 @@ LOST = Failure(
     retry=True,
 )
 
-_PLAIN: dict[type[DatabricksError], Failure] = {
+_FIXED_WORDING: dict[type[DatabricksError], Failure] = {
     errors.RateLimited: Failure(
         "rate_limited",
         "Databricks is limiting requests, and waiting did not help. Try again in a few minutes.",
@@ -45,7 +45,7 @@ _PLAIN: dict[type[DatabricksError], Failure] = {
 
 
 class Failed(Exception):
-    """Ends a run from wherever its failure comes to light."""
+    """Raise it anywhere inside an agent to end the question with this failure."""
 
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.cause)
@@ -53,7 +53,7 @@ class Failed(Exception):
 
 
 def sentence(text: str) -> str:
-    """Make a server's message fit to stand between two sentences."""
+    """Shorten a server's message to one line that ends in a full stop."""
     text = " ".join(text[: errors.MAX_MESSAGE_CHARS].split())
     return text if text.endswith((".", "!", "?", "。")) else f"{text}."
 
@@ -61,7 +61,7 @@ def sentence(text: str) -> str:
 def explain(error: DatabricksError, caller: Caller, *, subject: str, grant: str) -> Failure:
     """Word an error about `subject`, such as "The Genie agent", which a caller needs `grant` to use."""
     who = caller.tokens.label
-    if plain := _PLAIN.get(type(error)):
+    if plain := _FIXED_WORDING.get(type(error)):
         return plain
     match error:
         case errors.ScopeMissing():
@@ -139,8 +139,8 @@ def _missing_scope(error: errors.ScopeMissing, caller: Caller) -> str:
     else:
         problem = "lacks a scope that this needs"
     if caller.tokens.is_personal:
-        mend = "Sign in again; if that does not help, ask the bot's operator to add the scope."
-        return f"Your Databricks sign-in {problem}. {mend}"
+        remedy = "Sign in again; if that does not help, ask the bot's operator to add the scope."
+        return f"Your Databricks sign-in {problem}. {remedy}"
     if isinstance(error, errors.ScopeNotAssigned):
         return f"Databricks gives the bot no token. Tell its operator: {sentence(error.message)}"
     remedy = (

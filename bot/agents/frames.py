@@ -1,9 +1,9 @@
-"""The replies and stream frames of MLflow's three agent interfaces, folded into an outcome. No I/O."""
+"""Turn the replies and stream frames of MLflow's three agent interfaces into steps and an outcome. No I/O."""
 
 import re
 from typing import Any
 
-from bot.agents.transcript import Annotation, Item, Transcript, tool_call
+from bot.agents.transcript import Annotation, Transcript, TranscriptItem, tool_call
 from bot.databricks.wire import Json, Wire
 from bot.model import Approval, Failure, Outcome, Step, StepState
 
@@ -31,17 +31,17 @@ _LOGIN = re.compile(r"\blog ?in\b", re.I)
 _URL = re.compile(r"https://[^\s'\"<>)]*[^\s'\"<>).,]")
 
 
-class Error(Wire):
+class AgentError(Wire):
     code: str = ""
     error_code: str = ""
     message: str = ""
 
     @classmethod
-    def of(cls, value: object) -> "Error":
+    def of(cls, value: object) -> "AgentError":
         return cls(message=value) if isinstance(value, str) else cls.model_validate(value)
 
     def failure(self) -> Failure:
-        """Word an agent's error. Its text is a raw exception, which is not for the asker."""
+        """Word the error for the asker. Its own text is a raw exception, so that is never shown."""
         if (
             _LOGIN.search(self.message)
             and "connection" in self.message
@@ -54,23 +54,23 @@ class Error(Wire):
         return _BY_CODE.get(self.code, AGENT_FAILED)
 
 
-class _Traced(Wire):
+class _TraceInfo(Wire):
     trace_id: str | None = None
 
 
 class _Trace(Wire):
-    info: _Traced = _Traced()
+    info: _TraceInfo = _TraceInfo()
 
 
-class _Hosted(Wire):
+class _DatabricksOutput(Wire):
     trace: _Trace = _Trace()
     error: Any = None
 
 
 class _Choice(Wire):
     index: int = 0
-    message: Item | None = None
-    delta: Item | None = None
+    message: TranscriptItem | None = None
+    delta: TranscriptItem | None = None
     finish_reason: str = ""
 
 
@@ -87,19 +87,19 @@ class _Frame(_Response):
     delta: Any = None
     annotation: Annotation | None = None
     response: _Response = _Response()
-    messages: tuple[Item, ...] = ()
+    messages: tuple[TranscriptItem, ...] = ()
     choices: tuple[_Choice, ...] = ()
     trace_id: str | None = None
-    metadata: _Traced = _Traced()
-    databricks_output: _Hosted = _Hosted()
+    metadata: _TraceInfo = _TraceInfo()
+    databricks_output: _DatabricksOutput = _DatabricksOutput()
     error_code: str = ""
 
 
-class Fold:
-    """One attempt at a turn. An unstreamed reply is read as one frame."""
+class FrameReader:
+    """Reads the frames of one attempt at a turn. An unstreamed reply counts as one frame."""
 
     def __init__(self) -> None:
-        self.error: Error | None = None
+        self.error: AgentError | None = None
         self._transcript = Transcript()
         self._items: list[Json] = []
         self._trace_id: str | None = None
@@ -107,8 +107,8 @@ class Fold:
         self._closes_messages = False  # Chat streams do not mark a message's end.
         self._has_finish_reason = False
 
-    def end_unmarked(self) -> bool:
-        """Take a stream's end that came without `[DONE]`, and say whether it can be the answer's end too."""
+    def accept_unmarked_end(self) -> bool:
+        """Tell whether the answer may be complete although its stream ended without `[DONE]`."""
         transcript = self._transcript
         if transcript.is_mid_call or (transcript.is_mid_message and self._closes_messages):
             return False
@@ -118,7 +118,7 @@ class Fold:
 
     def feed(self, data: Json) -> list[Step]:
         frame, steps = _Frame.model_validate(data), []
-        self._note_ending(frame, data)
+        self._note_status(frame, data)
         if frame.type == "response.output_text.delta":
             self._closes_messages = True
             self._transcript.add_delta(frame.item_id, frame.delta)
@@ -127,19 +127,19 @@ class Fold:
         elif frame.annotation:
             self._transcript.cite(frame.annotation)
         elif isinstance(frame.delta, dict):
-            steps += self._add_delta(Item.model_validate(frame.delta))
+            steps += self._add_delta(TranscriptItem.model_validate(frame.delta))
         items = [frame.item] if frame.type == "response.output_item.done" else frame.output
         if frame.type == "response.completed" and not self._items:
             items = frame.response.output
         for item in items:
             if isinstance(item, dict):
                 self._items.append(item)
-                steps += self._transcript.add(Item.model_validate(item))
+                steps += self._transcript.add(TranscriptItem.model_validate(item))
         for message in frame.messages:
             steps += self._transcript.add(message)
         for choice in (choice for choice in frame.choices if choice.index == 0):
             self._has_finish_reason |= bool(choice.finish_reason)
-            steps += self._add_delta(choice.delta or choice.message or Item())
+            steps += self._add_delta(choice.delta or choice.message or TranscriptItem())
         return steps
 
     def outcome(self, sent: list[Json]) -> Outcome:
@@ -165,13 +165,13 @@ class Fold:
         )
         return Approval(calls, self._transcript.text, {"input": items, "requests": list(requests)})
 
-    def _add_delta(self, delta: Item) -> list[Step]:
+    def _add_delta(self, delta: TranscriptItem) -> list[Step]:
         # Only a chat stream's first chunk need name the role.
         return self._transcript.add(
             delta.model_copy(update={"role": delta.role or "assistant"}), is_delta=True
         )
 
-    def _note_ending(self, frame: _Frame, data: Json) -> None:
+    def _note_status(self, frame: _Frame, data: Json) -> None:
         hosted = frame.databricks_output
         trace_id = frame.trace_id or frame.metadata.trace_id or hosted.trace.info.trace_id
         if trace_id and trace_id != NO_TRACE:
@@ -180,18 +180,18 @@ class Fold:
         if statuses & {"incomplete", "length"}:
             self._notes = (CUT_SHORT,)
         if error := frame.error or frame.response.error or hosted.error:
-            self.error = Error.of(error)
+            self.error = AgentError.of(error)
         elif frame.type in ("error", "response.failed") or frame.error_code or "failed" in statuses:
-            self.error = Error.of(data)
+            self.error = AgentError.of(data)
         elif "content_filter" in statuses:
-            self.error = Error(code="content_filter")
+            self.error = AgentError(code="content_filter")
 
 
-def decided(approval: Approval, *, approved: bool) -> list[Json]:
+def decision_input(approval: Approval, *, approved: bool) -> list[Json]:
     """Write the input that answers an approval."""
     items: list[Json] = approval.state["input"]
     finished = _finished_calls(items)
-    # A response beside its call's output is an error.
+    # The server refuses an approval response for a call that already has its output.
     kept = [i for i in items if i.get("type") != "mcp_approval_response" or i["id"] not in finished]
     return kept + [
         {"type": "mcp_approval_response", "id": id_, "approval_request_id": id_, "approve": approved}

@@ -58,7 +58,7 @@ def approval(interrupts: Sequence[Interrupt], text: str, actor: str) -> Approval
 def resume(approval: Approval, *, approved: bool) -> Json:
     """Write the input that decides every call of a pause.
 
-    Each decision names its interrupt or its call. LangGraph would apply a bare one to any newer pause.
+    Each decision names its interrupt or its call, or LangGraph could apply it to a newer pause.
     """
     verdict = {"type": "approve"} if approved else {"type": "reject", "message": REJECTION}
     value: Json = {}

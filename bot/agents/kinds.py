@@ -1,15 +1,15 @@
 """The table of kinds. A new protocol is one module, a row here, and its keys in settings/agents.py."""
 
 from bot.agents.base import Agent
+from bot.agents.coroutine_agent import CoroutineAgent, WaitForRateLimit
 from bot.agents.durable import Durable
 from bot.agents.genie.agent import Genie
-from bot.agents.inquiry import Kind, Pace
 from bot.agents.responses import Responses
 from bot.agents.serving import Serving
 from bot.model import AgentConfig
 from bot.timers import Timers
 
-KINDS: dict[str, type[Kind]] = {
+KINDS: dict[str, type[CoroutineAgent]] = {
     "genie": Genie,
     "durable": Durable,
     "responses": Responses,
@@ -17,6 +17,6 @@ KINDS: dict[str, type[Kind]] = {
 }
 
 
-def build(config: AgentConfig, timers: Timers, pace: Pace) -> Agent:
-    """Make an agent. It awaits `pace()` before each request that asks a question."""
-    return KINDS[config.kind](config, timers, pace)
+def build(config: AgentConfig, timers: Timers, wait_for_rate_limit: WaitForRateLimit) -> Agent:
+    """Make an agent. It awaits `wait_for_rate_limit()` before each request that asks a question."""
+    return KINDS[config.kind](config, timers, wait_for_rate_limit)

@@ -6,10 +6,11 @@ from typing import Literal
 
 from bot.agents import failures
 from bot.agents.base import Profile
+from bot.agents.coroutine_agent import WaitForRateLimit
 from bot.agents.failures import Failed
-from bot.agents.frames import Fold
-from bot.agents.inquiry import Pace, Run
-from bot.agents.single_request import INTERRUPTED, SentOnce
+from bot.agents.frames import FrameReader
+from bot.agents.inquiry import Inquiry
+from bot.agents.single_request import INTERRUPTED, SingleRequestAgent
 from bot.databricks.client import Caller, segment
 from bot.databricks.errors import DatabricksError, Forbidden, ScopeMissing
 from bot.databricks.wire import Json, Wire
@@ -37,20 +38,20 @@ class _Endpoint(Wire):
     state: _State = _State()
 
 
-class Serving(SentOnce):
-    def __init__(self, config: AgentConfig, timers: Timers, pace: Pace) -> None:
-        super().__init__(config, timers, pace)
+class Serving(SingleRequestAgent):
+    def __init__(self, config: AgentConfig, timers: Timers, wait_for_rate_limit: WaitForRateLimit) -> None:
+        super().__init__(config, timers, wait_for_rate_limit)
         self._name = config.endpoint or config.name
-        self._interface: Interface | None = None  # None while it is a guess.
+        self._interface: Interface | None = None  # None until the endpoint has shown which it speaks.
         self._is_looked_up = False
 
-    async def ask(self, run: Run) -> Outcome:
+    async def ask(self, inquiry: Inquiry) -> Outcome:
         if not self._is_looked_up:
-            with suppress(Forbidden, ScopeMissing):  # A token may be allowed to query, and not to look.
-                await run.patiently(partial(self.profile, run.caller))
-        return await self.send_once(run, partial(self._body, run), partial(self._send, run))
+            with suppress(Forbidden, ScopeMissing):  # A token may query an endpoint that it cannot view.
+                await inquiry.retry(partial(self.profile, inquiry.caller))
+        return await self.send_once(inquiry, partial(self._body, inquiry), partial(self._send, inquiry))
 
-    async def recover(self, run: Run) -> Outcome:
+    async def recover(self, inquiry: Inquiry) -> Outcome:
         return INTERRUPTED
 
     async def profile(self, caller: Caller) -> Profile:
@@ -70,8 +71,8 @@ class Serving(SentOnce):
         self._is_looked_up = False  # It may have been stopped, or now serve another model.
         return failures.explain(error, caller, subject=f"The endpoint {self._name}", grant="CAN QUERY")
 
-    def adapt(self, body: Json, error: DatabricksError) -> bool:
-        if super().adapt(body, error):
+    def learn_from_refusal(self, body: Json, error: DatabricksError) -> bool:
+        if super().learn_from_refusal(body, error):
             return True
         # An endpoint that names no task was sent `input`, and its schema check asks for `messages`.
         wants_messages = error.code == "INVALID_PARAMETER_VALUE" and "inputs ['messages']" in error.message
@@ -80,27 +81,29 @@ class Serving(SentOnce):
             return True
         return False
 
-    def _body(self, run: Run) -> Json:
+    def _body(self, inquiry: Inquiry) -> Json:
         interface = self._interface or "responses"
         body = {
-            "input" if interface == "responses" else "messages": self.input(run),
+            "input" if interface == "responses" else "messages": self.input(inquiry),
             "stream": self.streams,
-            "context": None if interface == "chat_model" else self.context(run),
+            "context": None if interface == "chat_model" else self.context(inquiry),
             "custom_inputs": self.config.custom_inputs,
             "databricks_options": self.config.databricks_options,
         }
         return {key: value for key, value in body.items() if value}
 
-    async def _send(self, run: Run, body: Json) -> Outcome:
-        path, fold = f"/serving-endpoints/{segment(self._name)}/invocations", Fold()
-        async with run.caller.open("POST", path, body=body, silence=run.timers.agent_silence) as reply:
-            run.resume()
+    async def _send(self, inquiry: Inquiry, body: Json) -> Outcome:
+        path, reader = f"/serving-endpoints/{segment(self._name)}/invocations", FrameReader()
+        async with inquiry.caller.open(
+            "POST", path, body=body, silence=inquiry.timers.agent_silence
+        ) as reply:
+            inquiry.end_wait()
             if not reply.is_stream:
-                run.show(*fold.feed(await reply.json()))
-                return fold.outcome(self.input(run))
+                inquiry.show(*reader.feed(await reply.json()))
+                return reader.outcome(self.input(inquiry))
             async with aclosing(reply.events()) as events:
                 async for event in events:
-                    run.show(*fold.feed(event.data))
-                    if event.is_end or fold.error:
-                        return fold.outcome(self.input(run))
-        return fold.outcome(self.input(run)) if fold.end_unmarked() else INTERRUPTED
+                    inquiry.show(*reader.feed(event.data))
+                    if event.is_end or reader.error:
+                        return reader.outcome(self.input(inquiry))
+        return reader.outcome(self.input(inquiry)) if reader.accept_unmarked_end() else INTERRUPTED

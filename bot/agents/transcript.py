@@ -42,7 +42,7 @@ class _Call(Wire):
     function: _Function = _Function()
 
 
-class Item(Wire):
+class TranscriptItem(Wire):
     """A chat message, a LangChain message or a Responses item."""
 
     type: str = ""
@@ -65,7 +65,7 @@ class Item(Wire):
 @dataclass(slots=True)
 class _Message:
     pieces: list[str] = field(default_factory=list)
-    is_whole: bool = False
+    is_finished: bool = False
 
     @property
     def text(self) -> str:
@@ -73,7 +73,7 @@ class _Message:
 
 
 class Transcript:
-    """Gathers messages, and gives the step that each tool call or speaker makes."""
+    """Gathers messages, and makes a step of each tool call and of each sub-agent that speaks."""
 
     def __init__(self) -> None:
         self._messages: list[_Message] = []
@@ -102,18 +102,18 @@ class Transcript:
         if not (text := _text(_blocks(content))):
             return
         message = self._by_id.get(message_id)
-        if message is None or message.is_whole:
+        if message is None or message.is_finished:
             message = self._by_id[message_id] = _Message()
             self._messages.append(message)
         message.pieces.append(text)
         self._open = message
 
-    def add(self, item: Item, *, is_delta: bool = False) -> list[Step]:
+    def add(self, item: TranscriptItem, *, is_delta: bool = False) -> list[Step]:
         steps = []
         if item.is_assistant and is_delta:
             self.add_delta(item.id, item.content)
         elif item.is_assistant:
-            steps += self._add_whole(item)
+            steps += self._add_finished(item)
         if item.type == "function_call":
             steps.append(self._call(item.call_id or item.id, item.name))
         elif "tool" in (item.type, item.role) or item.type == "function_call_output":
@@ -132,8 +132,8 @@ class Transcript:
         citations = tuple(Citation(str(n), url, title) for n, (url, title) in enumerate(self._sources, 1))
         return Report((Prose(text),), citations=citations, notes=notes, trace_id=trace_id)
 
-    def _add_whole(self, item: Item) -> list[Step]:
-        """Put a finished message in the place of its deltas, from which it may differ by its footnotes."""
+    def _add_finished(self, item: TranscriptItem) -> list[Step]:
+        """Replace a message's deltas with its finished text, which may add footnotes to them."""
         blocks = _blocks(item.content)
         for block in blocks:
             for annotation in block.annotations:
@@ -143,12 +143,12 @@ class Transcript:
         speaker = _SPEAKER.fullmatch(text.strip())
         # Some frameworks give deltas another id than their message, and some give all messages one id.
         message = self._by_id.get(item.id)
-        if message is None or message.is_whole:
+        if message is None or message.is_finished:
             message = None if speaker else self._open
         if message is None:
             message = _Message()
             self._messages.append(message)
-        message.pieces, message.is_whole = [text], True
+        message.pieces, message.is_finished = [text], True
         if message is self._open:
             self._open = None
         if not speaker:
@@ -162,7 +162,7 @@ class Transcript:
         call_id = call_id or f"call:{len(self._calls)}"
         return self._calls.setdefault(call_id, Step(call_id, "tool", name or "Tool"))
 
-    def _result(self, item: Item) -> list[Step]:
+    def _result(self, item: TranscriptItem) -> list[Step]:
         running = (step.id for step in self._calls.values() if step.state is StepState.RUNNING)
         call_id = item.call_id or item.tool_call_id or next(running, "")
         if call_id not in self._calls:
@@ -174,7 +174,7 @@ class Transcript:
 
 def _blocks(content: object) -> list[_Block]:
     if isinstance(content, str):
-        content = _unpack(content) or [content]
+        content = _parse_blocks(content) or [content]
     if not isinstance(content, list):
         return []
     return [
@@ -182,7 +182,7 @@ def _blocks(content: object) -> list[_Block]:
     ]
 
 
-def _unpack(text: str) -> list[Json] | None:
+def _parse_blocks(text: str) -> list[Json] | None:
     """Read content blocks that LangGraph wrote as JSON arrays, end to end. Any other text is an answer."""
     if not text.startswith("[{"):
         return None

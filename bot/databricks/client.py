@@ -1,11 +1,10 @@
-"""The one HTTP client, and requests made through it as one identity."""
+"""A Databricks workspace, and the requests that one identity makes to it."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import (
     AbstractAsyncContextManager,
     aclosing,
     asynccontextmanager,
-    contextmanager,
 )
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -18,6 +17,7 @@ from bot import network
 from bot.databricks import errors
 from bot.databricks.discovery import Discovery
 from bot.databricks.errors import DatabricksError, NotSent, ScopeMissing, SignInNeeded, Unavailable
+from bot.databricks.pools import Pools
 from bot.databricks.reply import Reply
 from bot.databricks.wire import Json, Wire
 from bot.timers import Timers
@@ -26,10 +26,9 @@ if TYPE_CHECKING:
     from bot.databricks.tokens import TokenSource
 
 CONNECT_TIMEOUT = 10
-POOL_SIZE = 32
 
 
-class Options(TypedDict, total=False):
+class RequestOptions(TypedDict, total=False):
     body: Json
     params: Mapping[str, str | int]
     headers: Mapping[str, str]
@@ -70,23 +69,10 @@ class Databricks:
         self.timers = timers
         self.workspace_id = workspace_id
         self.discovery = Discovery(self)
-        # For each proxy, or None: its pools, and how many requests each one is serving.
-        self._loads: dict[str | None, dict[httpx.AsyncClient, int]] = {}
+        self._pools = Pools()
 
     async def close(self) -> None:
-        for pool in [pool for loads in self._loads.values() for pool in loads]:
-            await pool.aclose()
-
-    @contextmanager
-    def _pool(self, proxy: str | None) -> Iterator[httpx.AsyncClient]:
-        """Lend the first pool with room: at each request, httpx looks at every connection in its pool."""
-        loads = self._loads.setdefault(proxy, {})
-        pool = next((pool for pool, load in loads.items() if load < POOL_SIZE), None) or _open_pool(proxy)
-        loads[pool] = loads.get(pool, 0) + 1
-        try:
-            yield pool
-        finally:
-            loads[pool] -= 1
+        await self._pools.close()
 
     def caller(self, tokens: "TokenSource") -> "Caller":
         return Caller(self, tokens, self.host)
@@ -110,7 +96,7 @@ class Databricks:
             _require_tls(request.url)
             request.headers["User-Agent"] = "geniebot"
             request.extensions["timeout"] = httpx.Timeout(wait, connect=CONNECT_TIMEOUT).as_dict()
-        with self._pool(network.proxy_for(request.url.host)) as pool:
+        with self._pools.lend(request.url.host) as pool:
             with errors.translated(request.url.host):
                 response = await pool.send(request, stream=True, auth=auth)
             async with aclosing(response):
@@ -124,17 +110,6 @@ class Databricks:
         raise errors.decode(
             response.status_code, response.headers, body.replace(secret, "[secret]") if secret else body
         )
-
-
-def _open_pool(proxy: str | None) -> httpx.AsyncClient:
-    tls = network.tls_context()
-    return httpx.AsyncClient(
-        verify=tls,
-        proxy=httpx.Proxy(proxy, ssl_context=tls if proxy.startswith("https:") else None) if proxy else None,
-        trust_env=False,
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=8),
-        follow_redirects=False,
-    )
 
 
 def _require_tls(url: httpx.URL) -> None:
@@ -151,11 +126,12 @@ class Caller:
     base: str
 
     def at_app(self, url: str) -> "Caller":
-        """Address an app, by a URL that came from the operator or from the workspace."""
+        """Give a caller for an app. The token goes to `url`, which the operator or workspace must name."""
         return Caller(self.databricks, self.tokens, url.rstrip("/"))
 
     @asynccontextmanager
-    async def open(self, method: str, path: str, **options: Unpack[Options]) -> AsyncIterator[Reply]:
+    async def open(self, method: str, path: str, **options: Unpack[RequestOptions]) -> AsyncIterator[Reply]:
+        """Send a request and yield its reply. If the token is refused, send it once more with a new one."""
         token = await self._token()
         reply = None
         try:
@@ -168,11 +144,11 @@ class Caller:
             async with self._open(method, path, fresh, options) as reply:
                 yield reply
 
-    async def get(self, path: str, **options: Unpack[Options]) -> Json:
+    async def get(self, path: str, **options: Unpack[RequestOptions]) -> Json:
         async with self.open("GET", path, **options) as reply:
             return await reply.json()
 
-    async def post(self, path: str, **options: Unpack[Options]) -> Json:
+    async def post(self, path: str, **options: Unpack[RequestOptions]) -> Json:
         async with self.open("POST", path, **options) as reply:
             return await reply.json()
 
@@ -193,7 +169,7 @@ class Caller:
             raise NotSent(f"No token could be had ({error}).", retry_after=error.retry_after) from error
 
     def _open(
-        self, method: str, path: str, token: str, options: Options
+        self, method: str, path: str, token: str, options: RequestOptions
     ) -> AbstractAsyncContextManager[Reply]:
         if not path.startswith("/"):
             raise DatabricksError("The server pointed to an address outside itself.")

@@ -51,7 +51,7 @@ class Discovery:
     async def endpoints(self) -> Endpoints:
         """Give what the host announces, or else the usual addresses.
 
-        An outage raises, since a token that is refused at the wrong address would end a person's sign-in.
+        An outage raises instead, since a refresh at the wrong address would be refused and end a sign-in.
         """
         if self._found:
             return self._found
@@ -75,7 +75,7 @@ class Discovery:
         )
 
     def _if_own(self, address: str) -> str | None:
-        """Pass an address only if it is on the workspace's host, since credentials will be sent to it."""
+        """Accept an address only if it is on the workspace's host, since credentials will be sent to it."""
         if address.startswith(f"{self._databricks.host}/"):
             return address
         if address:

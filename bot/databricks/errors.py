@@ -2,8 +2,8 @@
 
 DatabricksError
 ├── Unavailable        worth retrying, though the request may have been carried out
-│   ├── NotSent        it certainly was not
-│   └── RateLimited    nor was this one
+│   ├── NotSent        the request never reached the server
+│   └── RateLimited    the server turned the request away
 ├── SignInNeeded
 │   └── ScopeMissing       the token lacks a scope
 │       └── ScopeNotAssigned   no token is given with the scopes that were asked for
@@ -140,7 +140,7 @@ _CODE_AND_TEXT = re.compile(r"([A-Z_]{3,64}): (.*)", re.S)
 
 
 def decode(status: int, headers: Mapping[str, str], body: str) -> DatabricksError:
-    """Turn a reply that is no success into an error, whatever the shape of its body."""
+    """Turn an unsuccessful reply into an error, whatever the shape of its body."""
     code, message = _code_and_message(body)
     wait = headers.get("retry-after", "")
     return _kind(status, code, message, headers.get("location", ""))(

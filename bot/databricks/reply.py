@@ -46,8 +46,8 @@ class Reply:
 
     async def events(self) -> AsyncGenerator[Event]:
         """Yield the stream's JSON events. One that was half sent when the stream ended is dropped."""
-        self._response.encoding = "utf-8"  # As every event stream is, whatever its header says.
-        self._response.stream = stream = _Watched(self._response)
+        self._response.encoding = "utf-8"  # Event streams are always UTF-8, whatever their header says.
+        self._response.stream = stream = _SizeLimitedStream(self._response)
         with translated():
             async with aclosing(EventSource(self._response).aiter_sse()) as frames:
                 async for frame in frames:
@@ -60,22 +60,18 @@ class Reply:
                         yield Event(frame.id, parse_object(data))
 
 
-class _Watched(httpx.AsyncByteStream):
-    """Stops at an event that is too large, before the parser has gathered all of it."""
+class _SizeLimitedStream(httpx.AsyncByteStream):
+    """Raises TooLarge while an event is still arriving. The parser would gather one of any size."""
 
     def __init__(self, response: httpx.Response) -> None:
         self.unfinished_bytes = 0
         self._stream = cast(httpx.AsyncByteStream, response.stream)
-        self._is_plain = "content-encoding" not in response.headers
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._stream:
             self.unfinished_bytes += len(chunk)
             yield chunk
             _check_size(self.unfinished_bytes)
-            # Follow each event with an empty one, or the parser would hold copies of it through a long wait.
-            if self._is_plain and chunk.endswith(b"\n\n"):
-                yield b"data:\n\n"
 
     async def aclose(self) -> None:
         await self._stream.aclose()

@@ -39,7 +39,7 @@ class TokenSource(Protocol):
         """Whether this is the asker's own sign-in, not an identity that everyone shares."""
 
     async def token(self, *, rejected: str | None = None) -> str:
-        """Give a token, another than `rejected` if there can be one. May raise SignInNeeded."""
+        """Give a token, and a new one if the current one is `rejected`. May raise SignInNeeded."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +113,7 @@ class ServicePrincipal:
     async def token(self, *, rejected: str | None = None) -> str:
         if self._token and self._token != rejected and time.time() < self._renew_at:
             return self._token
-        # Everyone shares one request, and its failure too: behind a lock they would each time out in turn.
+        # All callers await one renewal. Behind a lock, each would time out in turn during an outage.
         if self._renewal is None or self._renewal.done():
             self._renewal = asyncio.create_task(self._renew())
         return await asyncio.shield(self._renewal)

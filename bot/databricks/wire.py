@@ -19,7 +19,7 @@ Json = dict[str, Any]
 
 
 class Wire(BaseModel):
-    """A shape in which a field that is missing, null or of another type reads as its default."""
+    """JSON as a server sends it. A field that is missing, null or of the wrong type reads as its default."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -38,7 +38,7 @@ class Wire(BaseModel):
 
 
 def parse_object(text: str) -> Json:
-    """Parse a reply. One that is no JSON object was cut short or came from a proxy: try again."""
+    """Parse a reply. Anything but a JSON object was cut short or came from a proxy, and is retried."""
     try:
         value = surrogates.loads(text or "{}")
     except (ValueError, RecursionError):

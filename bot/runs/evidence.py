@@ -12,7 +12,7 @@ from bot.access.identity import Identities
 from bot.agents.base import Agent
 from bot.databricks.client import Caller
 from bot.databricks.errors import DatabricksError, Unavailable
-from bot.databricks.retry import retry
+from bot.databricks.retry import Backoff, retry
 from bot.locks import Locks
 from bot.model import Chart, Handle, Query, Report, Step, Table
 from bot.render.files import rows_of
@@ -24,7 +24,7 @@ from bot.timers import Timers
 
 MAX_FETCHES = 16  # Each holds one of Databricks' replies in memory.
 
-Source = tuple[Agent, Handle, Caller]
+Origin = tuple[Agent, Handle, Caller]
 
 log = structlog.get_logger()
 
@@ -54,11 +54,11 @@ class Evidence:
         if not step.query_id:
             return
         async with self._locks(run.id, "rows", step.query_id):
-            if await self._is_stored(run, step.query_id) or not (source := await self._source(run)):
+            if await self._is_stored(run, step.query_id) or not (origin := await self._origin(run)):
                 return
             writer = ResultWriter(self._database, run.id, step.query_id)
             try:
-                await self._fetch(source, step.query_id, writer)
+                await self._fetch(origin, step.query_id, writer)
             except DatabricksError as error:
                 log.info("early_fetch_failed", error=type(error).__name__, detail=str(error))
                 await writer.discard()
@@ -79,9 +79,9 @@ class Evidence:
         async with self._locks(run.id, "chart", chart.id):
             if png := await self._database.read(evidence.png, run.id, chart.id):
                 return png
-            if not (source := await self._source(run)):
+            if not (origin := await self._origin(run)):
                 return None
-            agent, handle, caller = source
+            agent, handle, caller = origin
             try:
                 async with asyncio.timeout(self._timers.evidence_timeout):
                     png = await agent.chart(handle, chart.id, caller)
@@ -93,12 +93,12 @@ class Evidence:
 
     async def _collect_result(self, run: Run, query: Query) -> None:
         async with self._locks(run.id, "rows", query.id):
-            if await self._is_stored(run, query.id) or not (source := await self._source(run)):
+            if await self._is_stored(run, query.id) or not (origin := await self._origin(run)):
                 return
             writer = ResultWriter(self._database, run.id, query.id)
-            fetch = partial(self._fetch, source, query.id, writer)
+            fetch = partial(self._fetch, origin, query.id, writer)
             try:
-                await retry(fetch, self._timers, seconds=self._timers.rows_outage_limit)
+                await retry(fetch, Backoff(self._timers, self._timers.rows_outage_limit))
             except DatabricksError as error:
                 log.info("rows_unavailable", error=type(error).__name__, detail=str(error))
             except Exception:  # One result that cannot be read must not cost the others.
@@ -108,8 +108,8 @@ class Evidence:
                 await writer.add(replace(preview, cut=not preview.is_whole))
             await writer.finish()
 
-    async def _fetch(self, source: Source, query_id: str, writer: ResultWriter) -> None:
-        agent, handle, caller = source
+    async def _fetch(self, origin: Origin, query_id: str, writer: ResultWriter) -> None:
+        agent, handle, caller = origin
         await writer.discard()
         async with self._fetches, aclosing(agent.rows(handle, query_id, caller)) as chunks:
             while chunk := await self._next_chunk(chunks):
@@ -125,7 +125,7 @@ class Evidence:
     async def _is_stored(self, run: Run, query_id: str) -> bool:
         return query_id in await self._database.read(evidence.stored_queries, run.id)
 
-    async def _source(self, run: Run) -> Source | None:
+    async def _origin(self, run: Run) -> Origin | None:
         """Find whom to ask for a run's evidence. None if its agent is gone, or its asker has signed out."""
         agent = self._agents.get(run.agent)
         if agent and run.handle and (identity := await self._identities.of(run.user)):

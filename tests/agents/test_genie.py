@@ -6,9 +6,9 @@ import pytest
 
 from bot import model
 from bot.agents.genie import results
-from bot.agents.genie.agent_mode import LOOKS
+from bot.agents.genie.agent_mode import MAX_LIST_READS
 from bot.databricks.errors import ScopeMissing, SignInNeeded, Unavailable
-from bot.databricks.retry import ATTEMPTS
+from bot.databricks.retry import BRIEF_ATTEMPTS
 from bot.databricks.tokens import ServicePrincipal, StaticToken
 from bot.model import AgentConfig, Failure, Handle, StepState, Stopped
 from bot.sandbox.databricks import (
@@ -207,7 +207,7 @@ async def test_a_running_turn_that_is_not_listed_yet_is_waited_for(fake, drive):
     first = await genie.ask("Q")
 
     async def later():
-        await fake.until(lambda: sum("limit=100" in call.path for call in fake.calls) > 2 * LOOKS)
+        await fake.until(lambda: sum("limit=100" in call.path for call in fake.calls) > 2 * MAX_LIST_READS)
         pause.release()
 
     fake.agent.list_lacks = ["questions"]
@@ -523,7 +523,7 @@ async def test_a_later_page_is_given_up_after_a_few_attempts(fake, genie):
     fake.faults.refuse("/chunks/", error=Refuse(500, times=math.inf))
     table = await fetch(fake, genie, numbered(25, chunk_rows=10), ending=Unavailable)
     assert (len(table.rows), table.total_rows, table.cut) == (10, 25, True)
-    assert sum("/chunks/" in call.path for call in fake.calls) == ATTEMPTS
+    assert sum("/chunks/" in call.path for call in fake.calls) == BRIEF_ATTEMPTS
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.agents.genie.items import Item, Progress, report
+from bot.agents.genie.items import GenieItem, StepTracker, report
 from bot.agents.genie.tables import output_table
 from bot.model import Chart, Citation, Column, Prose, StepState, Table
 
@@ -35,7 +35,7 @@ def table(text=OUTPUT, **metadata):
 
 
 def read(*items):
-    return report([Item.model_validate(item) for item in items], lambda query_id: f"link/{query_id}")
+    return report([GenieItem.model_validate(item) for item in items], lambda query_id: f"link/{query_id}")
 
 
 def test_a_report_without_a_table_chunk_still_has_its_rows():
@@ -123,15 +123,15 @@ def test_unknown_and_odd_items_pass():
 
 
 def test_steps_pair_by_call_id_and_never_go_back():
-    progress = Progress()
+    tracker = StepTracker()
     items = [call("a"), call("b"), call("c", "search_context_files", x=1), output("b"), call("b")]
-    steps = progress.steps(*map(Item.model_validate, [*items, output("a", "Error rates", "in_progress")]))
+    steps = tracker.steps(*map(GenieItem.model_validate, [*items, output("a", "Error rates", "in_progress")]))
     assert [(step.kind, step.state, step.row_count) for step in steps] == [
         ("query", StepState.RUNNING, None),
         ("query", StepState.DONE, 2),
         ("tool", StepState.RUNNING, None),
     ]
-    assert [step.id for step in progress.abandoned()] == ["a", "c"]
+    assert [step.id for step in tracker.abandoned()] == ["a", "c"]
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 0), (99, 99), (100, None)])

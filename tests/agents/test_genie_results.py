@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bot.agents.genie import result_reply
 from bot.agents.genie.result_reply import ResultReply
 from bot.databricks.errors import Unavailable
-from bot.databricks.retry import ATTEMPTS
+from bot.databricks.retry import BRIEF_ATTEMPTS
 from bot.sandbox.databricks import Answer, Chart, Query, Refuse, Rows
 
 CELLS = st.none() | st.text(st.sampled_from('[]",\\ a\n😀')) | st.just('"data_array":[')
@@ -51,8 +51,8 @@ async def test_one_large_reply_comes_as_many_chunks_and_only_the_last_says_whole
         (404, "ENDPOINT_NOT_FOUND", "No API found.", 1),
         (404, "FEATURE_DISABLED", "No.", 1),
         (501, "NOT_IMPLEMENTED", "No.", 1),
-        (404, "NOT_FOUND", "The visualization is not available.", ATTEMPTS),
-        (503, "TEMPORARILY_UNAVAILABLE", "Later.", ATTEMPTS),
+        (404, "NOT_FOUND", "The visualization is not available.", BRIEF_ATTEMPTS),
+        (503, "TEMPORARILY_UNAVAILABLE", "Later.", BRIEF_ATTEMPTS),
     ],
 )
 async def test_a_chart_is_not_retried_after_a_final_refusal(fake, deploy, status, code, message, requests):

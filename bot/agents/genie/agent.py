@@ -1,9 +1,9 @@
 """Asking Genie exactly once, in the right conversation and mode.
 
-Genie takes no idempotency key. So before a follow-up is sent, its handle notes which turn it comes after;
-if the reply is lost, only a later turn can be this question's. A handle's `extra` holds:
+Genie takes no idempotency key. So before a follow-up is sent, its handle records the latest turn.
+If the reply is lost, the question is looked for among the turns after that one. A handle's `extra` holds:
 
-mode    "agent" or "chat". A conversation belongs to one.
+mode    "agent" or "chat". A conversation cannot change its mode.
 after   For a follow-up, the conversation's last turn before this one ("" if it had none).
 notes   Keys of NOTES, for the report.
 """
@@ -19,13 +19,14 @@ import structlog
 
 from bot.agents import failures
 from bot.agents.base import Profile
+from bot.agents.coroutine_agent import CoroutineAgent, WaitForRateLimit
 from bot.agents.failures import LOST, Failed, sentence
 from bot.agents.genie import charts, results
 from bot.agents.genie.agent_mode import AgentMode
 from bot.agents.genie.chat_mode import ChatMode
 from bot.agents.genie.failures import GONE, TOO_LONG, oversized
-from bot.agents.genie.space import Mode, Space
-from bot.agents.inquiry import Kind, Pace, Patience, Run
+from bot.agents.genie.space import GenieMode, Space
+from bot.agents.inquiry import Inquiry, InquiryBackoff
 from bot.databricks.client import Caller
 from bot.databricks.errors import (
     NO_ROUTE,
@@ -38,7 +39,7 @@ from bot.databricks.errors import (
     RateLimited,
     Unavailable,
 )
-from bot.databricks.retry import retry
+from bot.databricks.retry import Backoff, retry
 from bot.model import AgentConfig, Failure, Handle, Outcome, Report, StepState, Table
 from bot.timers import Timers
 
@@ -52,36 +53,36 @@ NOTES = {
     GONE: "The earlier conversation is no longer available, so this answer starts a new one.",
     TOO_LONG: "The earlier conversation grew too long for Genie, so this answer starts a new one.",
 }
-MAX_UNSURE_SENDS = 6  # Each may have started a run that is billed.
-QUIET_LOOKS = 3  # A request may still be on its way, so an idle conversation gets this many looks.
+MAX_SENDS_WITHOUT_REPLY = 6  # Each may have started a turn that is billed.
+IDLE_CHECKS = 3  # A lost request may yet arrive, so an idle conversation is checked this many times.
 
 
-class Genie(Kind):
+class Genie(CoroutineAgent):
     keeps_history = True
 
-    def __init__(self, config: AgentConfig, timers: Timers, pace: Pace) -> None:
-        super().__init__(config, timers, pace)
+    def __init__(self, config: AgentConfig, timers: Timers, wait_for_rate_limit: WaitForRateLimit) -> None:
+        super().__init__(config, timers, wait_for_rate_limit)
         self._space = Space(config.id or "")
-        self._modes: dict[str, Mode] = {"agent": AgentMode(self._space), "chat": ChatMode(self._space)}
+        self._modes: dict[str, GenieMode] = {"agent": AgentMode(self._space), "chat": ChatMode(self._space)}
 
-    async def ask(self, run: Run) -> Outcome:
-        await run.keep(await self._first_handle(run))
-        return await self._answer(run, may_be_sent=False)
+    async def ask(self, inquiry: Inquiry) -> Outcome:
+        await inquiry.save_handle(await self._first_handle(inquiry))
+        return await self._answer(inquiry, may_be_sent=False)
 
-    async def recover(self, run: Run) -> Outcome:
-        return await self._answer(run, may_be_sent=True)
+    async def recover(self, inquiry: Inquiry) -> Outcome:
+        return await self._answer(inquiry, may_be_sent=True)
 
     async def cancel(self, handle: Handle, caller: Caller) -> bool:
         async def stop() -> bool:
             turn = handle.turn
             if not turn and handle.conversation:
-                latest = await self._latest(handle, caller)
+                latest = await self._latest_turn(handle, caller)
                 turn = latest if latest != handle.extra.get("after") else None
             return bool(turn) and await self._mode(handle).cancel(replace(handle, turn=turn), caller)
 
         with suppress(TimeoutError):
             async with asyncio.timeout(self.timers.databricks_timeout):
-                return bool(await _optional(retry(stop, self.timers)))
+                return bool(await _optional(retry(stop, Backoff.brief(self.timers))))
         return False
 
     async def profile(self, caller: Caller) -> Profile:
@@ -97,7 +98,7 @@ class Genie(Kind):
     async def rate(self, handle: Handle, caller: Caller, *, positive: bool, comment: str) -> None:
         body = {"rating": "POSITIVE" if positive else "NEGATIVE"} | ({"comment": comment} if comment else {})
         request = partial(caller.post, f"{self._space.message(handle)}/feedback", body=body)
-        await _optional(retry(request, self.timers))
+        await _optional(retry(request, Backoff.brief(self.timers)))
 
     def explain(self, error: DatabricksError, caller: Caller) -> Failure:
         if isinstance(error, FeatureDisabled):
@@ -111,14 +112,14 @@ class Genie(Kind):
         grant = "CAN VIEW on it and SELECT on its tables"
         return failures.explain(error, caller, subject="The Genie agent", grant=grant)
 
-    def _mode(self, handle: Handle) -> Mode:
+    def _mode(self, handle: Handle) -> GenieMode:
         return self._modes[handle.extra.get("mode", self.config.mode)]
 
-    async def _first_handle(self, run: Run) -> Handle:
-        previous = run.question.previous or Handle()
+    async def _first_handle(self, inquiry: Inquiry) -> Handle:
+        previous = inquiry.question.previous or Handle()
         mode, notes = previous.extra.get("mode", self.config.mode), previous.extra.get("notes", [])
         if not previous.conversation:
-            # If that question never got its new conversation, the reader is yet to be told of it.
+            # The previous question may have failed before its report could say that the conversation is new.
             return _new_conversation(self.config.mode, [note for note in notes if note != FALLBACK])
         notes = [FALLBACK] if FALLBACK in notes and mode != self.config.mode else []
         if mode != self.config.mode and not notes:
@@ -126,24 +127,27 @@ class Genie(Kind):
         after = previous.turn
         if not after:  # The previous question was stopped before it was known whether it had arrived.
             try:
-                after = await run.patiently(partial(self._latest, previous, run.caller))
+                after = await inquiry.retry(partial(self._latest_turn, previous, inquiry.caller))
             except (NotFound, Forbidden, FeatureDisabled):
                 return _new_conversation(self.config.mode, [GONE])
         return Handle(previous.conversation, extra={"mode": mode, "after": after, "notes": notes})
 
-    async def _answer(self, run: Run, *, may_be_sent: bool) -> Outcome:
-        """See the turn through, moving to a new conversation or to chat mode where that helps."""
+    async def _answer(self, inquiry: Inquiry, *, may_be_sent: bool) -> Outcome:
+        """Ask, and start again in a new conversation or in chat mode if this one cannot be used."""
         while True:
-            mode, notes = run.handle.extra.get("mode", self.config.mode), run.handle.extra.get("notes", [])
-            is_follow_up = "after" in run.handle.extra
+            mode, notes = (
+                inquiry.handle.extra.get("mode", self.config.mode),
+                inquiry.handle.extra.get("notes", []),
+            )
+            is_follow_up = "after" in inquiry.handle.extra
             try:
-                outcome = await self._turn(run, may_be_sent=may_be_sent)
+                outcome = await self._send_and_follow(inquiry, may_be_sent=may_be_sent)
             except (FeatureDisabled, NotFound, Forbidden) as error:
-                if mode == "agent" and not run.handle.turn and _lacks_agent_mode(error):
+                if mode == "agent" and not inquiry.handle.turn and _lacks_agent_mode(error):
                     mode, notes = "chat", [*notes, FALLBACK, *([GONE] if is_follow_up else [])]
-                elif not _is_gone(error) or not (run.handle.turn or is_follow_up):
+                elif not _is_gone(error) or not (inquiry.handle.turn or is_follow_up):
                     raise
-                elif run.handle.turn:
+                elif inquiry.handle.turn:
                     return LOST
                 else:
                     notes = [*notes, GONE]
@@ -153,74 +157,74 @@ class Genie(Kind):
                 if not (is_follow_up and isinstance(outcome, Failure) and outcome.cause in (GONE, TOO_LONG)):
                     return outcome
                 notes = [*notes, outcome.cause]
-                run.settle(StepState.FAILED)
-            await run.keep(_new_conversation(mode, notes))
+                inquiry.end_running_steps(StepState.FAILED)
+            await inquiry.save_handle(_new_conversation(mode, notes))
             may_be_sent = False
 
-    async def _turn(self, run: Run, *, may_be_sent: bool) -> Outcome:
-        mode, patience, unsure_sends = self._mode(run.handle), Patience(run), 0
-        while not run.handle.turn:
-            if may_be_sent and (turn := await self._find(run)):
-                await run.keep(replace(run.handle, turn=turn))
+    async def _send_and_follow(self, inquiry: Inquiry, *, may_be_sent: bool) -> Outcome:
+        mode, backoff, sends_without_reply = self._mode(inquiry.handle), InquiryBackoff(inquiry), 0
+        while not inquiry.handle.turn:
+            if may_be_sent and (turn := await self._find_turn(inquiry)):
+                await inquiry.save_handle(replace(inquiry.handle, turn=turn))
                 break
-            await self.pace()
+            await self.wait_for_rate_limit()
             try:
-                if outcome := await mode.send(run):
+                if outcome := await mode.send(inquiry):
                     return outcome
                 raise Unavailable("The reply ended before the answer.")
             except (NotSent, RateLimited, Conflict) as error:
-                await patience.wait(error)
+                await backoff.wait(error)
             except Unavailable as error:
-                if run.handle.turn:
+                if inquiry.handle.turn:
                     break
                 may_be_sent = True
-                unsure_sends += error.status != 503  # That one tells of an outage, which is waited out.
-                if unsure_sends == MAX_UNSURE_SENDS:
+                sends_without_reply += error.status != 503  # A 503 is an outage, which starts no turn.
+                if sends_without_reply == MAX_SENDS_WITHOUT_REPLY:
                     raise
-                await patience.wait(error)
+                await backoff.wait(error)
             except DatabricksError as error:
-                # How Genie words this refusal is not documented, so the size itself has to tell.
+                # Genie's error for too long a question is not documented, so it is recognised by the size.
                 is_plain_refusal = type(error) is DatabricksError and error.status in (400, 413)
-                if is_plain_refusal and (failure := oversized(run.question.text)):
+                if is_plain_refusal and (failure := oversized(inquiry.question.text)):
                     return failure
                 raise
-        return await mode.follow(run)
+        return await mode.follow(inquiry)
 
-    async def _find(self, run: Run) -> str | None:
+    async def _find_turn(self, inquiry: Inquiry) -> str | None:
         """Find the turn that a lost request started. None means that it may be sent again."""
-        if not run.handle.conversation:
-            # A first question cannot be found. At least spend no attempt on it during an outage.
+        if not inquiry.handle.conversation:
+            # A first question has no conversation to look in. Wait out any outage before it is sent again.
             with suppress(NotFound, Forbidden):
-                await run.patiently(partial(run.caller.get, self._space.path))
+                await inquiry.retry(partial(inquiry.caller.get, self._space.path))
             return None
-        polls, quiet_looks = run.polls(), 0
+        polls, idle_checks = inquiry.poll_pauses(), 0
         while True:
             try:
-                turn, is_busy = await run.patiently(partial(self._look, run))
+                turn, is_busy = await inquiry.retry(partial(self._look_for_turn, inquiry))
             except NotFound as error:
                 if error.code == NO_ROUTE:  # The list is missing, not the conversation.
                     raise Failed(LOST) from error
                 raise
-            quiet_looks = 0 if is_busy else quiet_looks + 1
-            if turn or quiet_looks == QUIET_LOOKS:
+            idle_checks = 0 if is_busy else idle_checks + 1
+            if turn or idle_checks == IDLE_CHECKS:
                 return turn
             await asyncio.sleep(next(polls))
 
-    async def _look(self, run: Run) -> tuple[str | None, bool]:
+    async def _look_for_turn(self, inquiry: Inquiry) -> tuple[str | None, bool]:
         """Give this question's turn if it is listed, and whether any turn is running."""
-        after, words = run.handle.extra.get("after"), run.question.text.split()
-        turns = await self._mode(run.handle).turns(run.handle, run.caller)
+        after, words = inquiry.handle.extra.get("after"), inquiry.question.text.split()
+        turns = await self._mode(inquiry.handle).turns(inquiry.handle, inquiry.caller)
         is_busy, ids = any(turn.is_running for turn in turns), [turn.id for turn in turns]
-        has_marker = bool(after) and after in ids
-        for turn in reversed(turns[ids.index(str(after)) + 1 :] if has_marker else turns):
-            # Without its words, or without the marker, it could as well be another question's turn.
-            if turn.text is None or (turn.text.split() == words and after and not has_marker):
+        lists_previous = bool(after) and after in ids
+        for turn in reversed(turns[ids.index(str(after)) + 1 :] if lists_previous else turns):
+            # If the list lacks a turn's text, or the turn that ours follows, this may be another question's.
+            if turn.text is None or (turn.text.split() == words and after and not lists_previous):
                 raise Failed(LOST)
             if turn.text.split() == words:
                 return turn.id, is_busy
         return None, is_busy
 
-    async def _latest(self, handle: Handle, caller: Caller) -> str:
+    async def _latest_turn(self, handle: Handle, caller: Caller) -> str:
         turns = await self._mode(handle).turns(handle, caller)
         return turns[-1].id if turns else ""
 

@@ -4,7 +4,7 @@ import re
 
 from bot.databricks.client import Caller
 from bot.databricks.errors import NO_ROUTE, DatabricksError, Unavailable
-from bot.databricks.retry import retry
+from bot.databricks.retry import Backoff, retry
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
@@ -20,16 +20,14 @@ async def download(caller: Caller, attachment: str) -> bytes:
             raise Unavailable("The chart is not a PNG.")
         return image
 
-    return await retry(request, caller.databricks.timers, when=_may_be_ready_soon)
+    return await retry(request, Backoff.brief(caller.databricks.timers), when=_may_be_ready_soon)
 
 
-def _may_be_ready_soon(error: BaseException) -> bool:
+def _may_be_ready_soon(error: DatabricksError) -> bool:
     """Tell an image that is still being drawn from a refusal, which the report must not wait for.
 
     Databricks does not document the error for either, so any that could mean "not yet" is retried.
     """
-    if not isinstance(error, DatabricksError):
-        return False
     if error.code in (NO_ROUTE, "FEATURE_DISABLED") or _NOT_OFFERED.search(error.message):
         return False
     return isinstance(error, Unavailable) or error.status in (400, 404, 409)

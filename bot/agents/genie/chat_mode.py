@@ -8,11 +8,11 @@ from functools import partial
 from bot.agents.failures import NO_ANSWER
 from bot.agents.genie import results
 from bot.agents.genie.failures import turn_failure
-from bot.agents.genie.space import Asked, Space
-from bot.agents.inquiry import Run, pauses
+from bot.agents.genie.space import ListedTurn, Space
+from bot.agents.inquiry import Inquiry
 from bot.databricks.client import Caller
 from bot.databricks.errors import DatabricksError
-from bot.databricks.retry import retry
+from bot.databricks.retry import Backoff, pauses, retry
 from bot.databricks.wire import Wire
 from bot.model import Chart, Handle, Outcome, Prose, Query, Report, Row, Step, StepState, Stopped, Table
 
@@ -51,7 +51,7 @@ class _Query(Wire):
 
     @property
     def sql(self) -> str:
-        """The SQL with its parameters' values, without which it is no evidence."""
+        """The SQL, with its parameters' values in comments above it."""
         values = (" ".join(f"-- :{p.keyword} = {p.value}".split()) for p in self.parameters)
         return "\n".join([*values, self.query.strip()])
 
@@ -88,7 +88,7 @@ class _Message(Wire):
     attachments: tuple[_Attachment, ...] = ()
     error: _Error = _Error()
 
-    def standing(self) -> tuple[_Attachment, ...]:
+    def final_attachments(self) -> tuple[_Attachment, ...]:
         """Leave out what Genie abandoned when it corrected itself: all from its first query to its last."""
         queries = [n for n, attachment in enumerate(self.attachments) if attachment.query]
         if not queries:
@@ -101,7 +101,7 @@ class _Message(Wire):
         failed = self.status in ("FAILED", "CANCELLED")
         state = StepState.FAILED if failed else StepState.DONE if self.status in FINAL else StepState.RUNNING
         steps = [Step("activity", "thought", _ACTIVITIES.get(self.status, "Working out the answer"), state)]
-        for attachment in self.standing():
+        for attachment in self.final_attachments():
             if query := attachment.query:
                 size = query.query_result_metadata
                 count = None if size.is_truncated else size.row_count
@@ -118,32 +118,36 @@ class ChatMode:
     def __init__(self, space: Space) -> None:
         self._space = space
 
-    async def send(self, run: Run) -> None:
-        handle = run.handle
+    async def send(self, inquiry: Inquiry) -> None:
+        handle = inquiry.handle
         path = (
             self._space.messages(handle) if handle.conversation else f"{self._space.path}/start-conversation"
         )
-        reply = await run.caller.post(path, body={"content": run.question.text, "enable_visualization": True})
+        reply = await inquiry.caller.post(
+            path, body={"content": inquiry.question.text, "enable_visualization": True}
+        )
         message = _Message.model_validate(reply)
         conversation = message.conversation_id or handle.conversation
         if conversation and (turn := message.message_id or message.id):
-            await run.keep(replace(handle, conversation=conversation, turn=turn))
+            await inquiry.save_handle(replace(handle, conversation=conversation, turn=turn))
 
-    async def follow(self, run: Run) -> Outcome:
-        polls = pauses(run.timers.agent_poll, min(run.timers.agent_poll_max, run.timers.chat_poll_max))
+    async def follow(self, inquiry: Inquiry) -> Outcome:
+        polls = pauses(
+            inquiry.timers.agent_poll, min(inquiry.timers.agent_poll_max, inquiry.timers.chat_poll_max)
+        )
         while True:
-            reply = await run.patiently(partial(run.caller.get, self._space.message(run.handle)))
+            reply = await inquiry.retry(partial(inquiry.caller.get, self._space.message(inquiry.handle)))
             message = _Message.model_validate(reply)
-            run.show(*message.steps())
+            inquiry.show(*message.steps())
             if message.status == "CANCELLED":
                 return Stopped()
             if message.status == "FAILED":
-                return turn_failure(message.error.type, message.error.error, run.caller.tokens.label)
+                return turn_failure(message.error.type, message.error.error, inquiry.caller.tokens.label)
             if message.status in FINAL:
-                return await self._report(run, message.standing())
+                return await self._report(inquiry, message.final_attachments())
             await asyncio.sleep(next(polls))
 
-    async def turns(self, handle: Handle, caller: Caller) -> list[Asked]:
+    async def turns(self, handle: Handle, caller: Caller) -> list[ListedTurn]:
         messages: list[_Message] = []
         params: dict[str, str | int] = {"page_size": 100}
         while True:
@@ -153,12 +157,12 @@ class ChatMode:
                 break
             params["page_token"] = page.next_page_token
         messages.sort(key=lambda message: message.created_timestamp)  # Their order is not documented.
-        return [Asked(m.message_id or m.id, m.content or None, m.status not in FINAL) for m in messages]
+        return [ListedTurn(m.message_id or m.id, m.content or None, m.status not in FINAL) for m in messages]
 
     async def cancel(self, handle: Handle, caller: Caller) -> bool:
         return False
 
-    async def _report(self, run: Run, attachments: tuple[_Attachment, ...]) -> Outcome:
+    async def _report(self, inquiry: Inquiry, attachments: tuple[_Attachment, ...]) -> Outcome:
         parts: list[Prose | Table | Chart] = []
         queries: list[Query] = []
         has_text = any(attachment.text.content.strip() for attachment in attachments)
@@ -166,7 +170,7 @@ class ChatMode:
             if attachment.text.content.strip():
                 parts.append(Prose(attachment.text.content))
             if attachment.query:
-                query = await self._query(run, attachment.attachment_id, attachment.query)
+                query = await self._query(inquiry, attachment.attachment_id, attachment.query)
                 queries.append(query)
                 if not has_text and (summary := attachment.query.description.strip() or query.title):
                     parts.append(Prose(summary))
@@ -183,19 +187,19 @@ class ChatMode:
             notes=tuple(ROWS_MISSING for query in queries if not query.preview),
         )
 
-    async def _query(self, run: Run, query_id: str, query: _Query) -> Query:
-        """Describe a query with its first rows: here they are the answer, and never come inline."""
+    async def _query(self, inquiry: Inquiry, query_id: str, query: _Query) -> Query:
+        """Describe a query, and fetch its first rows, which in chat mode are part of the answer."""
         title, table = query.title or "Query", None
-        attachment = self._space.attachment(run.handle, query_id)
+        attachment = self._space.attachment(inquiry.handle, query_id)
 
         async def fetch() -> None:
             nonlocal table
             rows: list[Row] = []
-            async for chunk in results.chunks(run.caller, attachment, query_id, max_rows=PREVIEW_ROWS):
+            async for chunk in results.chunks(inquiry.caller, attachment, query_id, max_rows=PREVIEW_ROWS):
                 rows += chunk.rows
                 table = replace(chunk, rows=rows, title=query.title)
 
         with suppress(TimeoutError, DatabricksError):
-            async with asyncio.timeout(run.timers.databricks_timeout):
-                await retry(fetch, run.timers)
-        return Query(query_id, title, query.sql, url=self._space.link(run, query_id), preview=table)
+            async with asyncio.timeout(inquiry.timers.databricks_timeout):
+                await retry(fetch, Backoff.brief(inquiry.timers))
+        return Query(query_id, title, query.sql, url=self._space.link(inquiry, query_id), preview=table)

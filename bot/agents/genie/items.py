@@ -59,7 +59,7 @@ class _Arguments(Wire):
         return (self.sql or self.query).strip()
 
 
-class Item(Wire):
+class GenieItem(Wire):
     type: str = ""
     id: str = ""
     call_id: str = ""
@@ -99,13 +99,13 @@ class Item(Wire):
             return _Arguments.model_validate(self.arguments)
 
 
-class Progress:
+class StepTracker:
     """Turns items into steps. It keeps titles only, as thousands of runs may be waiting at once."""
 
     def __init__(self) -> None:
         self._calls: dict[str, Step] = {}
 
-    def steps(self, *items: Item) -> list[Step]:
+    def steps(self, *items: GenieItem) -> list[Step]:
         steps = {step.id: step for item in items if (step := self._step(item))}
         return list(steps.values())
 
@@ -114,7 +114,7 @@ class Progress:
         running = (step for step in self._calls.values() if step.state is StepState.RUNNING)
         return [replace(step, state=StepState.FAILED) for step in running]
 
-    def _step(self, item: Item) -> Step | None:
+    def _step(self, item: GenieItem) -> Step | None:
         if item.type == "reasoning" and item.text.strip():
             state = StepState.RUNNING if item.status == "in_progress" else StepState.DONE
             return Step(f"thought:{item.id}", "thought", item.text, state)
@@ -131,7 +131,7 @@ class Progress:
         return step
 
 
-def _call_step(call: Item) -> Step:
+def _call_step(call: GenieItem) -> Step:
     arguments = call.parsed_arguments()
     title = arguments.title
     if call.name == SQL_TOOL:
@@ -141,7 +141,7 @@ def _call_step(call: Item) -> Step:
     return Step(call.call_id, "tool", title or call.name.replace("_", " ").capitalize() or "Tool")
 
 
-def report(items: Sequence[Item], link: Callable[[str], str]) -> Report | None:
+def report(items: Sequence[GenieItem], link: Callable[[str], str]) -> Report | None:
     """Build the report of one turn, or None if it has none. `link` gives a query's page."""
     calls = {item.call_id: item for item in items if item.type == "function_call"}
     outputs = {item.call_id: item for item in items if item.type == "function_call_output"}
@@ -166,14 +166,14 @@ def report(items: Sequence[Item], link: Callable[[str], str]) -> Report | None:
 
 
 def _longer_preview(query: Query, shown: Table) -> Table:
-    """Keep the tool output's rows if they outnumber the report's: the result may never be fetched."""
+    """Choose whichever has more rows, the tool's output or the report's table, in case the fetch fails."""
     printed = query.preview
     if printed and len(printed.rows) > len(shown.rows) and len(printed.columns) == len(shown.columns):
         return replace(printed, columns=shown.columns, total_rows=shown.total_rows or printed.total_rows)
     return replace(shown, title=query.title)
 
 
-def _query(call: Item, output: Item | None, url: str) -> Query:
+def _query(call: GenieItem, output: GenieItem | None, url: str) -> Query:
     arguments = call.parsed_arguments()
     title = arguments.title or "Query"
     succeeded = output is not None and output.state is StepState.DONE
@@ -182,7 +182,7 @@ def _query(call: Item, output: Item | None, url: str) -> Query:
     return Query(call.call_id, title, arguments.statement, succeeded, url, preview)
 
 
-def _charts(calls: dict[str, Item], outputs: dict[str, Item]) -> dict[str, Chart]:
+def _charts(calls: dict[str, GenieItem], outputs: dict[str, GenieItem]) -> dict[str, Chart]:
     """Find each chart's title and query, which its chunk in the report leaves out."""
     charts = {}
     for call_id, call in calls.items():

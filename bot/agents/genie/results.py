@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from functools import partial
 
@@ -10,12 +11,15 @@ from pydantic import Field
 from bot.agents.genie.result_reply import ResultReply
 from bot.databricks.client import Caller, segment
 from bot.databricks.errors import Unavailable
-from bot.databricks.retry import retry
+from bot.databricks.retry import Backoff, retry
 from bot.databricks.wire import Wire
 from bot.model import Column, Row, Table
 
 MAX_ROWS = 100_000
 MAX_BYTES = 25_000_000
+
+# Threads of their own: in the default pool, a few large results would hold up reports and the job engine.
+_decoders = ThreadPoolExecutor(2, "rows")
 
 
 class _Column(Wire):
@@ -118,18 +122,18 @@ async def _rows(
     while page.row_offset in (None, count):
         path = statement.path_after(page)
         for chunk in reply.chunks:
-            rows = await asyncio.to_thread(reply.rows, chunk)
+            rows = await asyncio.get_running_loop().run_in_executor(_decoders, reply.rows, chunk)
             count += len(rows)
             yield rows, path is None and chunk == reply.chunks[-1]
         if not reply.chunks:
             yield [], path is None
         if path is None or not reply.chunks:
             return
-        reply = await retry(partial(_read, caller, path), caller.databricks.timers)
+        reply = await retry(partial(_read, caller, path), Backoff.brief(caller.databricks.timers))
         page = _Page.model_validate(reply.fields)
 
 
 async def _read(caller: Caller, path: str) -> ResultReply:
     async with caller.open("GET", path) as reply:
         text = await reply.text()
-    return await asyncio.to_thread(ResultReply.parse, text)
+    return await asyncio.get_running_loop().run_in_executor(_decoders, ResultReply.parse, text)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 from urllib.parse import urlencode
 
-from bot.agents.inquiry import Run
+from bot.agents.inquiry import Inquiry
 from bot.databricks.client import Caller, segment
 from bot.model import Handle, Outcome
 
@@ -28,17 +28,17 @@ class Space:
     def attachment(self, handle: Handle, attachment_id: str) -> str:
         return f"{self.message(handle)}/attachments/{segment(attachment_id)}"
 
-    def link(self, run: Run, query_id: str) -> str:
+    def link(self, inquiry: Inquiry, query_id: str) -> str:
         """Give the page that shows a query to the conversation's owner."""
-        databricks = run.caller.databricks
+        databricks = inquiry.caller.databricks
         name = databricks.workspace_id
         workspace = {"o" if name.isdecimal() else "w": name} if name else {}  # `o` takes only a number.
-        page = f"/genie/rooms/{segment(self.id)}/chats/{segment(run.handle.conversation)}"
+        page = f"/genie/rooms/{segment(self.id)}/chats/{segment(inquiry.handle.conversation)}"
         return f"{databricks.host}{page}?{urlencode({**workspace, 'gra_focus': query_id})}"
 
 
 @dataclass(frozen=True, slots=True)
-class Asked:
+class ListedTurn:
     """A turn of a conversation, as its list shows it."""
 
     id: str
@@ -46,14 +46,14 @@ class Asked:
     is_running: bool
 
 
-class Mode(Protocol):
-    async def send(self, run: Run) -> Outcome | None:
-        """Ask once, and keep the ids as soon as they are known. None leaves the turn to `follow`."""
+class GenieMode(Protocol):
+    async def send(self, inquiry: Inquiry) -> Outcome | None:
+        """Send the question once, and save its ids as soon as they are known. None means: call `follow`."""
 
-    async def follow(self, run: Run) -> Outcome:
+    async def follow(self, inquiry: Inquiry) -> Outcome:
         """Wait for the end of a turn whose ids are known."""
 
-    async def turns(self, handle: Handle, caller: Caller) -> list[Asked]:
+    async def turns(self, handle: Handle, caller: Caller) -> list[ListedTurn]:
         """List the conversation, oldest first."""
 
     async def cancel(self, handle: Handle, caller: Caller) -> bool: ...

@@ -1,4 +1,4 @@
-"""Rows out of the forms in which Genie gives them with an answer."""
+"""Read the rows that come with Genie's answer, as JSON cells or as a printed table."""
 
 import json
 import re
