@@ -12,7 +12,7 @@ from typing import Any
 import aiohttp
 
 from bot.settings import Settings
-from bot.slack.client import Compose, Json, Slack
+from bot.slack.client import Json, MakeArguments, Slack
 from bot.slack.errors import SlackError, Unreachable
 
 
@@ -30,9 +30,9 @@ class RecordingSlack(Slack):
         self.calls: list[Call] = []  # Those that have ended, oldest first.
         self.loses_next_reply = False  # Set this to see what the bot does when the network drops one.
 
-    async def send(self, method: str, compose: Compose, **options: Any) -> Json:
+    async def send(self, method: str, make_arguments: MakeArguments, **options: Any) -> Json:
         async def noted() -> Json:
-            arguments = await compose()
+            arguments = await make_arguments()
             call.block_types = {block["type"] for block in arguments.get("blocks") or ()}
             return arguments
 

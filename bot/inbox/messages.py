@@ -103,7 +103,7 @@ def _request(bot: Bot, channel: str, message: Json, *, external: bool = False) -
         message_ts=message["ts"],
         has_files=bool(message.get("files")),
         external=external,
-        about=message_text.enclosed(message),
+        about=message_text.forwarded_and_pasted(message),
     )
 
 

@@ -12,20 +12,21 @@ from bot.slack.errors import BadBlocks, SlackError, TooLarge
 from bot.timers import Timers
 
 EVERY_BLOCK = "*"
-# When Slack does not say which block it minds, the newest kinds go first.
-SUSPECTS = (
+# When Slack does not say which block it refuses, the newest types are left out first.
+GUESS_ORDER = (
     *("data_visualization", "image", "data_table", "plan", "context_actions"),
     *("container", "table", "header", "rich_text"),
 )
 POINTER = re.compile(r"json-pointer:/blocks/(\d+)([^\]\s]*)")
-# A refusal may be one message's fault. It counts against the type by how nearly Slack points at the type.
-CONVICTION = 6
+# One refusal may be the fault of one message, so it only adds blame to a type of block: the more, the more
+# exactly Slack's error points at the type. At this much blame, no message uses the type for a while.
+BLAME_LIMIT = 6
 BLAME = {"/type": 6, "": 3}  # By the path within the block. Anything deeper counts 1.
 
 log = structlog.get_logger()
 
 
-class Ladder:
+class RefusedBlocks:
     """Remembers, for a while, the types of block that are refused time after time."""
 
     def __init__(self, timers: Timers) -> None:
@@ -33,27 +34,25 @@ class Ladder:
         self._refused: TTLCache[str, bool] = TTLCache(100, timers.refusal_memory)
 
     @property
-    def refused(self) -> frozenset[str]:
+    def types(self) -> frozenset[str]:
         return frozenset(self._refused)
 
-    def descent(self) -> "Descent":
-        return Descent(self)
-
     def learn(self, taken: set[str], blame: dict[str, int]) -> None:
+        """Clear the types that Slack has just accepted, and add blame to those that it refused."""
         for kind in taken:
             self._blame.pop(kind, None)
         self._blame.update(blame)
         for kind in blame:
-            if self._blame[kind] >= CONVICTION and kind not in self._refused:
+            if self._blame[kind] >= BLAME_LIMIT and kind not in self._refused:
                 log.warning("block_type_refused", type=kind)
                 self._refused[kind] = True
 
 
-class Descent:
-    """One message's way down the ladder."""
+class Fallback:
+    """Chooses ever plainer forms of one message, as Slack refuses each."""
 
-    def __init__(self, ladder: Ladder) -> None:
-        self._ladder = ladder
+    def __init__(self, refused_blocks: RefusedBlocks) -> None:
+        self._refused_blocks = refused_blocks
         self._avoided: frozenset[str] = frozenset()
         self._blocks: tuple[Block, ...] = ()
         self._blame: dict[str, int] = {}
@@ -61,10 +60,10 @@ class Descent:
 
     @property
     def refused(self) -> frozenset[str]:
-        return self._ladder.refused | self._avoided
+        return self._refused_blocks.types | self._avoided
 
-    def offer(self, message: Message) -> Message:
-        """Note what is about to be sent."""
+    def note_sent(self, message: Message) -> Message:
+        """Remember the blocks of a message that is about to be sent, and give it back."""
         self._blocks = message.blocks
         return message
 
@@ -78,10 +77,12 @@ class Descent:
             for index, path in POINTER.findall(" ".join(error.details))
             if int(index) < len(types) and types[int(index)] not in self._avoided
         }
-        guess = next((kind for kind in SUSPECTS if kind in types and kind not in self._avoided), EVERY_BLOCK)
+        guess = next(
+            (kind for kind in GUESS_ORDER if kind in types and kind not in self._avoided), EVERY_BLOCK
+        )
         if isinstance(error, BadBlocks):
             self._blame |= pointed
-        # Of several guesses, only the last is borne out by the message then passing.
+        # If the message now passes, that confirms this guess and none of the earlier ones.
         self._guess = guess if isinstance(error, BadBlocks) and not pointed else None
         for kind in pointed or [guess]:
             self._avoided |= {kind}
@@ -91,10 +92,10 @@ class Descent:
 
     def accepted(self) -> None:
         taken = {block["type"] for block in self._blocks} | ({EVERY_BLOCK} if self._blocks else set())
-        self._ladder.learn(taken, self._blame | ({self._guess: BLAME[""]} if self._guess else {}))
+        self._refused_blocks.learn(taken, self._blame | ({self._guess: BLAME[""]} if self._guess else {}))
         self._blame, self._guess = {}, None
 
 
 def is_about_payload(error: SlackError) -> bool:
-    """Tell whether another form of the message might pass. An error that we do not know might."""
+    """Tell whether another form of the message might pass, as it may after an unknown error."""
     return type(error) in (BadBlocks, TooLarge, SlackError)

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from bot.model import Chart, Frame, Report
 from bot.render import report as render
 from bot.render.charts import Sources
-from bot.render.document import Part, note
+from bot.render.document import ReportPart, note
 from bot.render.drawing import as_lines
 from bot.render.packing import pack
 
@@ -18,9 +18,9 @@ NO_FILE = "This workspace does not take the file, so here is the whole report."
 @dataclass(slots=True)
 class Draft:
     frame: Frame
-    parts: list[Part]
+    parts: list[ReportPart]
     filed: list[int] = field(default_factory=list)  # Parts whose words went as a file.
-    spilled: bool = False  # A report that should have been a file has been added in full.
+    spilled: bool = False  # Slack refused a long report's file, so all of the report was added as messages.
 
     @classmethod
     def of(cls, report: Report, frame: Frame, charts: Sources, refused: frozenset[str]) -> "Draft":
@@ -45,11 +45,11 @@ class Draft:
         self.parts[index] = replace(self.parts[index], items=(note(IN_A_FILE), *late))
         self.filed.append(index)
 
-    def spill(self, report: Report) -> None:
+    def append_whole_report(self, report: Report) -> None:
         """Add the whole report after its opening. The opening has its charts, so here they are only named."""
         items = render.items_of(report, self.frame.workspace_host)
         named = (next(as_lines([item])) if isinstance(item, Chart) else item for item in items)
-        self.parts += map(Part, pack([note(NO_FILE), *named]))
+        self.parts += map(ReportPart, pack([note(NO_FILE), *named]))
         self.spilled = True
 
 

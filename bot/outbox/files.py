@@ -34,7 +34,7 @@ WORKSPACE_REFUSALS = {
 log = structlog.get_logger()
 
 
-class Files:
+class Uploads:
     def __init__(self, slack: Slack, database: Database, timers: Timers) -> None:
         self._slack = slack
         self._database = database
@@ -45,6 +45,7 @@ class Files:
     async def attach(
         self, run_id: int, name: str, place: Place, files: Sequence[File], before_share: Check
     ) -> bool:
+        """Share files once. A file's id is stored first, so after a crash Slack can say if it was shared."""
         name = f"{name}@{posts.place_name(place)}"
 
         async def attempt() -> bool:
@@ -58,25 +59,25 @@ class Files:
                     return not files
                 upload = Upload(taken[0]["id"], complete=all(ids))
                 await self._database.write(posts.save_upload, run_id, name, upload)
-                if not await self._complete(taken, place, before_share):
+                if not await self._complete_upload(taken, place, before_share):
                     return False
             await self._database.write(posts.save_upload, run_id, name, replace(upload, shared=True))
             return upload.complete
 
         async with self._lock(run_id, name):
-            return await self._slack.persist(attempt)
+            return await self._slack.retry(attempt)
 
     async def host_image(self, image: File) -> str | None:
         """Upload an image for use in a block, and give its id once it is usable, or None if it is refused.
 
-        A repeat is harmless: nobody sees it.
+        It is shared nowhere, so uploading it twice does no harm.
         """
 
         async def attempt() -> str | None:
             id = await self._upload(image)
-            return id if id and await self._complete([_entry(id, image)], None, None) else None
+            return id if id and await self._complete_upload([_entry(id, image)], None, None) else None
 
-        if file_id := await self._slack.persist(attempt):
+        if file_id := await self._slack.retry(attempt):
             await wait_until_usable(self._slack, file_id, self._timers)
         return file_id
 
@@ -86,7 +87,7 @@ class Files:
             return None
         try:
             for tries in range(1, UPLOAD_TRIES + 1):
-                slot = await self._slack.insist(
+                slot = await self._slack.call_with_retries(
                     "files.getUploadURLExternal",
                     filename=file.name,
                     length=len(file.content),
@@ -102,7 +103,7 @@ class Files:
             self._note_refusal(error)
         return None
 
-    async def _complete(self, entries: list[Json], place: Place | None, check: Check | None) -> bool:
+    async def _complete_upload(self, entries: list[Json], place: Place | None, check: Check | None) -> bool:
         async def arguments() -> Json:
             if check:
                 await check()
@@ -124,7 +125,7 @@ class Files:
         for poll in range(SHARE_POLLS):
             await asyncio.sleep(self._timers.read_back)
             try:
-                reply = await self._slack.insist("files.info", file=file_id)
+                reply = await self._slack.call_with_retries("files.info", file=file_id)
             except SlackError as error:
                 if error.code == "file_deleted":  # Only someone who saw it could have deleted it.
                     return True
@@ -146,7 +147,7 @@ async def wait_until_usable(slack: Slack, file_id: str, timers: Timers) -> None:
     """Wait until an uploaded image may go in a block. That can take over 10 s, so the caller sets a limit."""
     while True:
         await asyncio.sleep(timers.image_retry)
-        if (await slack.insist("files.info", file=file_id))["file"].get("mimetype"):
+        if (await slack.call_with_retries("files.info", file=file_id))["file"].get("mimetype"):
             return
 
 

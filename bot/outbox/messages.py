@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from bot.locks import Locks
 from bot.model import Place
-from bot.outbox.block_fallback import Descent
+from bot.outbox.block_fallback import Fallback
 from bot.outbox.files import Check
-from bot.outbox.post_once import Compose, Courier, Posted
+from bot.outbox.post_once import Compose, Posted, Poster
 from bot.render.blocks import IN_WORDS, Action, Message
 from bot.slack.client import Json
 from bot.slack.errors import MessageGone, PlaceGone, SlackError
@@ -20,31 +20,31 @@ T = TypeVar("T")
 Draw = Callable[[frozenset[str]], Message]  # Given the types of block to do without.
 
 
-async def descend(
-    descent: Descent, draw: Draw, send: Callable[[Compose], Awaitable[T]], check: Check | None = None
+async def send_with_fallback(
+    fallback: Fallback, draw: Draw, send: Callable[[Compose], Awaitable[T]], check: Check | None = None
 ) -> T:
     """Send ever plainer drawings of a message until Slack takes one."""
 
     async def compose() -> Message:
         if check:
             await check()
-        return descent.offer(draw(descent.refused))
+        return fallback.note_sent(draw(fallback.refused))
 
     while True:
         try:
             result = await send(compose)
         except SlackError as error:
-            if not descent.step_down(error):
+            if not fallback.step_down(error):
                 raise
         else:
-            descent.accepted()
+            fallback.accepted()
             return result
 
 
 class Messages:
-    def __init__(self, courier: Courier, database: Database) -> None:
+    def __init__(self, poster: Poster, database: Database) -> None:
         self.lock = Locks()
-        self._courier = courier
+        self._poster = poster
         self._database = database
 
     async def post(
@@ -53,12 +53,12 @@ class Messages:
         name: str,
         place: Place,
         draw: Draw,
-        descent: Descent,
+        fallback: Fallback,
         *,
         rank: float = 0,
         check: Check | None = None,
     ) -> Posted | None:
-        """Post a message unless it is there already. Return None if the post was closed first."""
+        """Post a message unless it is there already. Return None if its run has ended and barred it."""
         intent = Intent.new(place)
         async with self.lock(run_id, name):
             post = await self._database.write(posts.begin_post, run_id, name, intent)
@@ -73,41 +73,37 @@ class Messages:
                     intent = post.intent
                 else:
                     await self._database.write(posts.move_post, run_id, name, intent)
-                ts = await descend(
-                    descent, draw, lambda new: self._courier.deliver(intent, new, rank=rank), check
+                ts = await send_with_fallback(
+                    fallback, draw, lambda new: self._poster.post(intent, new, rank=rank), check
                 )
                 found = Posted(place.channel, ts)
             post = await self._database.write(posts.finish_post, run_id, name, found.ts)
-            if post.ts != found.ts:  # Another replica posted it, or closed it, while we were at it.
-                await self._courier.delete(found.channel, found.ts)
+            if post.ts != found.ts:  # Another replica posted it, or closed it, in the meantime.
+                await self._poster.delete(found.channel, found.ts)
             return _posted(post)
 
     async def locate(self, post: Post | None) -> Posted | None:
-        """Find a post's message, asking Slack if its outcome was never learnt."""
+        """Find a post's message. If no ts was recorded, search Slack for it."""
         if not post or not post.intent.place.channel:
             return None
         with suppress(PlaceGone):
-            if ts := post.ts or await self._courier.find(post.intent):
+            if ts := post.ts or await self._poster.find(post.intent):
                 return Posted(post.intent.place.channel, ts)
         return None
 
-    async def edit(self, posted: Posted, draw: Draw, descent: Descent) -> None:
+    async def edit(self, posted: Posted, draw: Draw, fallback: Fallback) -> None:
         with suppress(MessageGone):
-            await descend(descent, draw, lambda new: self._courier.edit(posted, new))
+            await send_with_fallback(fallback, draw, lambda new: self._poster.edit(posted, new))
 
     async def _delete_if_unfinished(self, post: Post) -> None:
-        """Delete a progress message that reached Slack after its run had ended and looked for it in vain.
+        """Delete a progress message that reached Slack only after its run had ended.
 
         That happens when its poster is killed in the middle of the post. Nothing else would remove its Stop.
         """
         channel = post.intent.place.channel
         with suppress(PlaceGone):
-            if (
-                channel
-                and (message := await self._courier.find_message(post.intent))
-                and _shows_stop(message)
-            ):
-                await self._courier.delete(channel, message["ts"])
+            if channel and (message := await self._poster.find_message(post.intent)) and _shows_stop(message):
+                await self._poster.delete(channel, message["ts"])
 
 
 def _shows_stop(message: Json) -> bool:

@@ -1,4 +1,4 @@
-"""The way into Slack for everything that a run says.
+"""Everything that the bot posts, edits or uploads goes through here.
 
 Each method may be called again after a crash at any point, and waits out outages until it is cancelled.
 It raises PlaceGone if the place takes no more messages, and another SlackError only if no form will do.
@@ -11,10 +11,10 @@ from functools import partial
 import structlog
 
 from bot.model import Chart, File, Frame, Place, Report, is_dm
-from bot.outbox.block_fallback import Ladder
-from bot.outbox.files import Check, Files
-from bot.outbox.messages import Draw, Messages, descend
-from bot.outbox.post_once import Compose, Courier, Posted
+from bot.outbox.block_fallback import Fallback, RefusedBlocks
+from bot.outbox.files import Check, Uploads
+from bot.outbox.messages import Draw, Messages, send_with_fallback
+from bot.outbox.post_once import Compose, Posted, Poster
 from bot.outbox.progress import Progress
 from bot.outbox.reports import Reports
 from bot.outbox.status import Status, Statuses
@@ -39,17 +39,17 @@ class Outbox:
         self._database = database
         self._timers = timers
         self._replicas = 1
-        self._edits = slack.lane("chat.update")
-        self._ladder = Ladder(timers)
-        self._files = Files(slack, database, timers)
+        self._edit_limiter = slack.limiter("chat.update")
+        self._refused_blocks = RefusedBlocks(timers)
+        self._uploads = Uploads(slack, database, timers)
         self._statuses = Statuses(slack, timers)
-        self._courier = courier = Courier(slack, timers)
-        self._messages = Messages(courier, database)
-        self._reports = Reports(courier, self._files, self._ladder, database)
-        self.progress = Progress(self._messages, courier, self._ladder, database, timers)
+        self._poster = poster = Poster(slack, timers)
+        self._messages = Messages(poster, database)
+        self._reports = Reports(poster, self._uploads, self._refused_blocks, database)
+        self.progress = Progress(self._messages, poster, self._refused_blocks, database, timers)
 
     def start(self) -> None:
-        """Begin to keep within this replica's share of the workspace's edits."""
+        """Start to space out edits. Slack's limit is for the whole workspace, so replicas share it."""
         self.replicas = self._replicas
 
     async def close(self) -> None:
@@ -63,7 +63,7 @@ class Outbox:
     @replicas.setter
     def replicas(self, count: int) -> None:
         self._replicas = max(count, 1)
-        self._edits.spacing = self._timers.edit_spacing * self._replicas
+        self._edit_limiter.spacing = self._timers.edit_spacing * self._replicas
 
     async def post(self, run_id: int, name: str, place: Place, message: Message) -> Posted:
         """Post a message, once for each name in a run."""
@@ -72,9 +72,11 @@ class Outbox:
     async def post_drawn(
         self, run_id: int, name: str, place: Place, draw: Draw, *, before_post: Check | None = None
     ) -> Posted:
-        """Post a message that has plainer forms of its own, once for each name in a run."""
-        with _callers(before_post) as check:
-            posted = await self._messages.post(run_id, name, place, draw, self._ladder.descent(), check=check)
+        """Like `post`, for a message that is drawn anew without each type of block that Slack refuses."""
+        with _keeping_check_errors(before_post) as check:
+            posted = await self._messages.post(
+                run_id, name, place, draw, Fallback(self._refused_blocks), check=check
+            )
         assert posted, "Only progress is ever closed."
         return posted
 
@@ -83,10 +85,11 @@ class Outbox:
 
     async def say(self, place: Place, message: Message) -> Posted:
         """Post a message that belongs to no run. Nothing is stored, and a long outage raises Unreachable."""
-        send = partial(self._courier.deliver, posts.Intent.new(place))
+        send = partial(self._poster.post, posts.Intent.new(place))
         async with self._slack.within():
             return Posted(
-                place.channel, await descend(self._ladder.descent(), partial(without, message), send)
+                place.channel,
+                await send_with_fallback(Fallback(self._refused_blocks), partial(without, message), send),
             )
 
     async def edit(self, run_id: int, name: str, message: Message) -> None:
@@ -94,16 +97,16 @@ class Outbox:
         async with self._messages.lock(run_id, name):
             post = await self._database.read(posts.find_post, run_id, name)
             if posted := await self._messages.locate(post):
-                await self._messages.edit(posted, partial(without, message), self._ladder.descent())
+                await self._messages.edit(posted, partial(without, message), Fallback(self._refused_blocks))
 
     async def host_image(self, image: File) -> str | None:
         """Give the id under which an image can go in a report, or None if Slack refuses the upload.
 
         A SlackError means that it cannot go in a block, but might still be shared as a file.
         """
-        if not takes_images(self._ladder.refused):
+        if not takes_images(self._refused_blocks.types):
             raise BadBlocks("image_block_refused")
-        return await self._files.host_image(image)
+        return await self._uploads.host_image(image)
 
     async def post_report(
         self,
@@ -116,7 +119,7 @@ class Outbox:
         before_part: Check | None = None,
     ) -> Posted:
         """Post a whole report, once in each place, and return its first message."""
-        with _callers(before_part) as check:
+        with _keeping_check_errors(before_part) as check:
             return await self._reports.post(run_id, place, report, frame, charts or {}, check)
 
     async def has_begun_report(self, run_id: int, place: Place) -> bool:
@@ -129,7 +132,7 @@ class Outbox:
 
     async def mark_edited(self, run_id: int, *, before_edit: Check | None = None) -> bool:
         """Try for a while to make a report say that its question was edited. Tell whether it does."""
-        with suppress(SlackError), _callers(before_edit) as check:
+        with suppress(SlackError), _keeping_check_errors(before_edit) as check:
             async with self._slack.within():
                 return await self._reports.mark_edited(run_id, check)
         return False
@@ -144,8 +147,8 @@ class Outbox:
         before_share: Check | None = None,
     ) -> bool:
         """Share files in one message, once in each place. Return False if Slack refused any of them."""
-        with _callers(before_share) as check:
-            return await self._files.attach(run_id, name, place, files, check)
+        with _keeping_check_errors(before_share) as check:
+            return await self._uploads.attach(run_id, name, place, files, check)
 
     async def status(self, place: Place, status: Status, *, title: str = "", user: str = "") -> None:
         """Set a thread's agent status, where the workspace has one."""
@@ -166,37 +169,37 @@ class Outbox:
                             Place(place.channel, place.thread_ts if has_replies else None), message
                         )
                     else:
-                        await self._tell("chat.postEphemeral", here, message)
+                        await self._post_ephemeral(here, message)
                 except PlaceGone:
                     await self.say(Place(await self._directory.dm(user)), message)
         except SlackError as error:
             log.warning("notice_not_sent", error=error.code)
 
-    async def _tell(self, method: str, where: Json, message: Message) -> None:
+    async def _post_ephemeral(self, where: Json, message: Message) -> None:
         async def send(compose: Compose) -> None:
             arguments = content(await compose()) | NO_UNFURLS | where
-            await self._slack.persist(lambda: self._slack.call(method, **arguments))
+            await self._slack.retry(lambda: self._slack.call("chat.postEphemeral", **arguments))
 
-        await descend(self._ladder.descent(), partial(without, message), send)
+        await send_with_fallback(Fallback(self._refused_blocks), partial(without, message), send)
 
 
-class _Withheld(Exception):
+class _CheckFailed(Exception):
     def __init__(self, reason: SlackError) -> None:
         self.reason = reason
 
 
 @contextmanager
-def _callers(check: Check | None) -> Iterator[Check]:
-    """Carry a failed look-up in the caller's check back out, lest it be taken for a refused message."""
+def _keeping_check_errors(check: Check | None) -> Iterator[Check]:
+    """Pass a SlackError from the caller's check back to the caller, so it is not taken for a refused post."""
 
     async def wrapped() -> None:
         try:
             if check:
                 await check()
         except SlackError as error:
-            raise _Withheld(error) from error
+            raise _CheckFailed(error) from error
 
     try:
         yield wrapped
-    except _Withheld as withheld:
+    except _CheckFailed as withheld:
         raise withheld.reason from None

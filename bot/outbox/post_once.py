@@ -1,4 +1,7 @@
-"""Posting one message exactly once, although Slack has no idempotency key."""
+"""Post one message exactly once, although Slack has no idempotency key.
+
+Each message carries its intent's token as metadata. After a lost reply, the thread is searched for the token.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -18,7 +21,7 @@ T = TypeVar("T")
 Compose = Callable[[], Awaitable[Message]]  # Awaited right before each request.
 
 EVENT_TYPE = "geniebot_post"  # With a dot in it, Slack would drop the metadata and only warn.
-INTERNAL_ERRORS = 8
+MAX_INTERNAL_ERRORS = 8
 CLOCK_SKEW = 900  # Seconds by which our clock may be ahead of Slack's.
 
 log = structlog.get_logger()
@@ -30,12 +33,12 @@ class Posted:
     ts: str
 
 
-class Courier:
+class Poster:
     def __init__(self, slack: Slack, timers: Timers) -> None:
         self._slack = slack
         self._timers = timers
 
-    async def deliver(self, intent: Intent, compose: Compose, *, rank: float = 0) -> str:
+    async def post(self, intent: Intent, compose: Compose, *, rank: float = 0) -> str:
         """Post a message that is not yet in Slack, through any outage, and return its ts."""
         place = intent.place
 
@@ -63,7 +66,7 @@ class Courier:
                 raise PlaceGone("thread_not_found")
             return str(reply["ts"])
 
-        return await self._persist(attempt, compose)
+        return await self._retry(attempt, compose)
 
     async def find(self, intent: Intent) -> str | None:
         """Find the ts of a message that may or may not have been posted."""
@@ -89,12 +92,12 @@ class Courier:
 
     async def edit(self, posted: Posted, compose: Compose) -> None:
         """Edit a message, through any outage."""
-        await self._persist(lambda compose: self.try_edit(posted, compose, requeue=True), compose)
+        await self._retry(lambda compose: self.try_edit(posted, compose, requeue=True), compose)
 
     async def try_edit(
         self, posted: Posted, compose: Compose, *, rank: float = 0, requeue: bool = False
     ) -> None:
-        """Make one attempt at an edit. The metadata stays, because it is not sent again."""
+        """Make one attempt at an edit. Slack keeps a message's metadata if an edit sends none."""
 
         async def arguments() -> Json:
             return content(await compose()) | {"channel": posted.channel, "ts": posted.ts}
@@ -103,10 +106,10 @@ class Courier:
 
     async def delete(self, channel: str, ts: str) -> None:
         with suppress(SlackError):  # It is gone already, or out of our reach.
-            await self._slack.insist("chat.delete", channel=channel, ts=ts)
+            await self._slack.call_with_retries("chat.delete", channel=channel, ts=ts)
 
-    async def _persist(self, attempt: Callable[[Compose], Awaitable[T]], compose: Compose) -> T:
-        """Wait out outages, but take Slack's failing on the same blocks time after time as a refusal."""
+    async def _retry(self, attempt: Callable[[Compose], Awaitable[T]], compose: Compose) -> T:
+        """Retry through outages. If Slack keeps failing on a message with blocks, treat that as a refusal."""
         failures, has_blocks = 0, False
 
         async def noted() -> Message:
@@ -121,15 +124,15 @@ class Courier:
                 return await attempt(noted)
             except Unreachable as error:
                 failures += has_blocks and error.code in ("internal_error", "fatal_error")
-                if failures == INTERNAL_ERRORS:
+                if failures == MAX_INTERNAL_ERRORS:
                     raise SlackError(error.code) from error
                 raise
 
-        return await self._slack.persist(counted)
+        return await self._slack.retry(counted)
 
     async def _search(self, method: str, intent: Intent, *, ts: str | None = None) -> Json | None:
         listing = pages(
-            self._slack.insist,
+            self._slack.call_with_retries,
             method,
             "messages",
             channel=intent.place.channel,

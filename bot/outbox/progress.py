@@ -1,4 +1,4 @@
-"""Each run's progress message. All of them share what final edits leave of the chat.update budget."""
+"""Each run's progress message. Slack limits edits, so updates are merged, and final states go first."""
 
 import asyncio
 import time
@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import structlog
 
 from bot.model import Place
-from bot.outbox.block_fallback import Descent, Ladder
-from bot.outbox.messages import Draw, Messages, descend
-from bot.outbox.post_once import Compose, Courier, Posted
+from bot.outbox.block_fallback import Fallback, RefusedBlocks
+from bot.outbox.messages import Draw, Messages, send_with_fallback
+from bot.outbox.post_once import Compose, Posted, Poster
 from bot.render.blocks import Message
 from bot.slack.errors import MessageGone, NotSent, PlaceGone, SlackError, Unreachable
 from bot.slack.rate_limit import AFTER_REPORTS
@@ -24,176 +24,183 @@ log = structlog.get_logger()
 
 
 class _Unchanged(Exception):
-    """The message already shows this, so the turn goes to another."""
+    """The message already shows this state, so its place in the rate limit is given up."""
 
 
 @dataclass(slots=True)
-class _Run:
+class _ProgressMessage:
     draw: Draw
-    descent: Descent
+    fallback: Fallback
     posted: Posted | None = None
     shown: int | None = None  # A hash of what the message shows, when that is known.
     changed_at: float = field(default_factory=time.monotonic)
-    dirty: bool = False
+    dirty: bool = False  # There is a newer state than the one that was last drawn.
     ended: bool = False
-    on_the_wire: bool = False  # An edit has been drawn, and Slack has not yet replied.
+    is_edit_in_flight: bool = False  # An edit has been drawn, and Slack has not yet replied.
     in_doubt: bool = False  # An edit's reply was lost, so it may still land.
     editor: asyncio.Task[None] | None = None
 
 
 class Progress:
     def __init__(
-        self, messages: Messages, courier: Courier, ladder: Ladder, database: Database, timers: Timers
+        self,
+        messages: Messages,
+        poster: Poster,
+        refused_blocks: RefusedBlocks,
+        database: Database,
+        timers: Timers,
     ) -> None:
         self._messages = messages
-        self._courier = courier
-        self._ladder = ladder
+        self._poster = poster
+        self._refused_blocks = refused_blocks
         self._database = database
         self._timers = timers
-        self._runs: dict[int, _Run] = {}
+        self._states: dict[int, _ProgressMessage] = {}
         self._editors: dict[asyncio.Task[None], int] = {}
 
     async def open(self, run_id: int, place: Place, draw: Draw) -> Posted | None:
         """Post the message, or find the one that exists. Return None if the run settled without one."""
-        run = self._runs.setdefault(run_id, _Run(draw, self._ladder.descent()))
-        if not (run.dirty or run.ended or run.posted):  # An earlier opening may have failed.
-            run.draw = draw
+        state = self._states.setdefault(run_id, _ProgressMessage(draw, Fallback(self._refused_blocks)))
+        if not (state.dirty or state.ended or state.posted):  # An earlier opening may have failed.
+            state.draw = draw
         drawn = None
 
         def newest(refused: frozenset[str]) -> Message:
             nonlocal drawn
-            message = run.draw(refused)
+            message = state.draw(refused)
             drawn = _fingerprint(message)
             return message
 
-        posted = await self._messages.post(run_id, NAME, place, newest, run.descent, rank=AFTER_REPORTS)
+        posted = await self._messages.post(run_id, NAME, place, newest, state.fallback, rank=AFTER_REPORTS)
         if drawn is not None:
-            run.posted, run.shown, run.changed_at = posted, drawn, time.monotonic()
-        if self._runs.get(run_id) is run:
-            if run.dirty:
-                self.update(run_id, run.draw)
-            elif not run.posted and not run.ended:
-                del self._runs[run_id]  # It may be settled, or another replica's. An update finds out.
+            state.posted, state.shown, state.changed_at = posted, drawn, time.monotonic()
+        if self._states.get(run_id) is state:
+            if state.dirty:
+                self.update(run_id, state.draw)
+            elif not state.posted and not state.ended:
+                del self._states[run_id]  # If an update comes, `_adopt` reads the row again.
         return posted
 
     def update(self, run_id: int, draw: Draw) -> None:
         """Show this state soon, unless a newer one comes first."""
-        if not (run := self._runs.get(run_id)):
-            run = self._runs[run_id] = _Run(draw, self._ladder.descent())
-        if run.ended:
+        if not (state := self._states.get(run_id)):
+            state = self._states[run_id] = _ProgressMessage(draw, Fallback(self._refused_blocks))
+        if state.ended:
             return
-        run.draw, run.dirty = draw, True
-        if not run.editor:
-            run.editor = asyncio.create_task(self._keep_up(run_id, run))
-            self._editors[run.editor] = run_id
-            run.editor.add_done_callback(self._editors.pop)
+        state.draw, state.dirty = draw, True
+        if not state.editor:
+            state.editor = asyncio.create_task(self._edit_until_current(run_id, state))
+            self._editors[state.editor] = run_id
+            state.editor.add_done_callback(self._editors.pop)
 
     async def settle(self, run_id: int, draw: Draw) -> None:
         """Show the final state, ahead of all progress."""
-        run = self._runs.setdefault(run_id, _Run(draw, self._ladder.descent()))
-        run.draw = draw  # A post that still waits for its turn will show this at once.
-        self._stop(run)
+        state = self._states.setdefault(run_id, _ProgressMessage(draw, Fallback(self._refused_blocks)))
+        state.draw = draw  # A post that still waits for its turn will show this at once.
+        self._stop(state)
         try:
             if editors := [editor for editor, owner in self._editors.items() if owner == run_id]:
                 await asyncio.wait(editors)
-            if run.in_doubt:
+            if state.in_doubt:
                 await asyncio.sleep(self._timers.read_back)
             async with self._messages.lock(run_id, NAME):
                 post = await self._database.write(posts.close_post, run_id, NAME)
                 if posted := await self._messages.locate(post):
                     with suppress(PlaceGone, _Unchanged):
-                        await self._messages.edit(posted, lambda refused: _news(run, refused), run.descent)
+                        await self._messages.edit(
+                            posted, lambda refused: _draw_if_changed(state, refused), state.fallback
+                        )
         finally:
-            self._runs.pop(run_id, None)
+            self._states.pop(run_id, None)
 
     def drop(self, run_id: int) -> None:
         """Stop editing, and leave the message as it is."""
-        if run := self._runs.pop(run_id, None):
-            self._stop(run)
+        if state := self._states.pop(run_id, None):
+            self._stop(state)
 
     async def close(self) -> None:
         editors = list(self._editors)
         for editor in editors:
             editor.cancel()
         await asyncio.gather(*editors, return_exceptions=True)
-        self._runs.clear()
+        self._states.clear()
 
-    def _stop(self, run: _Run) -> None:
-        run.ended = True
-        # Cancelling would not recall a request, only hide when it lands.
-        if run.editor and not run.on_the_wire:
-            run.editor.cancel()
+    def _stop(self, state: _ProgressMessage) -> None:
+        state.ended = True
+        # An edit in flight is left to finish, or it could land after the final one.
+        if state.editor and not state.is_edit_in_flight:
+            state.editor.cancel()
 
-    async def _keep_up(self, run_id: int, run: _Run) -> None:
+    async def _edit_until_current(self, run_id: int, state: _ProgressMessage) -> None:
         try:
-            if not run.posted and not await self._adopt(run_id, run):
+            if not state.posted and not await self._adopt(run_id, state):
                 return
-            while run.dirty and not run.ended:
-                if (rest := await self._edit(run)) and not run.ended:
-                    await asyncio.sleep(rest)
+            while state.dirty and not state.ended:
+                if (pause := await self._edit(state)) and not state.ended:
+                    await asyncio.sleep(pause)
         except (PlaceGone, MessageGone):
-            run.ended = True
+            state.ended = True
         except Exception as error:  # A report never depends on progress.
             log.warning("progress_failed", run=run_id, error=getattr(error, "code", type(error).__name__))
         finally:
-            run.editor = None
+            state.editor = None
 
-    async def _adopt(self, run_id: int, run: _Run) -> bool:
-        """Take up a message that is being posted, or that another process posted."""
+    async def _adopt(self, run_id: int, state: _ProgressMessage) -> bool:
+        """Find the message that another task or process posted, and tell whether there is one to edit."""
         async with self._messages.lock(run_id, NAME):
-            if run.posted:
+            if state.posted:
                 return True
             post = await self._database.read(posts.find_post, run_id, NAME)
             # With no ts, its poster was killed before it could record whether Slack took the message.
             if post and not (post.ts or post.closed) and (found := await self._messages.locate(post)):
                 post = await self._database.write(posts.finish_post, run_id, NAME, found.ts)
             if post and post.closed:
-                self._runs.pop(run_id, None)
+                self._states.pop(run_id, None)
             elif post and post.ts:
-                run.posted = Posted(post.intent.place.channel, post.ts)
-        return run.posted is not None
+                state.posted = Posted(post.intent.place.channel, post.ts)
+        return state.posted is not None
 
-    async def _edit(self, run: _Run) -> float:
-        """Wait for a turn and show the newest state. Return how long to rest."""
-        assert run.posted
-        posted, offered = run.posted, None
+    async def _edit(self, state: _ProgressMessage) -> float:
+        """Wait for the rate limit and show the newest state. Return the pause before the next edit."""
+        assert state.posted
+        posted, offered = state.posted, None
 
         def newest(refused: frozenset[str]) -> Message:
             nonlocal offered
-            run.dirty = False
-            message = _news(run, refused)
-            offered, run.on_the_wire = _fingerprint(message), True
+            state.dirty = False
+            message = _draw_if_changed(state, refused)
+            offered, state.is_edit_in_flight = _fingerprint(message), True
             return message
 
         async def send(compose: Compose) -> None:
-            if run.ended:
+            if state.ended:
                 raise _Unchanged
             try:
-                await self._courier.try_edit(posted, compose, rank=run.changed_at)
+                await self._poster.try_edit(posted, compose, rank=state.changed_at)
             finally:
-                run.on_the_wire = False
+                state.is_edit_in_flight = False
 
         try:
-            await descend(run.descent, newest, send)
+            await send_with_fallback(state.fallback, newest, send)
         except _Unchanged:
             return 0
         except Unreachable as error:
-            run.dirty = True
+            state.dirty = True
             if not isinstance(error, NotSent):
-                run.shown, run.in_doubt = None, True
+                state.shown, state.in_doubt = None, True
             return max(self._timers.progress_interval, self._timers.slack_retry)
         except SlackError as error:
             if isinstance(error, PlaceGone | MessageGone):
                 raise
             log.warning("progress_refused", error=error.code)
         else:
-            run.shown, run.changed_at, run.in_doubt = offered, time.monotonic(), False
+            state.shown, state.changed_at, state.in_doubt = offered, time.monotonic(), False
         return self._timers.progress_interval
 
 
-def _news(run: _Run, refused: frozenset[str]) -> Message:
-    message = run.draw(refused)
-    if _fingerprint(message) == run.shown:
+def _draw_if_changed(state: _ProgressMessage, refused: frozenset[str]) -> Message:
+    message = state.draw(refused)
+    if _fingerprint(message) == state.shown:
         raise _Unchanged
     return message
 

@@ -5,18 +5,16 @@ So after a crash only one part is in doubt: the first without a ts.
 """
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from bot import metrics
 from bot.locks import Locks
-from bot.model import Chart, Frame, Place, Prose, Report, Table
-from bot.outbox.block_fallback import Descent, Ladder, is_about_payload
+from bot.model import Chart, Frame, Place, Report
+from bot.outbox.block_fallback import Fallback, RefusedBlocks, is_about_payload
 from bot.outbox.draft import Draft
-from bot.outbox.files import Check, Files
-from bot.outbox.post_once import Compose, Courier, Posted
+from bot.outbox.files import Check, Uploads
+from bot.outbox.post_once import Compose, Posted, Poster
 from bot.render import report as render
 from bot.render.blocks import Message
 from bot.render.charts import Sources
@@ -24,34 +22,35 @@ from bot.render.document import Picture
 from bot.slack.errors import SlackError, TooLarge
 from bot.store import posts
 from bot.store.database import Database
-from bot.store.posts import Intent, Layout
-
-T = TypeVar("T")
+from bot.store.posts import Intent, ReportLayout
 
 NO_MESSAGE = "-"  # Stands for the ts of a part that only a file could carry.
-QUICK_SIZE = 12_000  # Characters. A usual report is less, and is spared the wait for a thread.
 
 
-class _Overtaken(Exception):
-    """Another replica changed the stored layout, so the work starts again from there."""
+class _LayoutChanged(Exception):
+    """Another replica changed the stored layout, so posting starts again from that layout."""
 
 
 @dataclass(slots=True)
-class _Job:
+class _Posting:
+    """A report that is being posted in one place."""
+
     run_id: int
     intent: Intent
     draft: Draft
-    stored: str
-    posted: list[str]
+    stored: str  # The draft as the database has it.
+    posted: list[str]  # The ts of each part so far.
     check: Check
-    in_doubt: bool
+    in_doubt: bool  # The next part may be in Slack already, since an earlier attempt was interrupted.
 
 
 class Reports:
-    def __init__(self, courier: Courier, files: Files, ladder: Ladder, database: Database) -> None:
-        self._courier = courier
-        self._files = files
-        self._ladder = ladder
+    def __init__(
+        self, poster: Poster, uploads: Uploads, refused_blocks: RefusedBlocks, database: Database
+    ) -> None:
+        self._poster = poster
+        self._uploads = uploads
+        self._refused_blocks = refused_blocks
         self._database = database
         self._lock = Locks()
 
@@ -61,10 +60,10 @@ class Reports:
         async with self._lock(run_id):
             while True:
                 try:
-                    job = await self._post(run_id, place, report, frame, charts, check)
-                except _Overtaken:
+                    posting = await self._post(run_id, place, report, frame, charts, check)
+                except _LayoutChanged:
                     continue
-                ts = next((ts for ts in job.posted if ts != NO_MESSAGE), place.thread_ts or "")
+                ts = next((ts for ts in posting.posted if ts != NO_MESSAGE), place.thread_ts or "")
                 return Posted(place.channel, ts)
 
     async def late_charts(self, run_id: int) -> list[Chart]:
@@ -72,126 +71,121 @@ class Reports:
         return (await _load(layout)).late_charts(len(layout.posted)) if layout else []
 
     async def mark_edited(self, run_id: int, check: Check) -> bool:
-        """Edit into a report's ending that its question was edited, and tell whether it now says so."""
+        """Edit a report's last message to say that its question was edited. Tell whether it now says so."""
         async with self._lock(run_id):
             if not (layout := await self._database.read(posts.latest_layout, run_id)):
                 return False
-            job = await _resume(run_id, layout, check)
-            if job.draft.frame.question_edited:
+            posting = await _resume(run_id, layout, check)
+            if posting.draft.frame.question_edited:
                 return True
-            index, part = next((index, part) for index, part in enumerate(job.draft.parts) if part.ending)
+            index, part = next((index, part) for index, part in enumerate(posting.draft.parts) if part.ending)
             # An edit would hide an image. A Chart may be an image too, in a layout from an earlier release.
             if any(isinstance(item, Picture | Chart) for item in part.items):
                 return False
-            job.draft.frame = replace(job.draft.frame, question_edited=True)
-            descent = self._ladder.descent()
-            posted = Posted(job.intent.place.channel, job.posted[index])
-            await self._courier.edit(posted, _composer(job, index, descent, descent.refused))
-            with suppress(_Overtaken):
-                await self._save(job)
+            posting.draft.frame = replace(posting.draft.frame, question_edited=True)
+            fallback = Fallback(self._refused_blocks)
+            posted = Posted(posting.intent.place.channel, posting.posted[index])
+            await self._poster.edit(posted, _composer(posting, index, fallback, fallback.refused))
+            with suppress(_LayoutChanged):
+                await self._save(posting)
             return True
 
     async def _post(
         self, run_id: int, place: Place, report: Report, frame: Frame, charts: Sources, check: Check
-    ) -> _Job:
-        size, refused, intent = _size(report), self._ladder.refused, Intent.new(place)
-        draft = await _compute(size, lambda: Draft.of(report, frame, charts, refused))
-        layout = await self._database.write(
-            posts.begin_layout, run_id, intent, await _compute(size, draft.dump)
-        )
+    ) -> _Posting:
+        refused, intent = self._refused_blocks.types, Intent.new(place)
+
+        def lay_out() -> tuple[Draft, str]:
+            draft = Draft.of(report, frame, charts, refused)
+            return draft, draft.dump()
+
+        draft, content = await asyncio.to_thread(lay_out)
+        layout = await self._database.write(posts.begin_layout, run_id, intent, content)
         if layout.intent == intent:
-            job = _Job(run_id, intent, draft, layout.content, [], check, in_doubt=False)
+            posting = _Posting(run_id, intent, draft, layout.content, [], check, in_doubt=False)
         else:
-            job = await _resume(run_id, layout, check)
-        await self._post_rest(job)
-        whole = None if job.draft.spilled else await _compute(size, lambda: render.overflow(report))
-        if whole and not await self._files.attach(run_id, "report", place, [whole], check):
-            await asyncio.to_thread(job.draft.spill, report)
-            await self._save(job)
-            await self._post_rest(job)
-        return job
+            posting = await _resume(run_id, layout, check)
+        await self._post_rest(posting)
+        whole = None if posting.draft.spilled else await asyncio.to_thread(render.overflow, report)
+        if whole and not await self._uploads.attach(run_id, "report", place, [whole], check):
+            await asyncio.to_thread(posting.draft.append_whole_report, report)
+            await self._save(posting)
+            await self._post_rest(posting)
+        return posting
 
-    async def _post_rest(self, job: _Job) -> None:
-        while (index := len(job.posted)) < len(job.draft.parts):
-            intent = replace(job.intent, token=f"{job.intent.token}-{index}")
-            found = await self._courier.find(intent) if job.in_doubt else None
-            job.in_doubt = False
-            job.posted.append(found or await self._post_part(job, index, intent))
-            await self._database.write(posts.advance_layout, job.run_id, intent.place, job.posted)
-        job.in_doubt = False
+    async def _post_rest(self, posting: _Posting) -> None:
+        while (index := len(posting.posted)) < len(posting.draft.parts):
+            intent = replace(posting.intent, token=f"{posting.intent.token}-{index}")
+            found = await self._poster.find(intent) if posting.in_doubt else None
+            posting.in_doubt = False
+            posting.posted.append(found or await self._post_part(posting, index, intent))
+            await self._database.write(posts.advance_layout, posting.run_id, intent.place, posting.posted)
+        posting.in_doubt = False
 
-    async def _post_part(self, job: _Job, index: int, intent: Intent) -> str:
-        """Go down the ladder: smaller, plainer, text alone, a file."""
-        draft, descent = job.draft, self._ladder.descent()
+    async def _post_part(self, posting: _Posting, index: int, intent: Intent) -> str:
+        """Post one part. If Slack refuses it, try it smaller, then plainer, then as text, then as a file."""
+        draft, fallback = posting.draft, Fallback(self._refused_blocks)
         while True:
-            refused = descent.refused
+            refused = fallback.refused
             fitted = render.fit(draft.parts[index], draft.frame, refused=refused)
             if fitted != (draft.parts[index],):
-                await self._replace(job, index, fitted)
+                await self._replace(posting, index, fitted)
             try:
-                ts = await self._courier.deliver(intent, _composer(job, index, descent, refused))
+                ts = await self._poster.post(intent, _composer(posting, index, fallback, refused))
             except SlackError as error:
                 if isinstance(error, TooLarge) and (halves := render.split(draft.parts[index])):
-                    await self._replace(job, index, halves)
-                elif not descent.step_down(error) and not await self._file_part(job, index, error):
+                    await self._replace(posting, index, halves)
+                elif not fallback.step_down(error) and not await self._send_as_file(posting, index, error):
                     return NO_MESSAGE
             else:
-                descent.accepted()
+                fallback.accepted()
                 return ts
 
-    async def _replace(self, job: _Job, index: int, pieces: tuple[render.Part, ...]) -> None:
+    async def _replace(self, posting: _Posting, index: int, pieces: tuple[render.ReportPart, ...]) -> None:
         if len(pieces) > 1:
             metrics.FALLBACKS.labels("split").inc()
-        job.draft.parts[index : index + 1] = pieces
-        await self._save(job)
+        posting.draft.parts[index : index + 1] = pieces
+        await self._save(posting)
 
-    async def _file_part(self, job: _Job, index: int, error: SlackError) -> bool:
+    async def _send_as_file(self, posting: _Posting, index: int, error: SlackError) -> bool:
         """Send a refused part as a file, and tell whether there is now a note to post in its place."""
         if not is_about_payload(error):
             raise error
-        if index in job.draft.filed:
+        if index in posting.draft.filed:
             return False
-        file = render.as_file([job.draft.parts[index]])
-        if not await self._files.attach(job.run_id, f"part-{index}", job.intent.place, [file], job.check):
+        file = render.as_file([posting.draft.parts[index]])
+        if not await self._uploads.attach(
+            posting.run_id, f"part-{index}", posting.intent.place, [file], posting.check
+        ):
             raise error
         metrics.FALLBACKS.labels("file").inc()
-        job.draft.point_to_file(index)
-        await self._save(job)
+        posting.draft.point_to_file(index)
+        await self._save(posting)
         return True
 
-    async def _save(self, job: _Job) -> None:
-        content = await _compute(len(job.stored) // 4, job.draft.dump)
+    async def _save(self, posting: _Posting) -> None:
+        content = await asyncio.to_thread(posting.draft.dump)
         if not await self._database.write(
-            posts.change_layout, job.run_id, job.intent.place, job.stored, content
+            posts.change_layout, posting.run_id, posting.intent.place, posting.stored, content
         ):
-            raise _Overtaken
-        job.stored = content
+            raise _LayoutChanged
+        posting.stored = content
 
 
-def _composer(job: _Job, index: int, descent: Descent, refused: frozenset[str]) -> Compose:
-    draft = job.draft
+def _composer(posting: _Posting, index: int, fallback: Fallback, refused: frozenset[str]) -> Compose:
+    draft = posting.draft
 
     async def compose() -> Message:
-        await job.check()
-        return descent.offer(render.draw(draft.parts[index], draft.frame, refused=refused))
+        await posting.check()
+        return fallback.note_sent(render.draw(draft.parts[index], draft.frame, refused=refused))
 
     return compose
 
 
-async def _resume(run_id: int, layout: Layout, check: Check) -> _Job:
+async def _resume(run_id: int, layout: ReportLayout, check: Check) -> _Posting:
     draft = await _load(layout)
-    return _Job(run_id, layout.intent, draft, layout.content, layout.posted, check, in_doubt=True)
+    return _Posting(run_id, layout.intent, draft, layout.content, layout.posted, check, in_doubt=True)
 
 
-async def _load(layout: Layout) -> Draft:
-    return await _compute(len(layout.content) // 4, lambda: Draft.load(layout.content))
-
-
-async def _compute(size: int, work: Callable[[], T]) -> T:
-    return work() if size < QUICK_SIZE else await asyncio.to_thread(work)
-
-
-def _size(report: Report) -> int:
-    prose = sum(len(part.markdown) for part in report.parts if isinstance(part, Prose))
-    cells = sum(len(part.rows) * len(part.columns) for part in report.parts if isinstance(part, Table))
-    return prose + 10 * cells
+async def _load(layout: ReportLayout) -> Draft:
+    return await asyncio.to_thread(Draft.load, layout.content)

@@ -16,8 +16,8 @@ from bot.timers import Timers
 Status = Literal["processing", "active", "suspended"]
 
 MAX_TITLE_CHARS = 200
-PATIENCE = 3600  # By then "processing" has lapsed by itself.
-# Any other refusal is taken to mean that the workspace or the app lacks the feature: its code is not known.
+STATUS_LIFETIME = 3600  # By then Slack has ended "processing" by itself, so retrying is pointless.
+# The error for a workspace without this feature is not documented, so any error but these is taken for it.
 ABOUT_ONE_THREAD = ("not_authorized", "user_not_found", "thread_ts_not_allowed", "invalid_arguments")
 
 log = structlog.get_logger()
@@ -62,9 +62,9 @@ class Statuses:
             return sent | {"channel_id": place.channel, "thread_ts": place.thread_ts}
 
         try:
-            async with self._slack.within(PATIENCE):
+            async with self._slack.within(STATUS_LIFETIME):
                 while sent is not self._wanted[place]:
-                    await self._slack.persist(lambda: self._slack.send("agents.sessions.setStatus", newest))
+                    await self._slack.retry(lambda: self._slack.send("agents.sessions.setStatus", newest))
         except SlackError as error:
             if not isinstance(error, PlaceGone | Unreachable) and error.code not in ABOUT_ONE_THREAD:
                 log.info("agent_status_unavailable", error=error.code)

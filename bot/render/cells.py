@@ -27,10 +27,10 @@ NUMBER_TYPES = WHOLE_TYPES | DECIMAL_TYPES | FLOAT_TYPES
 SIGNIFICANT_DIGITS = 4
 SMALLEST_PLAIN, LARGEST_PLAIN = -9, 38  # Powers of ten. Beyond them a figure is shown with its exponent.
 
-Kind = Literal["number", "moment", "text"]
+ValueKind = Literal["number", "moment", "text"]
 
 
-def kind_of(column: Column, values: Iterable[str | None]) -> Kind:
+def kind_of(column: Column, values: Iterable[str | None]) -> ValueKind:
     """Go by the column's type, or by its values where the source gave no type."""
     if name := type_name(column):
         return (

@@ -31,7 +31,7 @@ def by_number(citation: Citation) -> tuple[bool, int, str]:
 
 
 class Citations:
-    """A report's citations, ready to take the place of their marks."""
+    """Resolves the marks in a report's prose, such as [1] or [^note], to citations."""
 
     def __init__(self, report: Report) -> None:
         texts = [parse(part.markdown) for part in report.parts if isinstance(part, Prose)]

@@ -13,7 +13,7 @@ MARKS = {"code": "`", "strike": "~", "italic": "_", "bold": "*"}
 def sections(lines: Iterable[Line]) -> list[Block]:
     texts = [""]
     short_lines = (piece for line in lines for piece in divide(line, SECTION_CHARS - 100))
-    for gap, text in _written(short_lines, _styled):
+    for gap, text in _lines_with_gaps(short_lines, _styled):
         if len(texts[-1]) + len(gap) + len(text) > SECTION_CHARS:
             texts.append(text)
         else:
@@ -23,15 +23,15 @@ def sections(lines: Iterable[Line]) -> list[Block]:
 
 def plain_text(lines: Iterable[Line]) -> str:
     """Write a message's `text`: escaped, with links but no styles."""
-    return "".join(gap + text for gap, text in _written(lines, _linked))
+    return "".join(gap + text for gap, text in _lines_with_gaps(lines, _linked))
 
 
 def file_text(lines: Iterable[Line]) -> str:
     """Write for a text file, where nothing is escaped and each link shows its address."""
-    return "".join(gap + text for gap, text in _written(lines, _addressed))
+    return "".join(gap + text for gap, text in _lines_with_gaps(lines, _addressed))
 
 
-def _written(lines: Iterable[Line], write: Callable[[Span], str]) -> Iterator[tuple[str, str]]:
+def _lines_with_gaps(lines: Iterable[Line], write: Callable[[Span], str]) -> Iterator[tuple[str, str]]:
     """Yield each line's text, after the gap that parts it from the one before."""
     previous = None
     for line in lines:
@@ -57,7 +57,7 @@ def _styled(span: Span) -> str:
     if not span.styles or not (words := text.strip()):
         return text
     marks = "".join(mark for style, mark in MARKS.items() if style in span.styles and mark not in words)
-    return text.replace(words, marks[::-1] + words + marks, 1)  # A mark works only against a word.
+    return text.replace(words, marks[::-1] + words + marks, 1)  # A mark must touch the word.
 
 
 def _addressed(span: Span) -> str:

@@ -49,6 +49,6 @@ def _names_an_id(words: list[str]) -> bool:
 
 
 def _count_up(numbers: Sequence[Decimal]) -> bool:
-    """Tell whether the numbers are three or more in a row. Years often are, whatever their column's name."""
+    """Tell whether these are three or more consecutive numbers. Years often are, under any name."""
     distinct = set(numbers)
     return len(distinct) >= 3 and max(distinct) - min(distinct) == len(distinct) - 1

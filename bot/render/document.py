@@ -1,4 +1,4 @@
-"""A report as it will be shown, before any choice of blocks. All of it survives JSON."""
+"""A report as it will be shown, before any choice of blocks. All of it can be stored as JSON."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Span:
     text: str
     styles: tuple[str, ...] = ()  # Slack's names: bold, italic, strike, code.
     url: str = ""
-    aside: str = ""  # Follows a link, and is never parted from it.
+    aside: str = ""  # Plain text after a link, such as its address. It stays in the link's message.
     cite: str = ""  # The mark of a citation that is yet to be resolved.
 
 
@@ -87,7 +87,7 @@ class Picture:
         return self.chart.title
 
 
-Item = Line | Grid | Picture | Chart  # A bare Chart is a place that says the chart follows.
+Item = Line | Grid | Picture | Chart  # A bare Chart is drawn as a note that the chart follows the report.
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +99,7 @@ class Ending:
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class ReportPart:
     """One Slack message of a report."""
 
     items: tuple[Item, ...]

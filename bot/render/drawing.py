@@ -18,7 +18,7 @@ from bot.render.blocks import (
     without,
     words,
 )
-from bot.render.document import Grid, Item, Line, Part, Picture, bold, note
+from bot.render.document import Grid, Item, Line, Picture, ReportPart, bold, note
 from bot.render.footer import closing
 from bot.render.limits import HEADER_CHARS, SECTION_CHARS, TEXT_BYTES, clip, pieces, size
 from bot.render.packing import split
@@ -26,7 +26,7 @@ from bot.render.packing import split
 NOTIFICATION_WEIGHT = 3_000  # Also what a screen reader reads.
 
 
-def draw(part: Part, frame: Frame | None, *, refused: frozenset[str] = frozenset()) -> Message:
+def draw(part: ReportPart, frame: Frame | None, *, refused: frozenset[str] = frozenset()) -> Message:
     """Draw a part that has been through `fit`. Nothing is ever cut. Only a report's ending needs a frame."""
     items = [charts.follows(item) if isinstance(item, Chart) else item for item in part.items]
     if part.label:
@@ -43,7 +43,7 @@ def draw(part: Part, frame: Frame | None, *, refused: frozenset[str] = frozenset
     return without(Message(_notification(part), (*_blocks(items, refused), *ending)), refused)
 
 
-def fit(part: Part, frame: Frame, *, refused: frozenset[str] = frozenset()) -> tuple[Part, ...]:
+def fit(part: ReportPart, frame: Frame, *, refused: frozenset[str] = frozenset()) -> tuple[ReportPart, ...]:
     """Change a part until Slack can take it: a refused image is left to follow, and long text is split."""
     if not takes_images(refused):
         part = replace(part, items=tuple(i.chart if isinstance(i, Picture) else i for i in part.items))
@@ -77,7 +77,7 @@ def _text_blocks(lines: list[Line], refused: frozenset[str]) -> list[Block]:
 
 
 def _own_blocks(item: Line | Grid | Picture, refused: frozenset[str]) -> Iterator[Block | Line]:
-    """Yield the blocks that an item has to itself, and the lines that flow on with their neighbours."""
+    """Yield an item's own blocks, and those of its lines that share a block with their neighbours."""
     if isinstance(item, Picture):
         yield rich.image(item.file_id, item.title)
     elif isinstance(item, Grid):
@@ -107,6 +107,6 @@ def _heading(line: Line, refused: frozenset[str]) -> Block | Line:
     return Line("paragraph", spans, quoted=line.quoted)
 
 
-def _notification(part: Part) -> str:
+def _notification(part: ReportPart) -> str:
     texts = (item.text if isinstance(item, Line) else item.title for item in part.items)
     return escape(clip("\n".join(filter(str.strip, texts)), NOTIFICATION_WEIGHT)) or part.label or "Report"

@@ -73,7 +73,7 @@ def _attached(report: Report) -> list[Query | Table]:
     sources: list[Query | Table] = [succeeded[key] for key in tabled if key]
     sources += unmatched_tables(report)
     sources += (succeeded[key] for key in dict.fromkeys(cited) if key and key not in tabled)
-    sources += written_tables(report)  # These are whole in the thread, so they are the first to give way.
+    sources += written_tables(report)  # The thread shows these in full, so they are the first to be left out.
     return sources[:MAX_FILES]
 
 
@@ -89,7 +89,7 @@ def rows_of(query: Query, report: Report, heads: Mapping[str, Table]) -> Table |
 
 
 def has_content(table: Table) -> bool:
-    """Tell a result, even one of no rows, from a failure to fetch it."""
+    """Tell whether a table is a result, even one of no rows, and not a failure to fetch it."""
     return bool(table.columns and (table.rows or table.is_whole))
 
 
@@ -144,7 +144,7 @@ def _is_figure(value: str) -> bool:
 
 
 def named(title: str, missing: str, extension: str, content: bytes) -> File:
-    """Name a file so that it owns up to missing rows."""
+    """Name a file, with `missing` in brackets if it lacks rows."""
     stem = _stem(title) + (f" ({missing})" if missing else "")
     return File(f"{stem}.{extension}", stem, content)
 

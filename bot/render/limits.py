@@ -30,7 +30,7 @@ PROSE_BYTES = 100_000  # More than this goes as a file.
 
 
 def weight(text: str) -> int:
-    """Measure text at its largest: in bytes, escaped, and with a quote mark on each line."""
+    """Give the most bytes that text can take in a message: escaped, and with a quote mark on each line."""
     escapes = 4 * text.count("&") + 3 * (text.count("<") + text.count(">"))
     return size(text) + escapes + 2 * text.count("\n") + 3 * text.count("```")
 
@@ -50,8 +50,8 @@ def width(text: str) -> int:
 def head(text: str, limit: int) -> str:
     """Take as much of the start as the limit allows, ending at a line, sentence or word if one is near."""
     taken = text[:limit]
-    while (heavy := weight(taken)) > limit:
-        taken = taken[: len(taken) * limit // heavy]
+    while (taken_weight := weight(taken)) > limit:
+        taken = taken[: len(taken) * limit // taken_weight]
     if len(taken) == len(text):
         return text
     for boundary, earliest in (("\n", 0.3), (". ", 0.6), ("。", 0.6), (" ", 0)):

@@ -30,8 +30,8 @@ def link(label: str, url: str, host: str, styles: tuple[str, ...] = (), *, citat
     if parts is None or weight(target) > URL_WEIGHT:
         return (Span(label if unlabelled else f"{label} ({url})", styles),)
     workspace = address(host if "//" in host else f"https://{host}")
-    at_home = workspace is not None and parts.hostname == workspace.hostname
-    if at_home and weight(label) <= LABEL_WEIGHT:
+    is_on_workspace = workspace is not None and parts.hostname == workspace.hostname
+    if is_on_workspace and weight(label) <= LABEL_WEIGHT:
         return (Span(label, styles, target),)
     place, rest = _visible(parts)
     if citation and weight(label) <= LABEL_WEIGHT:

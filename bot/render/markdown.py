@@ -98,7 +98,7 @@ class _Reader:
                     self.footnote_opens = ""
                 case "definition":
                     definitions.append(token.meta)
-        # "[Note]: provisional" is a link definition to the parser, and a sentence to its writer.
+        # The parser takes "[Note]: provisional" for a link definition. If no link uses it, show it as text.
         for unused in (meta for meta in definitions if meta["id"] not in self.used_references):
             link = Span(unused["url"], url=unused["url"])
             self.add_text((Span(f"[{unused['label']}]: "), link, Span(f" {unused['title']}".rstrip())))

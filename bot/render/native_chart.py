@@ -72,7 +72,7 @@ def _is_label_column(column: Column, values: Values) -> bool:
 
 
 def _labels(column: Column, values: Values) -> tuple[str, ...]:
-    """Give the labels as a table would show them, or nothing if they do not name like things."""
+    """Give the labels as a table would show them, or nothing if the rows cannot be compared."""
     if None in values or MIXED_ROW_WORDS.intersection(words_of(column.name)):
         return ()
     texts = [cell.text for cell in cells.formatted(column, values, len(values))]
@@ -107,7 +107,7 @@ def _share_a_unit(columns: list[Column]) -> bool:
 
 
 def _are_evenly_spaced_days(labels: Sequence[str]) -> bool:
-    """Tell whether a line would be true: Slack spaces its points evenly, whatever their dates."""
+    """Tell whether a line chart would be accurate: Slack spaces its points evenly, whatever their dates."""
     if not all(cells.MOMENT.fullmatch(label) for label in labels):
         return False
     try:

@@ -1,4 +1,4 @@
-"""Share a report's items out among messages, breaking at the most natural place."""
+"""Divide a report's items among messages, breaking at the most natural place."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from bot.model import Chart
 from bot.render import tables
-from bot.render.document import Grid, Item, Line, Part, Picture, Span
+from bot.render.document import Grid, Item, Line, Picture, ReportPart, Span
 from bot.render.limits import CONTENT_BLOCKS, CONTENT_WEIGHT, pieces, weight
 from bot.render.tables import span_weight
 
@@ -25,23 +25,23 @@ def item_weight(item: Item) -> int:
 
 
 def pack(items: Iterable[Item]) -> list[tuple[Item, ...]]:
-    """Fill messages in order. A section that has barely begun moves on whole, with its heading."""
+    """Fill messages in order. A section that has barely begun moves to the next, with its heading."""
     messages: list[tuple[Item, ...]] = []
-    current = _Filling()
+    current = _OpenMessage()
     for whole in items:
         for item in divide(whole, LINE_WEIGHT) if isinstance(whole, Line) else (whole,):
             if current.items and not current.takes(item):
                 start = _last_heading(current.items)
-                carried = _Filling(current.items[start:])
+                carried = _OpenMessage(current.items[start:])
                 if carried.weight > CONTENT_WEIGHT // 3 or not carried.takes(item):
-                    start, carried = len(current.items), _Filling()
+                    start, carried = len(current.items), _OpenMessage()
                 messages.append(tuple(current.items[:start]))
                 current = carried
             current.add(item)
     return [*messages, tuple(current.items)]
 
 
-class _Filling:
+class _OpenMessage:
     def __init__(self, items: Iterable[Item] = ()) -> None:
         self.items: list[Item] = []
         self.weight = self.blocks = self.grids = 0
@@ -64,10 +64,10 @@ class _Filling:
     def _blocks_for(self, item: Item) -> int:
         if isinstance(item, Grid):
             return 3  # A title, a table and a note.
-        return 0 if self.items and _flows(item) and _flows(self.items[-1]) else 1
+        return 0 if self.items and _shares_a_block(item) and _shares_a_block(self.items[-1]) else 1
 
 
-def _flows(item: Item) -> bool:
+def _shares_a_block(item: Item) -> bool:
     return isinstance(item, Line) and item.kind in ("paragraph", "item", "code")
 
 
@@ -103,7 +103,7 @@ def divide(line: Line, budget: int) -> Iterator[Line]:
     yield replace(line, spans=tuple(spans))
 
 
-def split(part: Part) -> tuple[Part, ...] | None:
+def split(part: ReportPart) -> tuple[ReportPart, ...] | None:
     """Make smaller parts of one that Slack found too large, or return None if it has no smaller form."""
     total = sum(map(item_weight, part.items))
     if total < SMALLEST_SPLIT and len(part.items) < CONTENT_BLOCKS // 2:
@@ -120,19 +120,19 @@ def split(part: Part) -> tuple[Part, ...] | None:
     else:
         return None
     continued = (
-        f"{part.label.removesuffix(', continued')}, continued" if "Part" in part.label else "Continued"
+        f"{part.label.removesuffix(', continued')}, continued" if "ReportPart" in part.label else "Continued"
     )
-    parts = [Part(group, continued if index else part.label) for index, group in enumerate(groups)]
+    parts = [ReportPart(group, continued if index else part.label) for index, group in enumerate(groups)]
     return (*parts[:-1], replace(parts[-1], ending=part.ending))
 
 
 def _smaller(item: Item, total: int) -> Iterable[Item]:
     """Divide an item only if it is most of its message."""
-    heavy = item_weight(item)
-    if isinstance(item, Chart | Picture) or heavy < max(total * 3 // 4, SMALLEST_SPLIT):
+    item_size = item_weight(item)
+    if isinstance(item, Chart | Picture) or item_size < max(total * 3 // 4, SMALLEST_SPLIT):
         return (item,)
     if isinstance(item, Line):
-        return divide(item, heavy * 3 // 5)
+        return divide(item, item_size * 3 // 5)
     if len(item.rows) > 1:
-        return tables.in_runs(item, (heavy - weight(item.title + item.note)) * 3 // 5)
-    return [piece for line in tables.records(item) for piece in divide(line, heavy * 3 // 5)]
+        return tables.split_grid(item, (item_size - weight(item.title + item.note)) * 3 // 5)
+    return [piece for line in tables.records(item) for piece in divide(line, item_size * 3 // 5)]

@@ -12,7 +12,7 @@ from bot.model import Chart, File, Frame, Prose, Report, Table
 from bot.render import cells, charts, classic, tables
 from bot.render.blocks import Message
 from bot.render.citations import Citations
-from bot.render.document import Ending, Item, Line, Part, Span, note
+from bot.render.document import Ending, Item, Line, ReportPart, Span, note
 from bot.render.drawing import as_lines, draw, fit
 from bot.render.limits import CONTENT_BLOCKS, PROSE_BYTES, clip, head, size, weight
 from bot.render.links import link
@@ -20,7 +20,7 @@ from bot.render.markdown import PipeTable, parse
 from bot.render.packing import pack, split
 
 __all__ = [
-    "Part",
+    "ReportPart",
     "as_file",
     "as_markdown",
     "draw",
@@ -43,8 +43,8 @@ TAIL_CHARS = 1_500  # Holds a closing question and its choices, and is quick to 
 QUESTION_MARKS = ("?", "？", "؟")
 
 
-def layout(report: Report, frame: Frame, ready: charts.Sources | None = None) -> tuple[Part, ...]:
-    """Share a report out among as few messages as Slack allows."""
+def layout(report: Report, frame: Frame, ready: charts.Sources | None = None) -> tuple[ReportPart, ...]:
+    """Divide a report into as few messages as Slack allows."""
     notes = [*report.notes, *frame.notes]
     if _too_long(report):
         body = _opening(report, frame.workspace_host)
@@ -52,10 +52,13 @@ def layout(report: Report, frame: Frame, ready: charts.Sources | None = None) ->
     else:
         body = tuple(items_of(report, frame.workspace_host)) or (note(NO_ANSWER),)
     shown = (_with_chart(item, ready or {}) for item in body)
-    groups = pack([*_sharer(frame), *shown, *(note(text) for text in dict.fromkeys(notes) if text.strip())])
+    groups = pack(
+        [*_shared_by_lines(frame), *shown, *(note(text) for text in dict.fromkeys(notes) if text.strip())]
+    )
     numbered = len(groups) > 1
     parts = [
-        Part(group, f"Part {n} of {len(groups)}" if numbered else "") for n, group in enumerate(groups, 1)
+        ReportPart(group, f"Part {n} of {len(groups)}" if numbered else "")
+        for n, group in enumerate(groups, 1)
     ]
     suggestions = () if frame.shared_by else report.suggestions[:MAX_SUGGESTIONS]
     whole = tuple(question if weight(question) <= SUGGESTION_WEIGHT else "" for question in suggestions)
@@ -65,7 +68,7 @@ def layout(report: Report, frame: Frame, ready: charts.Sources | None = None) ->
 
 def draw_late_chart(chart: Chart, rows: Table | None, refused: frozenset[str]) -> Message:
     """Draw the message that follows a report in place of a chart's image."""
-    return draw(Part((charts.item_for(chart, rows),)), None, refused=refused)
+    return draw(ReportPart((charts.item_for(chart, rows),)), None, refused=refused)
 
 
 def _with_chart(item: Item, ready: charts.Sources) -> Item:
@@ -95,7 +98,7 @@ def items_of(report: Report, host: str) -> Iterator[Item]:
         yield Line("item", (*mark, Span(f" {citation.title}")))
 
 
-def _sharer(frame: Frame) -> list[Line]:
+def _shared_by_lines(frame: Frame) -> list[Line]:
     if not frame.shared_by:
         return []
     question = [Line("paragraph", (Span(frame.question),), quoted=True)] if frame.question.strip() else []
@@ -142,7 +145,7 @@ def overflow(report: Report) -> File | None:
     return _text_file(as_markdown(report)) if _too_long(report) else None
 
 
-def as_file(parts: Sequence[Part]) -> File:
+def as_file(parts: Sequence[ReportPart]) -> File:
     """Give parts that Slack will not take in any form as a file."""
     return _text_file(classic.file_text(as_lines(item for part in parts for item in part.items)))
 

@@ -93,7 +93,7 @@ def table(grid: Grid, refused: frozenset[str]) -> Block | None:
     if not rich and any(span.url for row in (grid.header, *grid.rows) for c in row for span in c.spans):
         return None
     can_page = grid.rows and not linked_header and "data_table" not in refused
-    if can_page and (_sorts_truly(grid) or "table" in refused):
+    if can_page and (_sorts_correctly(grid) or "table" in refused):
         body = [[_number(cell) or _cell(cell, rich) for cell in row] for row in grid.rows]
         return {
             "type": "data_table",
@@ -112,8 +112,8 @@ def table(grid: Grid, refused: frozenset[str]) -> Block | None:
     return {"type": "table", "column_settings": settings, "rows": rows}
 
 
-def _sorts_truly(grid: Grid) -> bool:
-    """Tell whether sorting would help. One NULL among figures makes Slack put 900 after 1,200, as text."""
+def _sorts_correctly(grid: Grid) -> bool:
+    """Tell whether Slack would sort every column rightly. One NULL makes it sort figures as text."""
     return len(grid.rows) > 1 and all(
         all(cell.value is not None for cell in column) or not is_numeric(grid, index)
         for index, column in enumerate(zip(*grid.rows, strict=True))

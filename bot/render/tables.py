@@ -10,7 +10,7 @@ from bot.render.document import Cell, Grid, Line, Span, Spans, bold, counted, no
 from bot.render.limits import TABLE_COLUMNS, TABLE_ROWS, TABLE_WEIGHT, clip, weight, width
 
 TITLE_WEIGHT = 500
-CELL_WEIGHTS = (90, 1_000)  # The least holds any formatted figure.
+CELL_WEIGHTS = (90, 1_000)  # The least and most that a cell is given. Any figure fits in the least.
 ROWS_BEFORE_LONG_CELLS = 10  # Long cells are cut so that about this many rows fit.
 MAX_PADDING = 1_500
 # These read as figures but have no exact value to sort by: $1.2M, (4%), 3 pp.
@@ -20,7 +20,7 @@ LOOSE_FIGURE = re.compile(
 
 
 def extent(table: Table, shown: int | None = None) -> str:
-    """Say how many of a table's rows are at hand, or shown, if that is not all of them."""
+    """Say how many of a table's rows are shown, as in "10 of 400 rows", or nothing if that is all of them."""
     shown = len(table.rows) if shown is None else shown
     known = table.row_count
     total = max(table.total_rows or 0, known)
@@ -79,7 +79,7 @@ def written(rows: Sequence[Sequence[Spans]]) -> list[Grid] | list[Line]:
     if columns > TABLE_COLUMNS or not columns or max(map(row_weight, table)) > TABLE_WEIGHT // 2:
         return records(Grid(header, tuple(body)))
     header, *body = [row + (Cell(""),) * (columns - len(row)) for row in table]
-    return list(in_runs(Grid(header, tuple(body)), TABLE_WEIGHT))
+    return list(split_grid(Grid(header, tuple(body)), TABLE_WEIGHT))
 
 
 def _written_cell(spans: Spans) -> Cell:
@@ -90,16 +90,16 @@ def _written_cell(spans: Spans) -> Cell:
     return Cell(text, None if figure is None else cells.sort_value(figure))
 
 
-def in_runs(whole: Grid, budget: int) -> Iterator[Grid]:
+def split_grid(whole: Grid, budget: int) -> Iterator[Grid]:
     """Divide a grid between its rows, repeating the header."""
     start, used = 0, 0
     budget -= row_weight(whole.header)
     for index, row in enumerate(whole.rows):
-        heavy = row_weight(row)
-        if index > start and (used + heavy > budget or index - start == TABLE_ROWS):
+        size = row_weight(row)
+        if index > start and (used + size > budget or index - start == TABLE_ROWS):
             yield Grid(whole.header, whole.rows[start:index], "" if start else whole.title, cut=whole.cut)
             start, used = index, 0
-        used += heavy
+        used += size
     yield Grid(whole.header, whole.rows[start:], "" if start else whole.title, whole.note, whole.cut)
 
 

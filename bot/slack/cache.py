@@ -13,7 +13,7 @@ from bot.timers import Timers
 
 V = TypeVar("V")
 
-MAX_REFRESHES = 4  # Refreshing ahead must leave Slack's rate limit to those who wait for an answer.
+MAX_REFRESHES = 4  # Background reloads must leave Slack's rate limit to look-ups that people wait for.
 
 
 @dataclass(slots=True)
@@ -25,9 +25,9 @@ class _Load(Generic[V]):
 
 
 class Cache(Generic[V]):
-    """Loads each key once at a time. An ageing value is still given, and loaded again behind the scenes.
+    """Loads each key once at a time. An old value is still given, and reloaded in the background.
 
-    `since` is a time on the monotonic clock. A value whose load began before it is not good enough.
+    `since` is a time on the monotonic clock. A value whose load began before it is not used.
     """
 
     def __init__(
@@ -44,7 +44,7 @@ class Cache(Generic[V]):
         )
         self._loads: dict[str, _Load[V]] = {}
 
-    def peek(self, key: str, since: float) -> V | None:
+    def cached(self, key: str, since: float) -> V | None:
         entry = self._entries.get(key)
         return entry[0] if entry and entry[1] >= since else None
 
@@ -64,7 +64,7 @@ class Cache(Generic[V]):
             if load.began >= since:
                 return value
 
-    def renew(self, key: str, max_age: float) -> None:
+    def refresh_if_older(self, key: str, max_age: float) -> None:
         """Start to load a value that is missing or too old. Whoever asks for it meanwhile waits."""
         entry = self._entries.get(key)
         if not entry or time.monotonic() - entry[1] > max_age:
@@ -72,7 +72,7 @@ class Cache(Generic[V]):
             self._start(key)
 
     def patch(self, key: str, change: Callable[[V], object]) -> None:
-        """Change the value in place, and also the one that is on its way."""
+        """Change the value in place, and also the one that is being loaded."""
         if entry := self._entries.get(key):
             change(entry[0])
         if load := self._loads.get(key):

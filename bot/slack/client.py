@@ -1,4 +1,4 @@
-"""The one way to Slack's Web API."""
+"""The client for Slack's Web API: rate limits, retries and errors."""
 
 import asyncio
 import io
@@ -21,22 +21,22 @@ from bot import metrics, surrogates
 from bot.render.blocks import Message
 from bot.slack import connection, errors
 from bot.slack.errors import NotSent, SlackError, TokenRefused, Unreachable, UntrustedCertificate
-from bot.slack.rate_limit import AFTER_REPORTS, POST_BURST, Lane
+from bot.slack.rate_limit import AFTER_REPORTS, POST_BURST, RateLimiter
 from bot.timers import Timers
 
 T = TypeVar("T")
 Json = dict[str, Any]
-Compose = Callable[[], Awaitable[Json]]
+MakeArguments = Callable[[], Awaitable[Json]]
 
 SLACK_DOMAINS = ("slack.com", "slack-gov.com")
-MAX_REQUESTS = 64  # Below aiohttp's pool of 100, so that nothing queues once it has passed the gate.
+MAX_REQUESTS = 64  # Below aiohttp's pool of 100, so that no request waits again after `Slack.gate`.
 MAX_FAILURES_WITHOUT_OUTAGE = 6
-OUTAGE = "not_slacks_reply"
+NOT_FROM_SLACK = "not_slacks_reply"
 # Every method takes a form. These also take JSON, which keeps blocks compact.
 JSON_METHODS = ("chat.postMessage", "chat.update", "chat.postEphemeral", "agents.", "assistant.", "views.")
-# These change nothing in Slack, and must go on while this process may not act.
+# These change nothing in Slack, so they need not wait at `Slack.gate`.
 UNGATED = ("auth.test", "apps.connections.open")
-NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}  # Only both together stop Slack's fetch.
+NO_UNFURLS = {"unfurl_links": False, "unfurl_media": False}  # With either on, Slack still fetches links.
 TOKEN_REFUSED = (
     "Slack refuses SLACK_BOT_TOKEN, so all work waits and none is lost. "
     "If the token was replaced, restart the bot with the new one"
@@ -46,7 +46,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
-class Identity:
+class BotUser:
     """Who the bot is, and where it is installed."""
 
     user_id: str
@@ -64,7 +64,7 @@ class Identity:
 
 
 @dataclass(frozen=True, slots=True)
-class _Reply:
+class _Response:
     body: Json
     scopes: str
     retry_after: float | None  # Set when the call was rate-limited.
@@ -76,11 +76,12 @@ def content(message: Message) -> Json:
 
 
 class Slack:
-    me: Identity
+    me: BotUser
 
     def __init__(self, token: str, api_url: str | None, timers: Timers) -> None:
-        self.gate: Callable[[], Awaitable[None]] = _open_gate
-        self.on_outage: Callable[[], None] = lambda: None  # Hears of each request that the network lost.
+        # Awaited before each request. It holds back a replica that may have lost its runs to another.
+        self.gate: Callable[[], Awaitable[None]] = _always_open
+        self.on_outage: Callable[[], None] = lambda: None  # Called when a request fails for an outage.
         self._timers = timers
         self._is_connected = False
         self._is_token_refused = False
@@ -93,7 +94,7 @@ class Slack:
             token, api_url or AsyncWebClient.BASE_URL, session=self._session, retry_handlers=[]
         )
         self._headers = {**self.web.headers, "Authorization": f"Bearer {self.web.token}"}
-        self._lanes: WeakValueDictionary[tuple[str, str], Lane] = WeakValueDictionary()
+        self._limiters: WeakValueDictionary[tuple[str, str], RateLimiter] = WeakValueDictionary()
         self._slots = asyncio.Semaphore(MAX_REQUESTS)
 
     async def connect(self) -> None:
@@ -102,9 +103,9 @@ class Slack:
         Here a refused token or certificate raises at once. Afterwards either is waited out like an outage.
         """
         async with self.within():
-            reply = await self.persist(lambda: self._send("auth.test", _given({})))
+            reply = await self.retry(lambda: self._send("auth.test", _fixed_arguments({})))
         self._is_connected = True
-        self.me = Identity(
+        self.me = BotUser(
             user_id=reply.body["user_id"],
             name=reply.body.get("user", ""),
             bot_id=reply.body.get("bot_id", ""),
@@ -117,35 +118,43 @@ class Slack:
     async def close(self) -> None:
         await self._session.close()
 
-    def lane(self, method: str, channel: str = "") -> Lane:
-        """Give the queue for a method. It lasts only while it is held, paused or in use."""
+    def limiter(self, method: str, channel: str = "") -> RateLimiter:
+        """Give a method's rate limiter. It is dropped once it is idle and nobody holds it."""
         if method == "chat.postMessage":
-            return self._lanes.setdefault((method, channel), Lane(self._timers.post_spacing, POST_BURST))
-        return self._lanes.setdefault((method, ""), Lane())
+            return self._limiters.setdefault(
+                (method, channel), RateLimiter(self._timers.post_spacing, POST_BURST)
+            )
+        return self._limiters.setdefault((method, ""), RateLimiter())
 
     async def wait_to_share(self, channel: str) -> None:
         """Wait for a turn among a channel's posts, because sharing files makes a message too."""
-        await self.lane("chat.postMessage", channel).wait((AFTER_REPORTS, time.monotonic()))
+        await self.limiter("chat.postMessage", channel).wait((AFTER_REPORTS, time.monotonic()))
 
     async def call(self, method: str, /, **arguments: Any) -> Json:
         """Make one attempt, after waiting out any rate limit. Arguments that are None are left out."""
-        return await self.send(method, _given(arguments), channel=arguments.get("channel", ""))
+        return await self.send(method, _fixed_arguments(arguments), channel=arguments.get("channel", ""))
 
     async def send(
-        self, method: str, compose: Compose, *, channel: str = "", rank: float = 0, requeue: bool = True
+        self,
+        method: str,
+        make_arguments: MakeArguments,
+        *,
+        channel: str = "",
+        rank: float = 0,
+        requeue: bool = True,
     ) -> Json:
-        """Call with arguments that are composed after each wait. The lowest rank goes first.
+        """Like `call`, but the arguments are made after each wait, so they are current. Low ranks go first.
 
         Without `requeue`, a 429 raises NotSent.
         """
-        return (await self._send(method, compose, channel, rank, requeue)).body
+        return (await self._send(method, make_arguments, channel, rank, requeue)).body
 
     async def ask(self, method: str, /, *, patience: float | None = None, **arguments: Any) -> Json:
         """Make a call that is safe to repeat, through outages, for at most `patience` seconds."""
         async with self.within(patience):
-            return await self.persist(lambda: self.call(method, **arguments))
+            return await self.retry(lambda: self.call(method, **arguments))
 
-    async def insist(self, method: str, /, **arguments: Any) -> Json:
+    async def call_with_retries(self, method: str, /, **arguments: Any) -> Json:
         """Retry a call that is safe to repeat through any outage, but give up if only this call fails."""
         failures = 0
 
@@ -160,9 +169,9 @@ class Slack:
                     raise SlackError(error.code) from error
                 raise
 
-        return await self.persist(attempt)
+        return await self.retry(attempt)
 
-    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def retry(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Repeat an attempt for as long as it raises Unreachable."""
 
         def may_pass(error: BaseException) -> bool:
@@ -230,16 +239,21 @@ class Slack:
         _check(reply.body)
 
     async def _send(
-        self, method: str, compose: Compose, channel: str = "", rank: float = 0, requeue: bool = True
-    ) -> _Reply:
-        lane, arrived = self.lane(method, channel), time.monotonic()
+        self,
+        method: str,
+        make_arguments: MakeArguments,
+        channel: str = "",
+        rank: float = 0,
+        requeue: bool = True,
+    ) -> _Response:
+        limiter, arrived = self.limiter(method, channel), time.monotonic()
         while True:
-            if waited := await lane.wait((rank, arrived)):
+            if waited := await limiter.wait((rank, arrived)):
                 metrics.RATE_LIMIT_WAITS.labels("slack", method).inc(waited)
             try:
-                arguments = await compose()
+                arguments = await make_arguments()
             except Exception:
-                lane.give_back()
+                limiter.give_back()
                 raise
             body = _encode(method, arguments)
             reply = await self._request(method, self.web.base_url + method, data=body, headers=self._headers)
@@ -247,7 +261,7 @@ class Slack:
                 self._check_token(reply.body)
                 _check(reply.body)
                 return reply
-            lane.pause(reply.retry_after)
+            limiter.pause(reply.retry_after)
             if not requeue:
                 raise NotSent("ratelimited")
 
@@ -263,7 +277,7 @@ class Slack:
         if was_refused:
             log.info("Slack accepts SLACK_BOT_TOKEN again")
 
-    async def _request(self, what: str, url: str, **options: Any) -> _Reply:
+    async def _request(self, what: str, url: str, **options: Any) -> _Response:
         async with self._slots:
             if what not in UNGATED:
                 await self.gate()
@@ -278,10 +292,10 @@ class Slack:
             retry_after = self._timers.slack_retry * 2
             with suppress(KeyError, ValueError):
                 retry_after = min(3600, max(0.01, float(response.headers["Retry-After"])))
-        elif body.get("error") == OUTAGE:
+        elif body.get("error") == NOT_FROM_SLACK:
             log.warning("slack_unreachable", call=what, status=response.status)
             raise Unreachable(f"http_{response.status}")
-        return _Reply(body, response.headers.get("X-OAuth-Scopes", ""), retry_after)
+        return _Response(body, response.headers.get("X-OAuth-Scopes", ""), retry_after)
 
     def _is_slack(self, address: str) -> bool:
         try:
@@ -314,15 +328,15 @@ def _transport_error(what: str, error: Exception) -> Unreachable:
     return (NotSent if unsent else Unreachable)(type(error).__name__)
 
 
-async def _open_gate() -> None:
+async def _always_open() -> None:
     pass
 
 
-def _given(arguments: Json) -> Compose:
-    async def compose() -> Json:
+def _fixed_arguments(arguments: Json) -> MakeArguments:
+    async def make_arguments() -> Json:
         return arguments
 
-    return compose
+    return make_arguments
 
 
 def _encode(method: str, arguments: Json) -> aiohttp.Payload | dict[str, str]:
@@ -343,7 +357,7 @@ def _decode(status: int, raw: bytes, *, is_api: bool) -> Json:
         ):
             return body
     if status >= 500 or (is_api and status not in (400, 403, 413)):
-        return {"ok": False, "error": OUTAGE}
+        return {"ok": False, "error": NOT_FROM_SLACK}
     return {"ok": status == 200, "error": f"http_{status}"}
 
 

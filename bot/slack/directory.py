@@ -1,7 +1,7 @@
-"""Who people are and who can read a channel: cached, and kept true from events.
+"""Who people are and who can read a channel: cached, and kept up to date by events.
 
-Events may come late or twice, so none is believed if it would widen access. It only casts doubt,
-which the next look-up settles with Slack. Nothing is believed across a time when events may have been missed.
+Events may come late or twice, so an event never widens access. It only marks an entry as doubtful, and the
+next look-up asks Slack. Entries from before a time when events may have been missed are not used.
 """
 
 import asyncio
@@ -36,7 +36,7 @@ CHANNEL_EVENTS = (
 EVENTS = (*MEMBER_EVENTS, *PERSON_EVENTS, GROUP_EVENT, *CHANNEL_EVENTS, "channel_id_changed")
 
 OUTSIDERS = (Standing.GUEST, Standing.EXTERNAL)
-FEW = 20  # Up to this many people are looked up one by one. users.info allows 100 calls a minute.
+MAX_SINGLE_LOOK_UPS = 20  # For more people the roster is read, as users.info allows 100 calls a minute.
 MAX_THREAD_REPLIES = 100
 WORKSPACE = ""  # The roster's one key.
 
@@ -62,7 +62,7 @@ class _Roster:
     insiders: set[str] = field(default_factory=set)
     outsiders: set[str] = field(default_factory=set)
 
-    def doubt(self, user: str, claimed: Standing) -> None:
+    def forget_if_changed(self, user: str, claimed: Standing) -> None:
         (self.insiders if claimed in OUTSIDERS else self.outsiders).discard(user)
 
 
@@ -73,7 +73,7 @@ class Directory:
 
     def __init__(self, slack: Slack, timers: Timers) -> None:
         self.hears_events: Callable[[], bool] = lambda: True
-        self._gap_ends = 0.0
+        self._events_missed_until = 0.0
         self._slack = slack
         self._timers = timers
         self._people = Cache(self._fetch_person, timers, 20_000)
@@ -86,7 +86,7 @@ class Directory:
             *(self._people, self._channels, self._members),
             *(self._groups, self._roster, self._dms),
         )
-        self._announced: LRUCache[str, str] = LRUCache(20_000)  # The last mark digested for each person.
+        self._last_digested: LRUCache[str, str] = LRUCache(20_000)  # Each person's last `mark`.
 
     async def person(self, id: str) -> Person:
         return await self._get(self._people, id)
@@ -151,8 +151,8 @@ class Directory:
         return str((await self._slack.ask("chat.getPermalink", channel=channel, message_ts=ts))["permalink"])
 
     def apply(self, event: Json) -> None:
-        """Take in one of EVENTS, or its digest."""
-        match self._trim(event):
+        """Update the caches from one of EVENTS, or from its digest."""
+        match self._essentials(event):
             case {"type": kind, "channel": channel, "user": user} if user != self._slack.me.user_id:
                 self._members.patch(channel, lambda found: found.note(user, joined=kind == MEMBER_EVENTS[0]))
             case {"channel": channel}:
@@ -161,26 +161,29 @@ class Directory:
                 self._groups.forget(group)
             case {"user": user, "mark": mark, "standing": standing}:
                 self._people.forget(user, unless=lambda person: bool(person.mark == mark))
-                self._roster.patch(WORKSPACE, lambda roster: roster.doubt(user, Standing(standing)))
-                if self._announced.get(user) != mark:
-                    self._announced.pop(user, None)
+                self._roster.patch(
+                    WORKSPACE, lambda roster: roster.forget_if_changed(user, Standing(standing))
+                )
+                if self._last_digested.get(user) != mark:
+                    self._last_digested.pop(user, None)
 
     def digest(self, event: Json) -> Json | None:
         """Trim an event to what another replica must apply, if anything."""
-        digest = self._trim(event)
-        # Most user_change events are new statuses. Our cache cannot show that: it may be newer than theirs.
+        digest = self._essentials(event)
+        # Most user_change events only set a status, and need not be passed on. Compare with the last digest,
+        # not with our cache, which may be newer than another replica's.
         if digest and "mark" in digest:
             if (
                 digest["standing"] == Standing.MEMBER
-                and self._announced.get(digest["user"]) == digest["mark"]
+                and self._last_digested.get(digest["user"]) == digest["mark"]
             ):
                 return None
-            self._announced[digest["user"]] = digest["mark"]
+            self._last_digested[digest["user"]] = digest["mark"]
         return digest
 
     def recheck_channel(self, id: str) -> None:
-        """Begin a fresh look at a channel. No event tells of an invitation to another organisation."""
-        self._channels.renew(id, self._timers.channel_recheck)
+        """Start to reload a channel, since no event says when another organisation is invited to it."""
+        self._channels.refresh_if_older(id, self._timers.channel_recheck)
 
     def forget_channel(self, id: str) -> None:
         self._channels.forget(id)
@@ -188,19 +191,19 @@ class Directory:
 
     def note_gap(self, seconds: float = 0) -> None:
         """Note that events may have been missed until now, and may be for some seconds more."""
-        self._gap_ends = max(self._gap_ends, time.monotonic() + seconds)
-        self._announced.clear()
+        self._events_missed_until = max(self._events_missed_until, time.monotonic() + seconds)
+        self._last_digested.clear()
 
     async def close(self) -> None:
         for cache in self._caches:
             await cache.close()
 
     def _heard_since(self) -> float:
-        """Give the time since which every event has been heard."""
+        """Give the time since which no event can have been missed."""
         now = time.monotonic()
-        return min(now, self._gap_ends) if self.hears_events() else now
+        return min(now, self._events_missed_until) if self.hears_events() else now
 
-    def _trim(self, event: Json) -> Json | None:
+    def _essentials(self, event: Json) -> Json | None:
         kind = event.get("type")
         if kind in PERSON_EVENTS and isinstance(event.get("user"), dict):
             person = read_person(event["user"], self._slack.me)
@@ -221,16 +224,16 @@ class Directory:
 
     async def _any_outsider(self, people: Set[str], since: float) -> bool:
         unknown = people - {self._slack.me.user_id}
-        if len(unknown) > FEW or self._roster.peek(WORKSPACE, since):
+        if len(unknown) > MAX_SINGLE_LOOK_UPS or self._roster.cached(WORKSPACE, since):
             roster = await self._roster.get(WORKSPACE, since)
             if not roster.outsiders.isdisjoint(unknown):
                 return True
             unknown -= roster.insiders
         # The roster lacks newcomers, other organisations, and colleagues from other Grid workspaces.
         rest = list(unknown)
-        for start in range(0, len(rest), FEW):
-            batch = rest[start : start + FEW]
-            unseen = (id for id in batch if not self._people.peek(id, since))
+        for start in range(0, len(rest), MAX_SINGLE_LOOK_UPS):
+            batch = rest[start : start + MAX_SINGLE_LOOK_UPS]
+            unseen = (id for id in batch if not self._people.cached(id, since))
             await asyncio.gather(*(self._people.get(id, since) for id in unseen))
             for id in batch:
                 if (await self._people.get(id, since)).standing in OUTSIDERS:

@@ -1,11 +1,11 @@
-"""The words that a message carries outside its `text`, encoded as that is. No I/O."""
+"""The words that a message carries outside its `text`, in the same encoding as `text`. No I/O."""
 
 from bot.render.blocks import escape
 from bot.slack.client import Json
 
 
-def enclosed(message: Json) -> str:
-    """Give what a person put in with their words: forwarded messages and pasted tables."""
+def forwarded_and_pasted(message: Json) -> str:
+    """Give the messages that a person forwarded, and the tables that they pasted."""
     forwarded = [_words(part) for part in message.get("attachments") or () if part.get("is_share")]
     return "\n".join(filter(None, [*forwarded, *_tables(message)]))
 

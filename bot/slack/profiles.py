@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from enum import StrEnum
 
-from bot.slack.client import Identity, Json
+from bot.slack.client import BotUser, Json
 
 SYSTEM_USERS = ("USLACKBOT", "USLACK")  # Slack's own, which send notices and do not carry `is_bot`.
 
@@ -28,7 +28,7 @@ class Person:
 
     @property
     def mark(self) -> str:
-        """Tell two states of a person apart, without carrying their details."""
+        """A hash that changes when the person does, and reveals none of their details."""
         return hashlib.sha256(repr(self).encode()).hexdigest()[:16]
 
 
@@ -44,7 +44,7 @@ class Channel:
     is_archived: bool = False
 
 
-def read_standing(user: Json, me: Identity) -> Standing:
+def read_standing(user: Json, me: BotUser) -> Standing:
     if user.get("deleted"):
         return Standing.GONE
     if user.get("is_bot") or user["id"] in SYSTEM_USERS:
@@ -57,13 +57,13 @@ def read_standing(user: Json, me: Identity) -> Standing:
     return Standing.GUEST if user.get("is_restricted") or user.get("is_ultra_restricted") else Standing.MEMBER
 
 
-def read_person(user: Json, me: Identity) -> Person:
+def read_person(user: Json, me: BotUser) -> Person:
     profile, grid = user.get("profile") or {}, user.get("enterprise_user") or {}
     standing = read_standing(user, me)
     names = (profile.get("display_name"), profile.get("real_name"), user.get("real_name"), user.get("name"))
-    # Running another workspace of the same Grid gives no say in this one.
-    at_home = me.team_id in (user.get("team_id"), me.enterprise_id, *(grid.get("teams") or ()))
-    roles = [grid, user] if at_home else [grid]
+    # An admin of another workspace in the same Grid is no admin here.
+    is_of_this_workspace = me.team_id in (user.get("team_id"), me.enterprise_id, *(grid.get("teams") or ()))
+    roles = [grid, user] if is_of_this_workspace else [grid]
     return Person(
         id=user["id"],
         name=next(filter(None, names), user["id"]),

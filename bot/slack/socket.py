@@ -34,12 +34,12 @@ class Socket:
         self._timers = timers
         self._dispatch = dispatch
         self._after_gap = after_gap
-        self._greeted: set[aiohttp.ClientWebSocketResponse] = set()
+        self._open_sockets: set[aiohttp.ClientWebSocketResponse] = set()
         self._first_hello = asyncio.Event()
         self._tasks: set[asyncio.Task[object]] = set()
 
     def is_open(self) -> bool:
-        return any(not socket.closed for socket in self._greeted)
+        return any(not socket.closed for socket in self._open_sockets)
 
     async def connect(self) -> None:
         """Return once a socket is open. From then on it is opened again whenever it closes."""
@@ -55,7 +55,7 @@ class Socket:
 
     async def _keep_open(self) -> None:
         while True:
-            # A socket that fails at once is not tried again at once.
+            # The pause starts now, so only a socket that fails quickly has to wait for it.
             pause = self._spawn(asyncio.sleep(self._timers.socket_ping))
             try:
                 socket = await self._slack.open_socket(self._token)
@@ -71,7 +71,7 @@ class Socket:
                 await pause
 
     async def _read(self, socket: aiohttp.ClientWebSocketResponse, is_planned: asyncio.Future[bool]) -> None:
-        """Read a socket to its end. `is_planned` is set as soon as another socket is needed."""
+        """Read a socket to its end. `is_planned` gets its result as soon as another socket is needed."""
         try:
             async with socket, asyncio.timeout(None) as deadline:
                 async for frame in socket:
@@ -82,7 +82,7 @@ class Socket:
                         case {"type": "hello"}:
                             if not self.is_open():
                                 self._after_gap()
-                            self._greeted.add(socket)
+                            self._open_sockets.add(socket)
                             self._first_hello.set()
                         case {"type": "disconnect"} as warning if not is_planned.done():
                             is_planned.set_result(warning.get("reason") in ("warning", "refresh_requested"))
@@ -90,7 +90,7 @@ class Socket:
         except (aiohttp.ClientError, OSError, ValueError) as error:
             log.warning("socket_lost", error=type(error).__name__)
         finally:
-            self._greeted.discard(socket)
+            self._open_sockets.discard(socket)
             if not is_planned.done():
                 is_planned.set_result(False)
 

@@ -68,7 +68,7 @@ def is_courtesy(text: str, *, was_asked: bool = False) -> bool:
         return not (was_asked and mentions(text))  # A mention can answer "Which account manager?"
     if was_asked and (words & _YES or (words & _OK and not words & _THANKS)):
         return False
-    # "Yes" alone takes up an offer, even one made with no question mark. "No thanks" asks for nothing.
+    # "Yes" alone accepts an offer, so it is a question. "No thanks" is not.
     courteous = _THANKS | _PRAISE | _OK
     beside = _FILLER | _YES | ({"no"} if words & _THANKS else set())
     return bool(words & courteous) and words <= courteous | beside

@@ -73,7 +73,7 @@ class Post:
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class ReportLayout:
     intent: Intent
     content: str
     posted: list[str]
@@ -120,19 +120,19 @@ def close_post(connection: Connection, run_id: int, name: str) -> Post:
     return _post(connection, run_id, name)
 
 
-def begin_layout(connection: Connection, run_id: int, intent: Intent, content: str) -> Layout:
+def begin_layout(connection: Connection, run_id: int, intent: Intent, content: str) -> ReportLayout:
     """Store a report's layout, unless it has one in that place. Return the one that stands."""
     name, used = place_name(intent.place), {"used_at": intent.created_at}
     insert = upsert(connection, layouts).values(
         run_id=run_id, name=name, content=content, **_values(intent), **used
     )
     if connection.execute(insert.on_conflict_do_nothing().returning(layouts.c.name)).first():
-        return Layout(intent, content, [])
+        return ReportLayout(intent, content, [])
     update = layouts.update().where(_key(layouts, run_id, name)).values(used)
     return _layout(connection.execute(update.returning(layouts)).one())
 
 
-def latest_layout(connection: Connection, run_id: int) -> Layout | None:
+def latest_layout(connection: Connection, run_id: int) -> ReportLayout | None:
     newest = layouts.select().where(layouts.c.run_id == run_id).order_by(layouts.c.used_at.desc()).limit(1)
     row = connection.execute(newest).first()
     return _layout(row) if row else None
@@ -195,5 +195,5 @@ def _post(connection: Connection, run_id: int, name: str) -> Post:
     return Post(_intent(row), row.ts, row.closed)
 
 
-def _layout(row: Any) -> Layout:
-    return Layout(_intent(row), row.content, row.posted.split())
+def _layout(row: Any) -> ReportLayout:
+    return ReportLayout(_intent(row), row.content, row.posted.split())

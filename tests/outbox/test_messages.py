@@ -109,7 +109,7 @@ async def test_blocks_that_always_break_slack_are_given_up(fake, outbox, questio
     assert [message.blocks for message in question.answers] == [[]]
 
 
-async def test_only_a_payloads_fault_leads_down_the_ladder(fake, outbox, place):
+async def test_only_a_payloads_fault_leads_to_a_plainer_form(fake, outbox, place):
     fake.faults.fail("chat.postMessage", "message_limit_exceeded")
     with pytest.raises(NeedsOperator):
         await outbox.post(1, "first", place, HELLO)

@@ -65,10 +65,10 @@ async def test_the_budget_goes_to_final_states_and_then_to_the_stalest(fake, cli
     outbox.replicas = 2
     for run_id in range(6):
         await outbox.progress.open(run_id, place, says("Start"))
-    lane = client.lane("chat.update")
+    limiter = client.limiter("chat.update")
     for _ in range(BURST):
-        await lane.wait((0, 0))
-    lane.pause(0.5)
+        await limiter.wait((0, 0))
+    limiter.pause(0.5)
     for run_id in reversed(range(6)):
         outbox.progress.update(run_id, says(f"Step {run_id}"))
     await outbox.progress.settle(5, says("Done"))
@@ -79,7 +79,7 @@ async def test_the_budget_goes_to_final_states_and_then_to_the_stalest(fake, cli
 
 
 async def test_reports_go_before_progress_in_a_limited_channel(fake, client, outbox, question, place):
-    client.lane("chat.postMessage", place.channel).pause(0.5)
+    client.limiter("chat.postMessage", place.channel).pause(0.5)
     await asyncio.gather(
         outbox.progress.open(1, place, says("Start")), outbox.post_report(2, place, numbered(1), FRAME)
     )

@@ -11,11 +11,11 @@ from pydantic import TypeAdapter
 
 from bot.model import Chart, Column, Prose, Report, Table
 from bot.render.files import csv_file
-from bot.render.report import Part, draw, fit, layout, split
+from bot.render.report import ReportPart, draw, fit, layout, split
 from tests.render.reading import FRAME, LADDER, accepted, links, post, seen
 
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
-PARTS = TypeAdapter(tuple[Part, ...])
+PARTS = TypeAdapter(tuple[ReportPart, ...])
 WORD = re.compile(r"w\d+w")
 
 # Each § becomes a word, and each ¶ an address, that occurs nowhere else.

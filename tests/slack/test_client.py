@@ -11,7 +11,7 @@ from bot.render.blocks import notice
 from bot.sandbox.slack.workspace import Grant
 from bot.slack import errors
 from bot.slack.client import Slack
-from bot.slack.rate_limit import AFTER_REPORTS, BURST, POST_BURST, Lane
+from bot.slack.rate_limit import AFTER_REPORTS, BURST, POST_BURST, RateLimiter
 
 
 @pytest.fixture
@@ -79,15 +79,15 @@ async def test_asking_rides_out_an_outage_but_not_for_ever(fake, client, analyst
         await client.ask("users.info", patience=0.05, user=analyst.id)
 
 
-async def test_insisting_outlasts_an_outage_but_not_a_broken_method(fake, client, analyst):
+async def test_a_call_with_retries_outlasts_an_outage_but_not_a_broken_method(fake, client, analyst):
     fake.faults.outage = True
-    asking = asyncio.create_task(client.insist("users.info", user=analyst.id))
+    asking = asyncio.create_task(client.call_with_retries("users.info", user=analyst.id))
     await fake.until(lambda: len(fake.calls_to("users.info")) > 7)
     fake.faults.clear()
     assert (await asking)["ok"]
     fake.faults.server_error("users.info", times=None)
     with pytest.raises(errors.SlackError, match="http_502"):
-        await client.insist("users.info", user=analyst.id)
+        await client.call_with_retries("users.info", user=analyst.id)
 
 
 async def test_a_limit_on_posts_holds_up_that_channel_alone(fake, client, sales):
@@ -154,11 +154,11 @@ def test_other_hosts_follow_the_proxy_settings(monkeypatch):
 
 
 async def test_a_paced_lane_allows_a_burst_and_then_goes_by_rank():
-    lane, order = Lane(), []
-    lane.spacing = 0.2
+    limiter, order = RateLimiter(), []
+    limiter.spacing = 0.2
 
     async def go(rank):
-        await lane.wait((rank, 0))
+        await limiter.wait((rank, 0))
         order.append(rank)
 
     began = time.monotonic()
@@ -179,10 +179,10 @@ async def test_past_a_burst_a_channels_reports_go_before_its_progress_and_files(
         order.append(name)
 
     def post(rank):
-        return client.lane("chat.postMessage", sales.id).wait((rank, time.monotonic()))
+        return client.limiter("chat.postMessage", sales.id).wait((rank, time.monotonic()))
 
     for _ in range(POST_BURST):
-        await post(0)  # Nothing holds the lane between these, and it must still count them.
+        await post(0)  # Nothing holds the limiter between these, and it must still count them.
     await asyncio.gather(
         go("progress", post(AFTER_REPORTS)),
         go("files", client.wait_to_share(sales.id)),
