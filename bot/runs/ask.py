@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from bot import metrics
 from bot.access.identity import Identity
 from bot.agents.base import Agent
-from bot.model import MAX_PROMPT_BYTES, Failure, Handle, Outcome, Step, StepState, Stopped
+from bot.model import Failure, Handle, Outcome, Step, StepState, Stopped
 from bot.runs import progress, stop
 from bot.runs.outcome import INTERNAL, conclude
 from bot.runs.question import Columns, compose
@@ -45,10 +45,6 @@ async def _follow(bot: Bot, live: Live, agent: Agent, identity: Identity) -> Out
     if not (composed := await compose(bot, live.run, identity)):
         return STALE
     (question, unsaved), handle, caller = composed, live.run.handle, identity.caller
-    size = len(question.text.encode(errors="replace"))
-    if size > MAX_PROMPT_BYTES and handle is None and bot.settings.agents[live.run.agent].kind == "genie":
-        message = f"That comes to {size:,} bytes, and Genie takes at most {MAX_PROMPT_BYTES:,}."
-        return Failure("too_long", f"{message} Shorten the question, or what came with it, and ask again.")
     live.stop_by = live.stop_by or live.run.stop_by
     if live.stop_by and handle is None:
         return None

@@ -66,6 +66,8 @@ class Genie(CoroutineAgent):
         self._modes: dict[str, GenieMode] = {"agent": AgentMode(self._space), "chat": ChatMode(self._space)}
 
     async def ask(self, inquiry: Inquiry) -> Outcome:
+        if too_long := oversized(inquiry.question.text):
+            return too_long
         await inquiry.save_handle(await self._first_handle(inquiry))
         return await self._answer(inquiry, may_be_sent=False)
 
@@ -182,12 +184,6 @@ class Genie(CoroutineAgent):
                 if sends_without_reply == MAX_SENDS_WITHOUT_REPLY:
                     raise
                 await backoff.wait(error)
-            except DatabricksError as error:
-                # Genie's error for too long a question is not documented, so it is recognised by the size.
-                is_plain_refusal = type(error) is DatabricksError and error.status in (400, 413)
-                if is_plain_refusal and (failure := oversized(inquiry.question.text)):
-                    return failure
-                raise
         return await mode.follow(inquiry)
 
     async def _find_turn(self, inquiry: Inquiry) -> str | None:

@@ -91,12 +91,12 @@ def _implied_code(code: str, message: str, error_type: str) -> str:
 
 
 def oversized(question: str) -> Failure | None:
-    """Explain a refusal by the question's size, if it is over the limit."""
+    """Refuse a question that is over Genie's limit. Genie's own error would not say why."""
     size = len(question.encode())
     if size <= MAX_PROMPT_BYTES:
         return None
     return Failure(
-        "question_too_long",
-        f"Genie refused this question. With the messages that it quotes it is {size:,} bytes long, and Genie "
-        f"takes about {MAX_PROMPT_BYTES:,}. Shorten it, or ask in a new thread.",
+        "too_long",
+        f"That comes to {size:,} bytes, and Genie takes at most {MAX_PROMPT_BYTES:,}. "
+        "Shorten the question, or what came with it, and ask again.",
     )
