@@ -20,7 +20,7 @@ from bot.databricks.errors import (
     UntrustedCertificate,
 )
 from bot.databricks.oauth import OAuthApp
-from bot.databricks.retry import retry
+from bot.databricks.retry import Backoff, retry
 from bot.databricks.tokens import ALL_APIS, ServicePrincipal, TokenSource
 from bot.doctor.findings import Findings
 from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step, Table
@@ -249,5 +249,5 @@ async def _count_rows(
             count += len(last.rows)
 
     with suppress(DatabricksError):
-        await retry(fetch, caller.databricks.timers)
+        await retry(fetch, Backoff.brief(caller.databricks.timers))
     return last, count

@@ -258,7 +258,7 @@ async def test_an_asker_whose_direct_messages_are_closed_is_told(world):
 async def test_half_an_emoji_does_not_cost_a_question_its_answer(world):
     asker, secret = world.person(), Secret(world)
     await secret.reaches(asker, await asker.dm(f"Cut \ud83d {secret.word}"))
-    assert secret.asked[0].text == f"Cut ? {secret.word}"
+    assert secret.asked[0].text == f"Cut \ufffd {secret.word}"
 
 
 async def test_a_private_report_answers_no_click_but_its_askers(world):

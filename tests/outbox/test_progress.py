@@ -167,4 +167,4 @@ async def test_nothing_is_kept_of_a_finished_run(fake, outbox, place):
     outbox.progress.drop(2)
     await outbox.progress.open(1, place, says("Start"))
     outbox.progress.update(1, says("Late"))
-    await fake.until(lambda: not outbox.progress._runs and not outbox.progress._editors)
+    await fake.until(lambda: not outbox.progress._states and not outbox.progress._editors)

@@ -84,3 +84,9 @@ async def test_a_service_principals_token_is_reused_and_then_renewed(http_talk, 
     databricks.expire_tokens()
     assert (await http_talk.flush(question)).identity == databricks.principal.user_name
     assert len(databricks.accounts.tokens) == issued + 1
+
+
+async def test_half_an_emoji_in_a_signed_event_is_replaced(http_talk):
+    word = http_talk.word()
+    await http_talk.report(await http_talk.analyst.mention(http_talk.channel, f"Cut \ud83d {word}"))
+    assert http_talk.asked(word).text == f"Cut \ufffd {word}"
