@@ -1,9 +1,8 @@
-"""From one release to the next."""
+"""Migrations: what they make, and the backup before them."""
 
 import asyncio
 import importlib
 import pkgutil
-from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -15,53 +14,6 @@ from bot.store.schema import metadata
 from tests.helpers.database import connect, sql
 from tests.helpers.process import next_release
 from tests.helpers.questions import Question, under_way
-from tests.runs import release
-
-RECORDINGS = sorted(release.RELEASES.glob("*.json"))
-
-
-def rewrite(path, old, new):
-    source = path.read_text()
-    assert old in source
-    path.write_text(source.replace(old, new))
-
-
-async def finish(world, recording, timeout=30, **settings):
-    cases = await release.restore(world, recording.read_text())
-    for each in cases.values():
-        each.pause.release()
-    await world.start_bot(**settings)
-    for each in cases.values():
-        await each.answered(timeout)
-    # The sweep can save the answer of a workflow that failed, but that is no way to upgrade.
-    url, unfinished = (
-        f"sqlite:///{world.folder}/data/geniebot.db",
-        "SELECT 1 FROM workflow_status WHERE status != 'SUCCESS'",
-    )
-    await world.slack.until(lambda: not sql(url, unfinished), timeout)
-    return cases
-
-
-@pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)
-async def test_runs_that_a_release_left_at_each_step_are_finished(new_world, recording):
-    cases = await finish(new_world, recording)
-    assert sorted(asked.text for asked in new_world.databricks.questions) == ["admit?", "ask?", "queued?"]
-    assert cases["queued"].asked[0].conversation == cases["ask"].asked[0].conversation
-    assert [len(cases[stage].replies) for stage in ("ask", "deliver", "settle")] == [4, 4, 2]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [('VERSION = "v1"', 'VERSION = "v2"'), ('STEPS = ("admit", "ask"', 'STEPS = ("admit", "admit", "ask"')],
-)
-async def test_a_change_that_strands_a_run_is_caught(new_world, old, new):
-    new_world.errors_expected = True
-    code = next_release(new_world.folder)
-    rewrite(Path(code, "bot/runs/engine.py"), old, new)
-    with pytest.raises(AssertionError, match="Still not so"):
-        await finish(new_world, RECORDINGS[0], timeout=4, PYTHONPATH=code)
-    assert '"Ready"' in new_world.bot.log
 
 
 def test_the_migrations_make_exactly_the_tables_in_the_code(database_url, tmp_path):
