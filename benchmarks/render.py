@@ -11,10 +11,10 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 
+from bot.features.sources.view import sources
 from bot.model import Column, Frame, Prose, Query, Report, Table
 from bot.render.files import csv_file
 from bot.render.report import draw, layout
-from bot.render.sources import sources
 from bot.render.workbook import workbook
 
 HOST = "https://example.cloud.databricks.com"

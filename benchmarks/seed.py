@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
+from bot.features.feedback import store as votes
 from bot.model import Failure, Place, Prose, Report
-from bot.store import runs, stats, votes
+from bot.store import runs, stats
 from bot.store.runs import Request, State
 
 DAYS = 29  # Within the default retention, so that the bot does not start deleting it.

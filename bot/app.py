@@ -24,13 +24,14 @@ from bot.databricks.client import Databricks
 from bot.errors import StartupError
 from bot.inbox import routes
 from bot.outbox.outbox import Outbox
-from bot.runs import upkeep, workflow
-from bot.runs.engine import Engine
+from bot.runs import life_cycle as workflow
+from bot.runs import upkeep
 from bot.runs.evidence import Evidence
 from bot.runs.pace import Pace
-from bot.runs.replica import FencedDatabase, Replica, SharedReplica
+from bot.runs.replicas import FencedDatabase, Replica, SharedReplica
 from bot.runs.result_files import ResultFiles
 from bot.runs.services import Bot
+from bot.runs.workflows import Engine
 from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory

@@ -5,8 +5,9 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from bot.features.schedules import store as schedules
 from bot.slack.directory import Directory
-from bot.store import audit, controls, schedules, signins, threads
+from bot.store import audit, controls, signins, threads
 from bot.store.database import Database
 
 SLACK = "slack"  # Stands in the audit record for a change that no person made.

@@ -14,12 +14,18 @@ from slack_bolt import BoltResponse
 from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
 from slack_bolt.authorization import AuthorizeResult
 
-from bot.inbox import buttons, command, home, messages, schedules, share, sources, votes
+from bot.features.asking import buttons, messages
+from bot.features.asking import slash_command as command
+from bot.features.feedback import listeners as votes
+from bot.features.home import listeners as home
+from bot.features.schedules import listeners as schedules
+from bot.features.schedules.views import DIALOG as SCHEDULE_DIALOG
+from bot.features.sharing import dialogs as share
+from bot.features.sources import listeners as sources
 from bot.inbox.payloads import Click, Json, Submission, reply
 from bot.inbox.replies import or_reason
 from bot.render.blocks import Action
 from bot.render.home import HomeAction
-from bot.render.schedules import DIALOG as SCHEDULE_DIALOG
 from bot.runs.services import Bot
 from bot.slack import directory
 

@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from bot.features.admin import usage
+from bot.features.feedback.store import Feedback
+from bot.features.schedules.store import MAX_FAILURES, Schedule
+from bot.features.schedules.views import describe, moment, permalink
 from bot.model import AgentConfig
-from bot.render import usage
 from bot.render.blocks import (
     Action,
     Block,
@@ -19,11 +22,8 @@ from bot.render.blocks import (
     section,
     shorten,
 )
-from bot.render.schedules import describe, moment, permalink
 from bot.store.runs import Run
-from bot.store.schedules import MAX_FAILURES, Schedule
 from bot.store.stats import ALL_AGENTS, Usage
-from bot.store.votes import Feedback
 
 PAGE_SIZES = {"agents": 5, "schedules": 10, "usage": 8, "reasons": 5}
 MAX_ANSWERS = 5

@@ -8,9 +8,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from bot.features.sharing import kind as sharing
 from bot.model import Place, Report
 from bot.render.blocks import escape
-from bot.runs import sharing, stop
+from bot.runs import stop
 from bot.runs.services import Bot
 from bot.runs.submit import submit
 from bot.store import runs

@@ -6,10 +6,12 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 
 from bot import metrics
+from bot.features.approvals import views as outcomes
+from bot.features.approvals import wait as approvals
 from bot.model import Approval, Failure, Frame, Place, Report, is_dm
-from bot.render import notices, outcomes
+from bot.render import notices
 from bot.render.blocks import notice
-from bot.runs import approvals, attachments, audience, charts, placement
+from bot.runs import attachments, audience, charts, placement
 from bot.runs.services import Bot, Live
 from bot.slack.errors import PlaceGone
 from bot.store.runs import Run, State

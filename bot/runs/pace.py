@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from bot import metrics
-from bot.runs.replica import Replica
+from bot.runs.replicas import Replica
 
 
 class Pace:

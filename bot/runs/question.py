@@ -7,11 +7,12 @@ from typing import Any
 from sqlalchemy import Connection
 
 from bot.access.identity import Identity
+from bot.features.approvals import wait as approvals
 from bot.model import Approval, Decision, Exchange, Question, Report
 from bot.render.report import as_markdown
-from bot.runs import approvals, context
-from bot.runs.engine import JOBS
+from bot.runs import context
 from bot.runs.services import Bot
+from bot.runs.workflows import JOBS
 from bot.slack.errors import SlackError
 from bot.store import conversations, runs, threads
 from bot.store.conversations import Conversation

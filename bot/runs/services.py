@@ -12,17 +12,17 @@ from bot.access.signin import SignIns
 from bot.agents.base import Agent
 from bot.model import Step
 from bot.outbox.outbox import Outbox
-from bot.runs.engine import Engine
 from bot.runs.evidence import Evidence
-from bot.runs.replica import Replica
+from bot.runs.replicas import Replica
 from bot.runs.result_files import ResultFiles
-from bot.runs.tasks import Tasks
+from bot.runs.workflows import Engine
 from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
 from bot.store import runs
 from bot.store.database import Database
 from bot.store.runs import Run
+from bot.tasks import Tasks
 
 # When many runs end together they take turns at these, since each holds far more memory than waiting does.
 MAX_LAYOUTS = 64

@@ -4,10 +4,10 @@ import asyncio
 
 import sqlalchemy as sa
 
+from bot.features.approvals import wait as approvals
 from bot.model import Stopped
-from bot.runs import approvals
-from bot.runs.engine import JOBS
 from bot.runs.services import Bot, Live
+from bot.runs.workflows import JOBS
 from bot.store import runs
 from bot.store.runs import State
 

@@ -10,9 +10,9 @@ import structlog
 from sqlalchemy import Connection
 
 from bot.model import MAX_QUESTION_CHARS, Failure, is_dm
-from bot.runs import settle
-from bot.runs.engine import JOBS, RUNS
+from bot.runs import finish as settle
 from bot.runs.services import Bot
+from bot.runs.workflows import JOBS, RUNS
 from bot.slack.text import decode
 from bot.store import runs, threads
 from bot.store.runs import Load, Request, Run, State

@@ -7,10 +7,12 @@ from functools import partial
 import sqlalchemy as sa
 
 from bot import metrics
-from bot.runs import progress, settle, stop
-from bot.runs.engine import JOBS
+from bot.features.feedback import store as votes
+from bot.runs import finish as settle
+from bot.runs import progress, stop
 from bot.runs.services import Bot
-from bot.store import audit, backups, controls, evidence, posts, receipts, replicas, runs, stats, votes
+from bot.runs.workflows import JOBS
+from bot.store import audit, backups, controls, evidence, posts, receipts, replicas, runs, stats
 from bot.store.connections import BUSY_TIMEOUT
 from bot.store.runs import State
 

@@ -8,8 +8,9 @@ from aiohttp import web
 
 from bot.access.signin import CALLBACK_PATH
 from bot.errors import StartupError
+from bot.features.signin import callback as oauth
 from bot.runs.services import Bot
-from bot.web import oauth, probes
+from bot.web import probes
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 

@@ -10,8 +10,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot import manifest
 from bot.errors import StartupError
+from bot.features.asking.slash_command import SHORTCUT
 from bot.inbox import routes
-from bot.inbox.command import SHORTCUT
 
 ROOT = Path(__file__).parents[2]
 MANIFEST = yaml.safe_load((ROOT / "manifest.yml").read_text())

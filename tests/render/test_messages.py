@@ -5,11 +5,11 @@ import re
 
 import pytest
 
+from bot.features.approvals.views import approval, failure
+from bot.features.sources.view import sources
 from bot.model import Approval, Failure, Query, Report, Step, StepState, Stopped, ToolCall
 from bot.render.blocks import Action, Message, button, notice, without
-from bot.render.outcomes import approval, failure
 from bot.render.progress import settled, working
-from bot.render.sources import sources
 from bot.sandbox.slack.blocks import problems
 from tests.render.reading import HOST, LADDER, PLAIN, accepted, buttons, links, nodes, prose, seen, table
 

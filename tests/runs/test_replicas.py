@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from bot.runs.replica import FencedDatabase, SharedReplica
+from bot.runs.replicas import FencedDatabase, SharedReplica
 from bot.sandbox.databricks import Answer, Pause, Sleep, Thought
 from bot.store import controls
 from bot.store.connections import open_engine

@@ -1,6 +1,7 @@
 import pytest
 
-from bot.inbox import privacy, words
+from bot.features.asking import commands as words
+from bot.inbox import privacy
 from bot.inbox.options import Options, parse
 from bot.inbox.payloads import Refused
 from bot.model import Privacy

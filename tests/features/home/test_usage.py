@@ -4,7 +4,8 @@ import statistics
 import pytest
 import sqlalchemy as sa
 
-from bot.store import stats, votes
+from bot.features.feedback import store as votes
+from bot.store import stats
 from bot.store.schema import metadata
 from bot.store.stats import ALL_AGENTS, Kind
 

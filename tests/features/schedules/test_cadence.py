@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.render import schedules
-from bot.store.cadence import Cadence, Days, known_zone, local
+from bot.features.schedules import views as schedules
+from bot.features.schedules.cadence import Cadence, Days, known_zone, local
 
 DAILY = Days("day")
 

@@ -2,9 +2,11 @@
 
 import sqlalchemy as sa
 
+from bot.features.approvals import views as outcomes
+from bot.features.sharing import kind as sharing
 from bot.model import Failure, Stopped, is_dm
-from bot.render import outcomes
-from bot.runs import audience, placement, progress, settle, sharing
+from bot.runs import audience, placement, progress
+from bot.runs import finish as settle
 from bot.runs.outcome import conclude
 from bot.runs.services import Bot, Live
 from bot.slack.errors import PlaceGone

@@ -8,8 +8,8 @@ from bot.access import rules
 from bot.model import Stopped
 from bot.render.blocks import notice
 from bot.runs import placement
-from bot.runs.engine import JOBS
 from bot.runs.services import Bot
+from bot.runs.workflows import JOBS
 from bot.store import posts, runs
 from bot.store.runs import Run, State
 

@@ -7,10 +7,11 @@ from functools import partial
 
 from bot.access import rules
 from bot.access.controls import Mode
-from bot.inbox import home, options
+from bot.features.asking import help
+from bot.features.home import listeners as home
+from bot.inbox import options
 from bot.inbox.payloads import Refused
 from bot.model import is_dm
-from bot.render import help
 from bot.render.blocks import Message, notice
 from bot.runs.deliver import send_sign_in_link
 from bot.runs.services import Bot

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from bot.features.sources.view import sources
 from bot.inbox.payloads import (
     Click,
     Refused,
@@ -14,7 +15,6 @@ from bot.inbox.payloads import (
 )
 from bot.model import Report
 from bot.render.blocks import Action, notice
-from bot.render.sources import sources
 from bot.runs.services import Bot
 from bot.store import evidence
 from bot.store.runs import Run

@@ -8,12 +8,14 @@ from contextlib import suppress
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
-from bot.inbox import edits, keywords, options, words
+from bot.features.asking import commands as words
+from bot.features.asking import edits, help
+from bot.features.asking import reply_words as keywords
+from bot.inbox import options
 from bot.inbox.payloads import Click, Json, Refused
 from bot.inbox.replies import answer_privately
 from bot.locks import Locks
 from bot.model import MAX_QUESTION_CHARS, Place, is_dm
-from bot.render import help
 from bot.render.blocks import Message, button, notice
 from bot.runs.services import Bot
 from bot.runs.submit import source_of, submit

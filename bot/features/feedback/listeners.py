@@ -1,13 +1,13 @@
 """Thumbs up and down, and the reasons for them."""
 
+from bot.features.feedback import store as votes
+from bot.features.feedback.store import Vote
 from bot.inbox.payloads import Click, Json, Refused, Submission, open_dialog, readable_report, reply
 from bot.inbox.replies import or_reason
 from bot.render import forms
 from bot.render.blocks import button, modal, notice, plain, section
 from bot.runs.services import Bot
-from bot.store import votes
 from bot.store.runs import Run
-from bot.store.votes import Vote
 
 DIALOG = "vote_reason"
 ADD_REASON = "add_reason"

@@ -4,23 +4,24 @@ from contextlib import suppress
 from datetime import time
 
 from bot.access import rules
-from bot.inbox import home, options
+from bot.features.home import listeners as home
+from bot.features.schedules import clock as schedules
+from bot.features.schedules import store as stored
+from bot.features.schedules import views as render
+from bot.features.schedules.cadence import Cadence, known_zone
+from bot.features.schedules.store import Schedule
+from bot.inbox import options
 from bot.inbox.options import Options
 from bot.inbox.payloads import Click, Json, Refused, Submission, number, open_dialog, readable_report, reply
 from bot.inbox.replies import or_reason
 from bot.model import MAX_QUESTION_CHARS, Failure, is_dm
-from bot.render import schedules as render
 from bot.render.blocks import Message, escape, modal
 from bot.render.home import HomeAction
-from bot.runs import schedules
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError
 from bot.slack.text import decode
 from bot.store import runs
-from bot.store import schedules as stored
-from bot.store.cadence import Cadence, known_zone
 from bot.store.runs import Run
-from bot.store.schedules import Schedule
 
 MAX_EARLIER = 30
 CHANGES = {

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from sqlalchemy import Connection
 
+from bot.features.approvals import views as outcomes
 from bot.model import Approval, Place
-from bot.render import outcomes
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError
 from bot.store import runs

@@ -7,11 +7,16 @@ from functools import partial
 
 import structlog
 
+from bot.features.approvals import wait as approvals
+from bot.features.asking import late_privacy as privacy
+from bot.features.schedules import clock as schedules
+from bot.features.schedules import kind as streaks
 from bot.model import Stopped
-from bot.runs import again, approvals, attachments, privacy, schedules, settle, streaks
-from bot.runs.admit import admit, announce
+from bot.runs import again, attachments
+from bot.runs import finish as settle
 from bot.runs.ask import ask
 from bot.runs.deliver import deliver
+from bot.runs.open import admit, announce
 from bot.runs.outcome import INTERNAL, conclude
 from bot.runs.services import Bot, Live
 from bot.store import runs

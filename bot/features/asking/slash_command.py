@@ -3,7 +3,8 @@
 import json
 
 from bot.access import rules
-from bot.inbox import options, privacy, words
+from bot.features.asking import commands as words
+from bot.inbox import options, privacy
 from bot.inbox.payloads import Json, Refused, Submission, open_dialog
 from bot.inbox.replies import answer_privately
 from bot.model import Privacy, is_dm

@@ -5,8 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from bot.features.schedules.cadence import Cadence
 from bot.store import audit
-from bot.store.cadence import Cadence
 from bot.store.schema import Id, Json, metadata, upsert
 
 MAX_FAILURES = 3  # This many in a row pause a schedule.

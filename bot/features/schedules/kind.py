@@ -4,14 +4,15 @@ import structlog
 from sqlalchemy import Connection
 
 from bot.access import rules
+from bot.features.schedules import store as schedules
+from bot.features.schedules import views as render
+from bot.features.schedules.store import MAX_FAILURES, Schedule
 from bot.model import Approval, Failure, Report
-from bot.render import schedules as render
 from bot.runs import placement
 from bot.runs.services import Bot
 from bot.slack.errors import SlackError
-from bot.store import runs, schedules
+from bot.store import runs
 from bot.store.runs import Run
-from bot.store.schedules import MAX_FAILURES, Schedule
 
 # How the sources of a schedule's runs begin.
 BY_CLOCK = "schedule:"

@@ -9,18 +9,21 @@ from itertools import chain, zip_longest
 import structlog
 
 from bot.access import rules
+from bot.features.admin import usage
+from bot.features.feedback import store as votes
+from bot.features.schedules import store as schedules
+from bot.features.schedules.cadence import known_zone
 from bot.inbox.payloads import Click, Json, Refused, find_run, number, open_dialog, reply
 from bot.inbox.replies import or_reason
 from bot.locks import Locks
 from bot.model import Failure, Report
-from bot.render import notices, usage
+from bot.render import notices
 from bot.render.blocks import Block, Message, escape, notice, shorten
 from bot.render.home import MAX_ANSWERS, PAGE_SIZES, Home, Usable, samples
 from bot.runs.services import Bot
 from bot.runs.submit import default_agent, submit
 from bot.slack.errors import SlackError
-from bot.store import audit, runs, schedules, stats, votes
-from bot.store.cadence import known_zone
+from bot.store import audit, runs, stats
 from bot.store.runs import Request
 
 ANY_DM = "D"  # No allow list names a DM, so one stands for all.

@@ -3,6 +3,8 @@
 import calendar
 from collections.abc import Sequence
 
+from bot.features.schedules.cadence import Cadence, Days, local
+from bot.features.schedules.store import MAX_FAILURES, Schedule
 from bot.model import Place, is_dm
 from bot.render import forms
 from bot.render.blocks import (
@@ -19,8 +21,6 @@ from bot.render.blocks import (
     section,
     shorten,
 )
-from bot.store.cadence import Cadence, Days, local
-from bot.store.schedules import MAX_FAILURES, Schedule
 
 DIALOG = "schedule"
 TITLE = "Schedule this question"

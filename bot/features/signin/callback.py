@@ -11,13 +11,13 @@ from sqlalchemy import Connection
 
 from bot.access.signin import SignInRefused, SignIns
 from bot.databricks.errors import DatabricksError
-from bot.inbox import home
+from bot.features.home import listeners as home
 from bot.locks import Locks
 from bot.model import Failure
 from bot.render.blocks import notice
 from bot.runs import again, placement
-from bot.runs.engine import JOBS
 from bot.runs.services import Bot
+from bot.runs.workflows import JOBS
 from bot.slack.errors import SlackError
 from bot.store import runs
 from bot.store.runs import Run

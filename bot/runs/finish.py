@@ -13,12 +13,13 @@ import sqlalchemy as sa
 import structlog
 
 from bot import metrics
+from bot.features.approvals import views as outcomes
+from bot.features.schedules import kind as streaks
 from bot.model import Approval, Failure, Outcome, Report
-from bot.render import outcomes
-from bot.runs import attachments, deliver, placement, progress, streaks
-from bot.runs.engine import JOBS
+from bot.runs import attachments, deliver, placement, progress
 from bot.runs.outcome import INTERNAL
 from bot.runs.services import Bot, Live
+from bot.runs.workflows import JOBS
 from bot.store import audit, runs, stats
 from bot.store.runs import Run, State
 

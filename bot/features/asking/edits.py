@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from bot.features.asking.late_privacy import make_private
 from bot.inbox import options, privacy
 from bot.inbox.payloads import Json, Refused
 from bot.model import MAX_QUESTION_CHARS, Privacy
 from bot.runs import stop
-from bot.runs.engine import JOBS
-from bot.runs.privacy import make_private
 from bot.runs.services import Bot
 from bot.runs.submit import source_of
+from bot.runs.workflows import JOBS
 from bot.slack.text import decode, without_mention
 from bot.store import runs
 from bot.store.runs import Run, State

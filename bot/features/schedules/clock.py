@@ -10,15 +10,16 @@ from typing import Any
 import structlog
 from sqlalchemy import Connection
 
-from bot.render import schedules as render
+from bot.features.schedules import kind as streaks
+from bot.features.schedules import store as schedules
+from bot.features.schedules import views as render
+from bot.features.schedules.cadence import Cadence, local
+from bot.features.schedules.store import Schedule
 from bot.render.blocks import escape
-from bot.runs import streaks
 from bot.runs.services import Bot
 from bot.runs.submit import submit
-from bot.store import runs, schedules
-from bot.store.cadence import Cadence, local
+from bot.store import runs
 from bot.store.runs import Request, Run
-from bot.store.schedules import Schedule
 
 log = structlog.get_logger()
 

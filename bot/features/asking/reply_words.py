@@ -2,13 +2,16 @@
 
 import re
 
-from bot.inbox import buttons, privacy, sources
+from bot.features.approvals import wait as approvals
+from bot.features.asking import buttons
+from bot.features.asking.late_privacy import make_private
+from bot.features.sources import listeners as sources
+from bot.inbox import privacy
 from bot.inbox.payloads import Click, Refused
 from bot.inbox.replies import answer_privately
 from bot.model import Approval, Failure, Privacy, Report
 from bot.render.blocks import Action, notice
-from bot.runs import approvals, stop
-from bot.runs.privacy import make_private
+from bot.runs import stop
 from bot.runs.services import Bot
 from bot.runs.submit import MAX_UNFINISHED
 from bot.slack.text import is_courtesy

@@ -1,0 +1,1 @@
+"""Asking questions: in messages, with the slash command, and from the buttons of earlier runs."""

@@ -1,0 +1,1 @@
+"""Votes on reports, and the reasons for them."""

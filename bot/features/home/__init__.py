@@ -1,0 +1,1 @@
+"""The agents and the recent answers on the Home tab, and the agent pane's suggested prompts."""

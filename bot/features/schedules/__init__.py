@@ -1,0 +1,1 @@
+"""Questions that are asked again by the clock."""

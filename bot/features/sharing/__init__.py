@@ -1,0 +1,1 @@
+"""Share: the asker shows a private answer in a channel."""

@@ -1,0 +1,1 @@
+"""Signing in to Databricks, where each person asks as themselves."""

@@ -1,0 +1,1 @@
+"""Sources, Download and Export: a report's evidence, from the stored copy."""
