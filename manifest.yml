@@ -53,7 +53,7 @@ settings:
   event_subscriptions:
     bot_events:
       - agent_session_stopped
-      - app_context_changed
+      - app_context_changed  # The agent pane may need it.
       - app_home_opened
       - app_mention
       - message.channels

@@ -12,13 +12,18 @@ from functools import partial
 from itertools import count
 
 from bot.features.sources.view import sources
-from bot.model import Column, Frame, Prose, Query, Report, Table
+from bot.model import Button, Column, Frame, Prose, Query, Report, Table
 from bot.render.files import csv_file
 from bot.render.report import draw, layout
 from bot.render.workbook import workbook
 
 HOST = "https://example.cloud.databricks.com"
-FRAME = Frame(1, "Sales", "your access", 0, HOST)
+BUTTONS = (
+    Button("Sources", "sources"),
+    Button("Export", "export", needs_rows=True),
+    Button("Schedule", "schedule"),
+)
+FRAME = Frame(1, "Sales", "your access", 0, HOST, has_sources=True, has_votes=True, buttons=BUTTONS)
 TARGETS_MS = {4_000: 10, 100_000: 250}
 MAX_GROWTH = 2  # How much dearer a byte may be at 100 kB than at 10 kB.
 

@@ -8,9 +8,8 @@ from collections.abc import Mapping, Sequence
 import sqlalchemy as sa
 
 from bot.features.feedback import store as votes
-from bot.model import Failure, Place, Prose, Report
+from bot.model import Failure, Place, Prose, Report, Request
 from bot.store import runs, stats
-from bot.store.runs import Request, State
 
 DAYS = 29  # Within the default retention, so that the bot does not start deleting it.
 CAUSES = ("internal_error", "deadline", "not_allowed", "daily_limit", "sql_error")
@@ -31,14 +30,14 @@ def seed(engine: sa.Engine, count: int, people: Sequence[str], agents: Sequence[
             cause = dice.choice(CAUSES) if dice.random() < 0.05 else None
             rows.append(_run(number, user, agent, at, seconds, cause))
             day = last_days[agent, user] = last_days[stats.ALL_AGENTS, user] = stats.day_of(at)
-            tallies[agent, stats.Kind.QUESTION, "", day] += 1
-            kind = stats.Kind.FAILURE if cause else stats.Kind.SECONDS
+            tallies[agent, stats.Tally.QUESTION, "", day] += 1
+            kind = stats.Tally.FAILURE if cause else stats.Tally.SECONDS
             tallies[agent, kind, cause or stats.bucket_of(seconds), day] += 1
             if not cause and dice.random() < 0.1:
                 up = dice.random() < 0.8
                 vote = {"positive": up, "reason": None if up else "The wrong quarter.", "shows_answer": False}
                 ballots.append({"run_id": number, "user": user, "agent": agent, "at": at, **vote})
-                tallies[agent, stats.Kind.VOTE, "up" if up else "down", day] += 1
+                tallies[agent, stats.Tally.VOTE, "up" if up else "down", day] += 1
         _insert(engine, runs.table, rows)
         _insert(engine, votes.table, ballots)
     for table, counts in ((stats.tallies, tallies), (stats.active, last_days)):
@@ -61,14 +60,14 @@ def _run(
         "user": user,
         "origin": "C0SEED",
         "agent": agent,
-        "state": State.DONE,
+        "state": "done",
         "created_at": at,
         "answered_at": at + seconds,
         "question": question,
         "place": Place("C0SEED", ts),
         "outcome": Failure(cause, "It failed.") if cause else REPORT,
-        "cause": cause or "report",
-        "report_ts": "" if cause else f"{at + seconds:.6f}",
+        "opened_in": Place("C0SEED", ts),
+        "report_ts": None if cause else f"{at + seconds:.6f}",
     }
 
 

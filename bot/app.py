@@ -1,19 +1,8 @@
-"""Wire the bot together, start it and stop it."""
+"""The one list of features, and the wiring of the services that they are built from."""
 
-import asyncio
-import gc
-import logging
-import os
-import signal
-import sys
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
-from typing import NoReturn
-
-import structlog
-from aiohttp import web
-from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
-from slack_bolt.async_app import AsyncApp
+from importlib import import_module
 
 from bot.access.controls import Controls
 from bot.access.identity import Identities
@@ -21,177 +10,169 @@ from bot.access.rules import Access
 from bot.access.signin import SignIns
 from bot.agents import kinds
 from bot.databricks.client import Databricks
-from bot.errors import StartupError
-from bot.inbox import routes
+from bot.inbox.clicked_runs import ClickedRuns
+from bot.inbox.dialogs import Dialogs
+from bot.inbox.feature import Feature
+from bot.inbox.home_tab import HomeTab
+from bot.inbox.replies import Replies
 from bot.outbox.outbox import Outbox
-from bot.runs import life_cycle as workflow
-from bot.runs import upkeep
+from bot.process import Process
+from bot.runs.ask import Asker
+from bot.runs.attachments import Attachments
+from bot.runs.audience import Audience
+from bot.runs.charts import Charts
+from bot.runs.compose import Composer
+from bot.runs.context import ThreadContext
+from bot.runs.deliver import Delivery
 from bot.runs.evidence import Evidence
+from bot.runs.finish import Finisher
+from bot.runs.kinds import Registry
+from bot.runs.life_cycle import LifeCycle
+from bot.runs.live import LiveRuns
+from bot.runs.messenger import Messenger
+from bot.runs.open import Opener
 from bot.runs.pace import Pace
+from bot.runs.placement import Placement
+from bot.runs.progress import Progress
+from bot.runs.question import QuestionSteps
 from bot.runs.replicas import FencedDatabase, Replica, SharedReplica
 from bot.runs.result_files import ResultFiles
-from bot.runs.services import Bot
-from bot.runs.workflows import Engine
+from bot.runs.rights import Rights
+from bot.runs.stop import Stopper
+from bot.runs.submit import Submitter
+from bot.runs.trials import Trials
+from bot.runs.upkeep import Upkeep
+from bot.runs.workflows import Workflows
+from bot.services import Services
 from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
-from bot.slack.errors import SlackError, Unreachable, UntrustedCertificate
-from bot.slack.socket import Socket
-from bot.slack.text import mend_payload
+from bot.slack.names import Names
+from bot.store.database import Database
 from bot.store.opening import open_database
-from bot.web import server
-from bot.web.probes import Readiness
+from bot.tasks import Tasks
 
-log = structlog.get_logger()
-
-
-class Process:
-    """The running bot. It is safe to kill at any moment, so stopping only has to be prompt and polite."""
-
-    def __init__(self, bot: Bot) -> None:
-        self._bot = bot
-        self._readiness = Readiness(bot)
-        self._bolt: AsyncApp | None = None
-        self._socket: Socket | None = None
-
-    async def start(self) -> None:
-        bot, settings = self._bot, self._bot.settings
-        await server.start(bot, self._readiness, None if settings.slack_app_token else self._slack_events)
-        bot.tasks.spawn(bot.identities.announce())
-        bot.directory.hears_events = self._is_listening
-        await _connect(bot.slack)
-        await bot.controls.load()
-        await bot.replica.join()
-        bot.slack.gate = bot.replica.hold
-        bot.outbox.start()
-        await workflow.launch(bot)
-        upkeep.start(bot)
-        if bot.sign_ins:
-            bot.tasks.spawn(bot.sign_ins.rotate_keys())
-        self._bolt = routes.build(bot)
-        if settings.slack_app_token:
-            token = settings.slack_app_token.get_secret_value()
-            dispatch = partial(routes.dispatch, self._bolt, bot.slack.me.user_id)
-            self._socket = Socket(bot.slack, token, settings.timers, dispatch, bot.directory.note_gap)
-            await self._socket.connect()
-        else:  # Slack's events come over the same network that our requests go by.
-            bot.slack.on_outage = bot.directory.note_gap
-            bot.directory.note_gap()
-        self._readiness.is_listening = self._is_listening
-        gc.freeze()  # What start-up made is never garbage, and looking through it would pause an answer.
-        log.info(
-            "Ready",
-            workspace=bot.slack.me.url,
-            mode="socket" if self._socket else "http",
-            agents=list(bot.agents),
-        )
-
-    async def stop(self) -> None:
-        bot, timers = self._bot, self._bot.settings.timers
-        self._bolt = self._readiness.is_listening = None
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timers.shut_down):
-                if self._socket:
-                    await self._socket.close()
-                bot.replica.stop_acting()
-                # A question that is on its way to an agent would have to be asked again without its ids.
-                while any(
-                    run.handle and not (run.handle.turn or run.outcome)
-                    for run in (live.run for live in bot.live.values())
-                ):
-                    await asyncio.sleep(timers.row_poll)
-        bot.replica.stop_acting()
-        await asyncio.sleep(timers.row_poll * 4)  # For the replies to calls that are under way.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(bot.replica.leave(), timers.shut_down)
-
-    async def _slack_events(self, request: web.Request) -> web.Response:
-        if self._bolt is None:
-            return web.Response(status=503)  # Slack sends it again.
-        bolt_request = await to_bolt_request(request)
-        bolt_request.body = mend_payload(bolt_request.body)  # The signature is checked against `raw_body`.
-        return await to_aiohttp_response(await self._bolt.async_dispatch(bolt_request))
-
-    def _is_listening(self) -> bool:
-        return self._bolt is not None and (self._socket is None or self._socket.is_open())
+# Folders of `features/`. Their buttons, Home sections and lines of help appear in this order.
+FEATURES = (
+    "asking",
+    "approvals",
+    "sources",
+    "sharing",
+    "signin",
+    "home",
+    "schedules",
+    "admin",
+    "feedback",
+)
 
 
-async def serve(settings: Settings) -> NoReturn:
-    """Run until a signal says to stop."""
-    # A database thread needs the interpreter's lock back after each statement, and would wait 5 ms for it.
-    sys.setswitchinterval(0.0005)
-    stopping = asyncio.Event()
-    bot = await assemble(settings)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    process = Process(bot)
-    starting = asyncio.create_task(process.start())
-    ends = [asyncio.create_task(event.wait()) for event in (stopping, bot.replica.evicted)]
-    await asyncio.wait([starting, *ends], return_when=asyncio.FIRST_COMPLETED)
-    fault = starting.exception() if starting.done() else None
-    if isinstance(fault, StartupError):
-        sys.stderr.write(f"{fault}\n")
-    elif fault:
-        log.error("crashed", exc_info=fault)
-    else:
-        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
-        log.info("Stopping; unfinished runs carry on at the next start, or on another replica")
-    starting.cancel()
-    await process.stop()
-    logging.shutdown()
-    if bot.replica.evicted.is_set() and not (stopping.is_set() or fault):
-        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
-    os._exit(1 if fault else 0)  # A normal exit would wait for threads that may be waiting for the database.
+def load_features() -> list[Callable[[Services], Feature]]:
+    """Import the features, which also declares their tables, and give the `build` of each."""
+    return [import_module(f"bot.features.{name}").build for name in FEATURES]
 
 
-async def assemble(settings: Settings) -> Bot:
-    timers = settings.timers
+async def assemble(settings: Settings) -> Process:
+    timers, tasks, registry = settings.timers, Tasks(), Registry()
     databricks = Databricks(settings.databricks_host, timers, workspace_id=settings.databricks_workspace_id)
-    password = None
+    database, replica = await _open_storage(settings, databricks)
+
+    slack = Slack(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, timers)
+    directory = Directory(slack, timers)
+    names = Names(directory, timers)
+    outbox = Outbox(slack, directory, database, timers)
+    messenger = Messenger(slack, directory, outbox, timers)
+
+    controls = Controls(database, directory)
+    access = Access(settings, directory, controls)
+    sign_ins = SignIns(settings, database, databricks, directory) if settings.personal else None
+    identities = Identities(settings, databricks, sign_ins)
+    build_agent = partial(
+        kinds.build, timers=timers, wait_for_rate_limit=Pace(settings.questions_per_minute, replica)
+    )
+    agents = {name: build_agent(config) for name, config in settings.agents.items()}
+
+    live: LiveRuns = {}
+    workflows = Workflows(database, replica.id)
+    submitter = Submitter(database, workflows, registry, controls, settings)
+    stopper = Stopper(database, workflows, registry, live, timers)
+    audience = Audience(database, slack, registry)
+    rights = Rights(access, slack, directory, outbox, timers)
+    placement = Placement(database, outbox, messenger, audience, registry, tasks)
+    opener = Opener(database, directory, names, rights, placement, settings)
+    progress = Progress(database, outbox, audience, stopper, registry, replica, live, tasks, settings)
+    evidence, files = Evidence(database, agents, identities, timers), ResultFiles(database)
+    composer = Composer(database, ThreadContext(access, directory, names, timers), access, names, registry)
+    asker = Asker(
+        database,
+        agents,
+        build_agent,
+        identities,
+        composer,
+        progress,
+        evidence,
+        registry,
+        replica,
+        live,
+        tasks,
+        settings,
+    )
+    charts = Charts(outbox, audience, evidence, files, tasks, timers)
+    attachments = Attachments(outbox, audience, placement, charts, evidence, files, registry, tasks, timers)
+    delivery = Delivery(database, outbox, audience, placement, charts, attachments, registry, settings)
+    finisher = Finisher(database, progress, attachments, registry)
+    trials = Trials(database, tasks, timers)
+    life_cycle = LifeCycle(
+        database, workflows, registry, progress, delivery, finisher, trials, replica, settings
+    )
+
+    features: list[Feature] = []
+    dialogs = Dialogs(slack)
+    services = Services(
+        settings=settings,
+        database=database,
+        tasks=tasks,
+        slack=slack,
+        directory=directory,
+        names=names,
+        outbox=outbox,
+        messenger=messenger,
+        controls=controls,
+        access=access,
+        sign_ins=sign_ins,
+        identities=identities,
+        agents=agents,
+        workflows=workflows,
+        registry=registry,
+        submitter=submitter,
+        stopper=stopper,
+        audience=audience,
+        placement=placement,
+        evidence=evidence,
+        files=files,
+        question_steps=QuestionSteps(opener, asker, rights, access, messenger),
+        clicked=ClickedRuns(database, access, settings.retention_days),
+        dialogs=dialogs,
+        replies=Replies(outbox, messenger, dialogs, tasks),
+        home_tab=HomeTab(features, slack, directory, access, controls),
+        features=features,
+    )
+    for build in load_features():
+        features.append(feature := build(services))
+        registry.kinds.update({kind.name: kind for kind in feature.kinds})
+        registry.waits.update({wait.name: wait for wait in feature.waits})
+        registry.framers.extend([feature.frame] if feature.frame else [])
+    return Process(services, life_cycle, Upkeep(database, workflows, replica, outbox, tasks, settings), live)
+
+
+async def _open_storage(settings: Settings, databricks: Databricks) -> tuple[Database, Replica]:
+    password, retry_after = None, settings.timers.database_retry
     if settings.lakebase_endpoint:
         from bot.access.lakebase import passwords
 
         password = await passwords(settings, databricks)
-    database = await open_database(settings.database_url, password, retry_after=timers.database_retry)
-    replica = Replica()
-    if not database.is_sqlite:  # Heartbeats keep the unfenced one, whose threads no burst of work can fill.
-        replica = SharedReplica(database, timers)
-        database = FencedDatabase(database.engine, replica, retry_after=timers.database_retry)
-    slack = Slack(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, timers)
-    directory = Directory(slack, timers)
-    controls = Controls(database, directory)
-    sign_ins = SignIns(settings, database, databricks, directory) if settings.personal else None
-    pace = Pace(settings.questions_per_minute, replica)
-    identities = Identities(settings, databricks, sign_ins)
-    agents = {name: kinds.build(config, timers, pace) for name, config in settings.agents.items()}
-    return Bot(
-        settings=settings,
-        database=database,
-        slack=slack,
-        directory=directory,
-        outbox=Outbox(slack, directory, database, timers),
-        controls=controls,
-        access=Access(settings, directory, controls),
-        sign_ins=sign_ins,
-        identities=identities,
-        agents=agents,
-        evidence=Evidence(database, agents, identities, timers),
-        files=ResultFiles(database),
-        engine=Engine(database, replica.id),
-        replica=replica,
-    )
-
-
-async def _connect(slack: Slack) -> None:
-    while True:
-        try:
-            return await slack.connect()
-        except UntrustedCertificate as error:
-            raise StartupError(*error.details) from None
-        except Unreachable:
-            log.warning("Cannot reach Slack; still trying. Check the network, any proxy, and SLACK_API_URL")
-        except SlackError as error:
-            raise StartupError(
-                f"Slack refused SLACK_BOT_TOKEN ({error.code}). Copy the Bot User OAuth Token from "
-                "OAuth & Permissions in the app's settings, after installing the app."
-            ) from None
+    database = await open_database(settings.database_url, password, retry_after=retry_after)
+    if database.is_sqlite:
+        return database, Replica()
+    # Heartbeats keep the unfenced database, whose threads no burst of work can fill.
+    replica = SharedReplica(database, settings.timers)
+    return FencedDatabase(database.engine, replica, retry_after=retry_after), replica

@@ -58,10 +58,13 @@ def run() -> None:
     logs.configure(settings)
     _allow_more_open_files()
 
-    from bot.app import serve
+    from bot.app import assemble
+
+    async def serve() -> None:
+        await (await assemble(settings)).serve()
 
     try:
-        asyncio.run(serve(settings))
+        asyncio.run(serve())
     except StartupError:
         raise
     except Exception:  # Python's own traceback would print the message, which may quote data.

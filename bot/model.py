@@ -46,6 +46,8 @@ class Terms:
 
     personal: bool  # It ran with its asker's own Databricks grants.
     allow: tuple[Allow, ...] = ()  # A reader must be on every one of these lists.
+    for_channel: bool = False  # Its asker chose to show it to whoever can read its channel.
+    with_evidence: bool = True  # Its readers may see its SQL and rows.
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,10 @@ class AgentConfig:
     history: bool | None = None  # Whether to resend earlier turns. None leaves it to the kind.
     custom_inputs: dict[str, Any] = field(default_factory=dict)
     databricks_options: dict[str, Any] = field(default_factory=dict)
+
+    def address(self) -> "AgentConfig":
+        """Keep only what tells this agent from any other, and reaches it."""
+        return AgentConfig(self.name, self.kind, self.id, self.app, self.url, self.endpoint, mode=self.mode)
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +167,7 @@ class Approval:
     calls: tuple[ToolCall, ...]
     text: str = ""  # What the agent said before it paused. Markdown.
     state: dict[str, Any] = field(default_factory=dict)  # What the agent needs to resume. JSON.
+    approved: bool | None = None  # The asker's decision, once it is made.
     type: Literal["approval"] = "approval"
 
 
@@ -246,6 +253,89 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
+class Request:
+    """What a person asked for, and where."""
+
+    user: str
+    text: str  # As Slack encodes it, without the bot's mention and the options.
+    channel: str
+    thread_ts: str | None = None  # None when there is no thread yet: the bot starts one.
+    message_ts: str | None = None  # None unless the person typed it as a message.
+    agent: str | None = None
+    private: bool = False
+    private_in_doubt: bool = False  # Only the wording of the question made it private.
+    has_files: bool = False
+    external: bool = False  # Its event said that the channel is shared with another organisation.
+    echo: bool = False  # The thread does not show the question, so the bot repeats it.
+    about: str = ""  # A message that the person chose to ask about.
+    response_url: str | None = None  # Reaches the asker where the bot cannot post.
+
+    @property
+    def place(self) -> Place:
+        return Place(self.channel, self.thread_ts)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One piece of work for a person. Each state in `runs/state.py` is a subclass."""
+
+    id: int
+    source: str  # Names the event that made it, so that a repeat of the event makes no second run.
+    kind: str
+    details: dict[str, Any]  # JSON that only its kind reads.
+    workflow: str  # The one workflow that may work on it now.
+    attempts: int  # How often that workflow has been resumed without proving harmless.
+    key: str
+    request: Request
+    user: str
+    root: str  # Names its thread. The runs of one root are answered one at a time.
+    origin: str  # The channel whose rules apply.
+    agent: str
+    counted: bool  # Toward the daily limit.
+    created_at: float
+    started_at: float | None
+    answered_at: float | None
+    question: str | None  # As the person typed it.
+    prompt: str | None  # As the agent got it.
+    edited_text: str | None
+    opened_in: Place | None  # Where its progress message is.
+    place: Place | None  # Where it is answered.
+    private: bool
+    notes: tuple[str, ...]
+    access: str | None  # Whose permissions were used, in plain words.
+    terms: Terms | None
+    conversation: str | None
+    follows: int | None  # An answer that this new DM might have been a follow-up to.
+    handle: Handle | None
+    sql: tuple[str, ...]  # What the agent has been seen to run, kept in case no report comes.
+    report_ts: str | None
+    outcome: Outcome | None
+
+    @property
+    def has_moved(self) -> bool:
+        return self.place != self.opened_in
+
+    @property
+    def is_copy(self) -> bool:
+        """Tell whether it shows a channel another run's report."""
+        return bool(self.terms and self.terms.for_channel)
+
+    @property
+    def was_never_shown(self) -> bool:
+        """Tell whether its delivery is over and left no report in Slack."""
+        return False
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    """A button under a report. Its value is the run's id."""
+
+    label: str
+    action: str
+    needs_rows: bool = False  # It is left out if the report has none.
+
+
+@dataclass(frozen=True, slots=True)
 class Frame:
     """What stands around a report: where it came from, and which buttons it has."""
 
@@ -257,9 +347,9 @@ class Frame:
     notes: tuple[str, ...] = ()  # Plain text, such as that the thread was quoted.
     shared_by: str | None = None  # The sharer's name, on a shared copy.
     question: str = ""  # Shown above a shared copy.
-    has_sources: bool = True
-    can_share: bool = False
-    can_schedule: bool = True
+    has_sources: bool = False
+    has_votes: bool = False
+    buttons: tuple[Button, ...] = ()
     question_edited: bool = False
 
 

@@ -42,6 +42,8 @@ class Timers(BaseModel):
     heartbeat: float = 4
     replica_expiry: float = 20
     sweep: float = 5
+    crash_trial: float = 30  # A resumed run that has not killed the process by then is taken to be harmless.
+    click_patience: float = 2  # How long a click's ack waits for what it changes to be stored.
     clean_up: float = 3600
     database_retry: float = 1
     lakebase_token_reuse: float = 30  # Connections that open together share one token.

@@ -1,11 +1,10 @@
-"""Settings made in Slack, held in memory and kept in step with the other replicas."""
+"""Settings made in Slack, held in memory. They lag those of other replicas by at most a tick."""
 
 from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import Connection
 
-from bot.features.schedules import store as schedules
 from bot.slack.directory import Directory
 from bot.store import audit, controls, signins, threads
 from bot.store.database import Database
@@ -47,7 +46,7 @@ class Controls:
         self._seen, self._values = await self._database.read(controls.everything)
 
     async def refresh(self) -> None:
-        """Catch up with what other replicas were told. Call it before each decision on access."""
+        """Catch up with what other replicas were told. `Access` does so before each decision."""
         if self._database.is_sqlite:
             return
         for number, change in await self._database.read(controls.changes_after, self._seen):
@@ -81,15 +80,11 @@ class Controls:
                 await self._follow_channel(old, new)
 
     async def _follow_channel(self, old: str, new: str) -> None:
-        def move(connection: Connection) -> None:
-            threads.move_channel(connection, old, new)
-            schedules.move_channel(connection, old, new)
-
         await self.refresh()
         for name in ("mode", "agent"):
             if (name, old) in self._values and (name, new) not in self._values:
                 await self.set(name, new, self._values[name, old], by=SLACK)
-        await self._database.write(move)
+        await self._database.write(threads.move_channel, old, new)
         await self.set("new_id", old, new, by=SLACK)
 
     def _of_channel(self, name: str, channel: str) -> str | None:

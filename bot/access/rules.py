@@ -3,11 +3,13 @@
 Each check raises SlackError if it cannot be made. Callers then fail closed.
 """
 
+from contextlib import suppress
+
 from bot.access.controls import Controls, Mode
-from bot.model import Allow, Failure, Terms
+from bot.model import Allow, Failure, Run, Terms
 from bot.settings import Settings
 from bot.slack.directory import Channel, Directory, Standing
-from bot.store.runs import Run
+from bot.slack.errors import SlackError
 
 PAUSED = Failure(
     "paused", "An admin has paused me, so I am not taking questions. Try again later.", retry=True
@@ -39,44 +41,73 @@ HAS_GUEST = "that channel has a guest in it"
 AUDIENCE_UNCHECKED = "I could not check who can read that channel"
 
 NOBODY = Allow()
+ANY_DM = "D"  # No allow list names a DM, so one stands for all.
+
+
+def agent_gone(agent: str) -> Failure:
+    return Failure("agent_gone", f"The agent “{agent}” is no longer set up. Ask in a new thread.")
 
 
 class Access:
+    """Each decision begins by catching up with the settings and events that other replicas have heard."""
+
     def __init__(self, settings: Settings, directory: Directory, controls: Controls) -> None:
         self._settings = settings
         self._directory = directory
         self._controls = controls
 
     async def is_member(self, user: str) -> bool:
-        return (await self._directory.person(user)).standing is Standing.MEMBER
-
-    async def is_in(self, user: str, channel_id: str) -> bool:
-        channel = await self._channel(channel_id)
-        can_be_listed = channel.is_member or not channel.is_private
-        return can_be_listed and user in await self._directory.members(channel.id)
+        await self._controls.refresh()
+        return await self._is_member(user)
 
     async def is_admin(self, user: str) -> bool:
-        person = await self._directory.person(user)
-        return person.standing is Standing.MEMBER and (person.is_admin or user in self._settings.admins)
+        return await self.is_member(user) and (
+            user in self._settings.admins or (await self._directory.person(user)).is_admin
+        )
+
+    async def is_in(self, user: str, channel: str) -> bool:
+        await self._controls.refresh()
+        return await self._is_in(user, channel)
 
     async def refusal(self, user: str, channel: str, agent: str, *, present: bool) -> Failure | None:
         """Say why a person may not ask now. `present` means that they have just acted in the channel."""
-        if bar := await self.bar(user, channel, agent, present=present):
-            return bar
+        if missing := await self.missing_right(user, channel, agent, present=present):
+            return missing
         if self._controls.mode(channel) is Mode.OFF:
             return OFF
         return PAUSED if self._controls.paused else None
 
-    async def bar(self, user: str, channel: str, agent: str, *, present: bool) -> Failure | None:
+    async def missing_right(self, user: str, channel: str, agent: str, *, present: bool) -> Failure | None:
         """Say why a person has no right to an agent's answers, whether or not it is taking questions."""
         if not await self.is_member(user):
             return NOT_A_MEMBER
         if agent not in self._settings.agents:
-            return Failure("agent_gone", f"The agent “{agent}” is no longer set up. Ask in a new thread.")
-        return None if await self.may_ask(user, channel, agent, present=present) else NOT_ALLOWED
+            return agent_gone(agent)
+        return None if await self._is_listed(user, channel, self.terms(agent), present) else NOT_ALLOWED
 
     async def may_ask(self, user: str, channel: str, agent: str, *, present: bool) -> bool:
-        return await self._is_listed(user, channel, self.terms(agent), present)
+        return await self.missing_right(user, channel, agent, present=present) is None
+
+    async def agents_for(self, user: str, channel: str) -> list[str]:
+        await self._controls.refresh()
+        return [
+            name
+            for name in self._settings.agents
+            if await self._is_listed(user, channel, self.terms(name), True)
+        ]
+
+    async def agents_anywhere(self, user: str) -> dict[str, list[str]]:
+        """List the agents that a person may ask, each with its channels unless they may ask it everywhere."""
+        everywhere, found = await self.agents_for(user, ANY_DM), {}
+        for name in self._settings.agents:
+            terms, channels = self.terms(name), []
+            listed = {self._controls.current_id(id) for allow in terms.allow for id in allow.channels}
+            for channel in () if name in everywhere else sorted(listed):
+                with suppress(SlackError):  # A channel that cannot be read is left out.
+                    channels += [channel] if await self._is_listed(user, channel, terms, False) else []
+            if channels or name in everywhere:
+                found[name] = channels
+        return found
 
     def terms(self, agent: str, then: Terms | None = None) -> Terms:
         """Give today's terms for an agent, narrowed by those that a run was asked under."""
@@ -85,12 +116,9 @@ class Access:
         lists = (self._settings.allow, *filter(None, [own]), *(then.allow if then else ()))
         return Terms(self._settings.personal or bool(then and then.personal), tuple(dict.fromkeys(lists)))
 
-    async def agents_for(self, user: str, channel: str) -> list[str]:
-        agents = self._settings.agents
-        return [name for name in agents if await self.may_ask(user, channel, name, present=True)]
-
     async def reason_for_privacy(self, channel_id: str, terms: Terms) -> str | None:
         """Say why an answer may not appear in a channel, or None if it may."""
+        await self._controls.refresh()
         channel = await self._channel(channel_id)
         if obstacle := self._obstacle(channel):
             return obstacle
@@ -99,7 +127,9 @@ class Access:
             return NOT_EVERYONE
         return HAS_GUEST if await self._directory.has_outsider(channel.id) else None
 
-    async def reason_not_to_share(self, user: str, channel_id: str) -> str | None:
+    async def reason_not_to_show(self, user: str, channel_id: str) -> str | None:
+        """Say why a person may not choose to show their own answer in a channel."""
+        await self._controls.refresh()
         if self._controls.paused:
             return "an admin has paused me"
         channel = await self._channel(channel_id)
@@ -110,27 +140,35 @@ class Access:
         return None
 
     async def may_read(self, user: str, run: Run) -> bool:
-        """Tell whether a person may, as things stand now, see a report's evidence."""
+        """Tell whether a person may see a report's evidence, by today's terms and by the run's own."""
         if run.place is None or run.was_never_shown:
             return False
+        await self._controls.refresh()
         standing = (await self._directory.person(user)).standing
-        is_shared = run.request.shares is not None
-        if standing is not Standing.MEMBER and not (is_shared and standing is Standing.GUEST):
+        if standing is not Standing.MEMBER and not (run.is_copy and standing is Standing.GUEST):
             return False
         terms = self.terms(run.agent, run.terms)
         # Where no answer may go any more, the evidence of earlier ones is their asker's alone.
         if run.private or self._obstacle(channel := await self._channel(run.place.channel)):
-            return user == run.user and await self._is_listed(user, run.origin, terms, present=False)
+            return user == run.user and await self._is_listed(user, run.origin, terms, False)
         is_closed = channel.is_private or channel.is_mpim or standing is Standing.GUEST
         if is_closed and user not in await self._directory.members(channel.id):
             return False
-        if is_shared:
+        if run.is_copy:
             return True
         if self._controls.mode(channel.id) is Mode.OPEN:
             return run.agent in self._settings.agents
         if terms.personal and user != run.user:
             return False
-        return await self._is_listed(user, channel.id, terms, present=True)
+        return await self._is_listed(user, channel.id, terms, True)
+
+    async def _is_member(self, user: str) -> bool:
+        return (await self._directory.person(user)).standing is Standing.MEMBER
+
+    async def _is_in(self, user: str, channel_id: str) -> bool:
+        channel = await self._channel(channel_id)
+        can_be_listed = channel.is_member or not channel.is_private
+        return can_be_listed and user in await self._directory.members(channel.id)
 
     async def _channel(self, id: str) -> Channel:
         return await self._directory.channel(self._controls.current_id(id))
@@ -146,14 +184,14 @@ class Access:
         return self._controls.current_id(channel) in map(self._controls.current_id, allow.channels)
 
     async def _is_listed(self, user: str, channel: str, terms: Terms, present: bool) -> bool:
-        if not await self.is_member(user):
+        if not await self._is_member(user):
             return False
         return all([await self._admits(allow, user, channel, present) for allow in terms.allow])
 
     async def _admits(self, allow: Allow, user: str, channel: str, present: bool) -> bool:
         if allow.everyone or user in allow.users:
             return True
-        if self._names(allow, channel) and (present or await self.is_in(user, channel)):
+        if self._names(allow, channel) and (present or await self._is_in(user, channel)):
             return True
         for group in allow.groups:
             if user in await self._directory.group(group):

@@ -7,6 +7,7 @@ import secrets
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from typing import TypeVar
 
 import structlog
 from sqlalchemy import Connection
@@ -19,6 +20,8 @@ from bot.slack.directory import Directory
 from bot.store import audit, signins
 from bot.store.database import Database
 from bot.store.signins import SignIn
+
+T = TypeVar("T")
 
 CALLBACK_PATH = "/oauth/callback"
 EXPIRY_MARGIN = 60  # A token this close to its end could die on the way.
@@ -61,11 +64,11 @@ class SignIns:
         return url
 
     async def complete(
-        self, state: str, code: str, also: Callable[[Connection, str], None]
-    ) -> tuple[str, str]:
-        """Finish a sign-in, and give the Slack user and the Databricks account's name.
+        self, state: str, code: str, then: Callable[[Connection, str], T]
+    ) -> tuple[str, str, T]:
+        """Finish a sign-in. Give the Slack user, the Databricks account's name, and the result of `then`.
 
-        `also` is given the user, in the transaction that stores the sign-in.
+        `then` is given the user, in the transaction that stores the sign-in.
         """
         attempt = await self._database.write(signins.take_attempt, _hash(state))
         if not attempt or not (verifier := self._vault.open(*attempt)):
@@ -85,14 +88,13 @@ class SignIns:
                 "account with another email address. The two must agree."
             )
 
-        def save(connection: Connection) -> None:
+        def save(connection: Connection) -> T:
             signins.save(connection, user, account.id, account.user_name, self._seal(user, grant))
             signins.begin(connection, _hash(state), user, signins.USED, self._timers.sign_in_wait)
             audit.record(connection, "sign_in", user, account=account.user_name)
-            also(connection, user)
+            return then(connection, user)
 
-        await self._database.write(save)
-        return user, account.user_name
+        return user, account.user_name, await self._database.write(save)
 
     async def completed(self, state: str) -> SignIn | None:
         return await self._database.read(signins.was_completed, _hash(state))

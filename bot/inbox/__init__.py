@@ -1,1 +1,1 @@
-"""Listeners for Slack: one module a feature. They decode, submit and ack."""
+"""How Slack's payloads reach the features, and what all their listeners share."""

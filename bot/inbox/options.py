@@ -7,9 +7,8 @@ from difflib import get_close_matches
 
 from bot.inbox import privacy
 from bot.inbox.payloads import Refused
-from bot.model import Privacy
+from bot.model import Privacy, Request
 from bot.slack.text import decode
-from bot.store.runs import Request
 
 LONE_DASHES = ("- ", "– ")  # No keyboard makes these of "--".
 _MARKS = "\"'“”‘’`*_.,:;?!"

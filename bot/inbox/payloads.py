@@ -1,26 +1,14 @@
-"""Clicks and dialogs, read from Slack's payloads, and the checks that each of them starts with."""
+"""Clicks, dialogs and messages, read from Slack's payloads. No I/O."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from bot import metrics
-from bot.model import Place, Report
-from bot.render.blocks import Block, Message, modal, plain, section, without
-from bot.runs.services import Bot
-from bot.slack.errors import SlackError
-from bot.store import runs
-from bot.store.runs import Run
+from bot.model import Place, Request, is_dm
+from bot.slack.profiles import SYSTEM_USERS
 
 Json = dict[str, Any]
-
-TOO_LATE = ("expired_trigger_id", "trigger_expired")  # Slack's pages spell it both ways.
-EXPIRED = (
-    "That has expired: I keep questions, reports and their rows for {days:g} days. "
-    "Ask again for fresh figures."
-)
+TYPED = (None, "file_share", "thread_broadcast")  # The subtypes of what people write.
+STOP_WORDS = ("stop", "cancel")
 
 
 class Refused(Exception):
@@ -52,6 +40,12 @@ class Click:
             view=body.get("view"),
             response_url=body.get("response_url"),
         )
+
+    @classmethod
+    def typed(cls, request: Request, action: str, run_id: int) -> "Click":
+        """Make the click that a reply of one word stands for."""
+        key = f"{request.channel}:{request.message_ts}"
+        return cls(request.user, action, str(run_id), key, request.place, None, None)
 
     @property
     def detail(self) -> str:
@@ -90,75 +84,17 @@ def number(text: str) -> int:
     return int(text)
 
 
-async def find_run(bot: Bot, value: str) -> Run:
-    """Load the run that a button's value names. The value gives no rights."""
-    await bot.controls.refresh()
-    if run := await bot.database.read(runs.get, number(value.partition(":")[0])):
-        return run
-    raise Refused(EXPIRED.format(days=bot.settings.retention_days))
+def is_noise(event: Json, bot_user: str) -> bool:
+    """Tell, from the event alone, that a message is no concern of the bot's. Most are not."""
+    if event.get("subtype") not in TYPED:
+        return any((event.get(version) or {}).get("bot_id") for version in ("message", "previous_message"))
+    if event.get("bot_id") or event.get("user") in (None, *SYSTEM_USERS):
+        return True
+    return not (
+        is_dm(event["channel"]) or event.get("thread_ts") or f"<@{bot_user}" in (event.get("text") or "")
+    )
 
 
-async def own_run(bot: Bot, user: str, value: str, verb: str) -> Run:
-    run = await find_run(bot, value)
-    if run.user != user:
-        raise Refused(f"Only the person who asked can {verb}.")
-    return run
-
-
-async def readable_report(bot: Bot, user: str, value: str) -> tuple[Run, Report]:
-    run = await find_run(bot, value)
-    if not isinstance(run.outcome, Report) or not await bot.access.may_read(user, run):
-        raise Refused("You do not have access to this report’s data.")
-    return run, run.outcome
-
-
-async def open_dialog(bot: Bot, trigger_id: str, view: Block, method: str = "views.open") -> str:
-    """Open a dialog, and give its id."""
-    try:
-        opened = await _show(partial(bot.slack.call, method, trigger_id=trigger_id), view)
-    except SlackError as error:
-        if error.code in TOO_LATE:
-            raise Refused(
-                "Slack allows three seconds to open a dialog, and I took longer. Try again."
-            ) from error
-        raise
-    return str(opened["view"]["id"])
-
-
-async def update_dialog(bot: Bot, view_id: str, view: Block) -> None:
-    try:
-        await _show(partial(bot.slack.ask, "views.update", view_id=view_id), view)
-    except SlackError as error:
-        if error.code != "not_found":  # They have closed it.
-            raise
-
-
-async def _show(send: Callable[..., Awaitable[Json]], view: Block) -> Json:
-    """Send a view, and once more in classic blocks if Slack refuses its rich text."""
-    try:
-        return await send(view=view)
-    except SlackError as error:
-        classic = list(without(Message("", tuple(view["blocks"])), frozenset({"rich_text"})).blocks)
-        if error.code not in ("invalid_arguments", "invalid_blocks") or classic == view["blocks"]:
-            raise
-    metrics.FALLBACKS.labels("rich_text").inc()
-    return await send(view=view | {"blocks": classic})
-
-
-def saying(title: str, text: str) -> Block:
-    return modal(title, [section(plain(text))])
-
-
-async def reply(bot: Bot, click: Click, message: Message, title: str = "Genie") -> None:
-    """Answer a click, to the clicker alone."""
-    if click.place:
-        await bot.outbox.whisper(
-            click.place, click.user, message, has_replies=click.place.thread_ts is not None
-        )
-        return
-    method = "views.push" if click.view and click.view.get("type") == "modal" else "views.open"
-    with suppress(Refused, SlackError):
-        await open_dialog(bot, click.trigger_id, modal(title, list(message.blocks)), method)
-        return
-    # A click's time to open a dialog is soon over, and what it did must still be told.
-    await bot.outbox.whisper(Place(await bot.directory.dm(click.user)), click.user, message)
+def reply_word(text: str) -> str:
+    """Give a short reply without its case and the marks around it."""
+    return text.casefold().strip('.! "“”*`')

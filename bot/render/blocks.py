@@ -10,21 +10,13 @@ Block = dict[str, Any]
 
 
 class Action(StrEnum):
-    """The buttons on a run's messages. Each one's value is the run's id, unless noted."""
+    """The buttons on progress, failures and footers. Each one's value is the run's id, unless noted."""
 
     STOP = "stop"
     RETRY = "retry"
     ASK_AGAIN = "ask_again"
-    SOURCES = "sources"
-    SOURCES_PAGE = "sources_page"  # Value "<run>:<page>"; the id takes a suffix, as in "sources_page:next".
-    DOWNLOAD = "download"  # Value "<run>:<index in report.queries>".
-    EXPORT = "export"
-    SHARE = "share"
-    SCHEDULE = "schedule"
     VOTE = "vote"  # Value "<run>:up" or "<run>:down"; the id may take a suffix.
     SUGGESTION = "suggestion"  # Value "<run>:<index>"; the id takes a suffix, as in "suggestion:0".
-    APPROVE = "approve"
-    REJECT = "reject"
     AS_FOLLOW_UP = "as_follow_up"
     LINK = "link"  # A URL button, which needs only its ack; the id may take a suffix.
 
@@ -32,8 +24,8 @@ class Action(StrEnum):
 # What stands in for a button where the workspace shows none.
 IN_WORDS: dict[str, str] = {
     Action.STOP: "Reply “stop” to stop.",
-    Action.APPROVE: "Reply “approve” or “reject”.",
-    Action.EXPORT: "Reply “export” for the SQL and rows, as a workbook.",
+    "approve": "Reply “approve” or “reject”.",
+    "export": "Reply “export” for the SQL and rows, as a workbook.",
 }
 
 

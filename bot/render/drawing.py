@@ -19,7 +19,7 @@ from bot.render.blocks import (
     words,
 )
 from bot.render.document import Grid, Item, Line, Picture, ReportPart, bold, note
-from bot.render.footer import closing
+from bot.render.footer import footer
 from bot.render.limits import HEADER_CHARS, SECTION_CHARS, TEXT_BYTES, clip, pieces, size
 from bot.render.packing import split
 
@@ -33,9 +33,7 @@ def draw(part: ReportPart, frame: Frame | None, *, refused: frozenset[str] = fro
         items.insert(0, note(part.label))
     text_only = takes_no_blocks(refused)
     ending = (
-        closing(part.ending, frame, refused | {"*"} if text_only else refused)
-        if part.ending and frame
-        else []
+        footer(part.ending, frame, refused | {"*"} if text_only else refused) if part.ending and frame else []
     )
     if text_only:
         texts = [classic.plain_text(as_lines(items)), *map(words, ending)]

@@ -22,24 +22,22 @@ from bot.render.limits import BUTTON_WIDTH, clip, width
 EDITED = "The question was edited afterwards. {report} answers the earlier wording."
 
 
-def closing(ending: Ending, frame: Frame, refused: frozenset[str]) -> list[Block]:
+def footer(ending: Ending, frame: Frame, refused: frozenset[str]) -> list[Block]:
     run = frame.run_id
     blocks = _suggestions(ending.suggestions, run, as_text=bool(refused & {"*", "actions"}))
     if frame.question_edited:
         blocks.append(_edited(run, "This report"))
     blocks.append(context(mrkdwn(_provenance(frame, has_buttons=not refused & {"*", "actions"}))))
-    offered = {
-        Action.SOURCES: frame.has_sources,
-        Action.EXPORT: frame.has_sources and ending.has_rows,
-        Action.SHARE: frame.can_share,
-        Action.SCHEDULE: frame.can_schedule,
-    }
-    buttons = [button(action.capitalize(), action, run) for action, shown in offered.items() if shown]
-    if "context_actions" in refused:
+    buttons = [
+        button(each.label, each.action, run)
+        for each in frame.buttons
+        if ending.has_rows or not each.needs_rows
+    ]
+    if frame.has_votes and "context_actions" in refused:
         thumbs = {"up": "👍", "down": "👎"}
         buttons += [button(label, f"{Action.VOTE}:{vote}", f"{run}:{vote}") for vote, label in thumbs.items()]
-        return [*blocks, actions(*buttons)]
-    return [*blocks, *([actions(*buttons)] if buttons else []), votes(run)]
+    blocks += [actions(*buttons)] if buttons else []
+    return [*blocks, votes(run)] if frame.has_votes and "context_actions" not in refused else blocks
 
 
 def edited_reply(run_id: int, report_url: str | None) -> Message:

@@ -1,24 +1,40 @@
-"""The short messages around an answer: the question repeated, pointers, and the sign-in link."""
+"""The short messages around an answer: the question repeated, a pointer to the DM, and a failure."""
 
-from bot.render.blocks import Action, Block, Message, button, escape, notice, shorten
+from bot.model import Failure
+from bot.render.blocks import (
+    Action,
+    Block,
+    Message,
+    actions,
+    button,
+    context,
+    escape,
+    plain,
+    section,
+    shorten,
+)
+from bot.render.limits import SECTION_CHARS, clip
 
+MAX_REASON = SECTION_CHARS - 200  # Leaves room for the run's id when the message is plain text.
 MAX_SHOWN_QUESTION = 6_000  # Sources has the whole of a longer one.
 
 
-def question(user: str, text: str, *, scheduled: bool) -> Message:
-    """Post a question that was not typed as a message."""
-    lead = "’s scheduled question" if scheduled else " asked"
+def failure(run_id: int, failure: Failure) -> Message:
+    text = clip(failure.message, MAX_REASON)
+    blocks = [section(plain(text)), context(plain(f"Run {run_id}"))]
+    if failure.retry:
+        blocks.append(actions(button("Retry", Action.RETRY, run_id)))
+    return Message(f"{escape(text)} (Run {run_id})", tuple(blocks))
+
+
+def introduced(user: str, lead: str, text: str) -> Message:
+    """Quote a question after a person's name and a few words, such as " asked"."""
     return _quoted([{"type": "user", "user_id": user}, _text(f"{lead}:")], text)
 
 
-def shared(user: str, text: str) -> Message:
-    """Open a thread for a shared report."""
-    return _quoted([{"type": "user", "user_id": user}, _text(" shared the answer to:")], text)
-
-
-def private_question(text: str, origin: str | None, reason: str, *, scheduled: bool) -> Message:
+def private_question(text: str, origin: str | None, reason: str, label: str) -> Message:
     """Open a thread in the asker's DM."""
-    lead = [_text("Your scheduled question" if scheduled else "You asked")]
+    lead = [_text(f"Your {label}" if label else "You asked")]
     if origin:
         lead += [_text(" in "), {"type": "channel", "channel_id": origin}]
     why = [_text(f"I am answering here because {reason}.", italic=True)] if reason else []
@@ -30,17 +46,11 @@ def answered_privately(user: str) -> Message:
     return Message("I am answering in a direct message.", (_rich(_run("section", words)),))
 
 
-def sign_in(url: str, minutes: float, lead: str) -> Message:
-    words = f"{lead} The link works once, for {minutes:.0f} minutes, and only for you."
-    message = notice(words, button("Sign in to Databricks", Action.LINK, "sign_in", style="primary", url=url))
-    return Message(f"{message.text} <{escape(url)}|Sign in to Databricks>", message.blocks)
-
-
 def _quoted(lead: list[Block], text: str, after: list[Block] | None = None) -> Message:
     quote = _run("quote", [_text(shorten(text, MAX_SHOWN_QUESTION) or " ")])
-    closing = [_run("section", after)] if after else []
+    ending = [_run("section", after)] if after else []
     return Message(
-        escape(shorten(text, 700)) or "A question", (_rich(_run("section", lead), quote, *closing),)
+        escape(shorten(text, 700)) or "A question", (_rich(_run("section", lead), quote, *ending),)
     )
 
 

@@ -5,7 +5,7 @@ import time
 
 from PIL import Image
 
-from bot.model import Chart, Column, File, Frame, Prose, Report, Step, StepState, Table
+from bot.model import Button, Chart, Column, File, Frame, Prose, Report, Step, StepState, Table
 from bot.render.charts import image_file
 
 NO_RUN = 0  # Run ids start at 1, so a click on a sample finds nothing.
@@ -42,7 +42,9 @@ CHART_REPORT = Report((CHART,))
 
 
 def frame() -> Frame:
-    return Frame(run_id=NO_RUN, agent="sample", access="", answered_at=time.time(), workspace_host="")
+    return Frame(
+        NO_RUN, "sample", "", time.time(), "", has_votes=True, buttons=(Button("Sources", "sources"),)
+    )
 
 
 def image() -> File:

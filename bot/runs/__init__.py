@@ -1,1 +1,1 @@
-"""Runs, from `submit` to the settled thread. The only package that knows the job engine."""
+"""The life cycle of a run, whatever its kind. Start reading at `state.py`."""

@@ -1,116 +1,181 @@
-"""The second step: put the question to the agent, or find it there again, and follow it to its outcome."""
+"""Putting a question to its agent, or finding it there again, and following it to its outcome."""
 
 import asyncio
 import time
+from collections.abc import Callable, Mapping
 from contextlib import aclosing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlalchemy import Connection
 
 from bot import metrics
-from bot.access.identity import Identity
+from bot.access import rules
+from bot.access.identity import Identities, Identity
 from bot.agents.base import Agent
-from bot.model import Failure, Handle, Outcome, Step, StepState, Stopped
-from bot.runs import progress, stop
+from bot.model import AgentConfig, Failure, Handle, Outcome, Report, Step, StepState, Stopped
+from bot.runs import state
+from bot.runs.compose import Composer
+from bot.runs.evidence import Evidence
+from bot.runs.kinds import Registry
+from bot.runs.live import Live, LiveRuns
 from bot.runs.outcome import INTERNAL, conclude
-from bot.runs.question import Columns, compose
-from bot.runs.services import Bot, Live
-from bot.store import audit, runs
-from bot.store.runs import Run, State
+from bot.runs.progress import Progress
+from bot.runs.replicas import Replica
+from bot.runs.state import Answered, Asking, Opened, Provenance, Stopping
+from bot.settings import Settings
+from bot.store import audit, conversations
+from bot.store.database import Database
+from bot.tasks import Tasks
 
-SIGN_IN = Failure("sign_in", "You need to sign in to Databricks first.", sign_in=True)
-STALE = Failure("stale_approval", "That request is no longer open, so nothing was approved.")
+SIGNED_OUT = Failure("sign_in", "You need to sign in to Databricks first.", sign_in=True)
 LAST_LOOK = 30  # After long downtime the answer may be waiting, so even an overdue run gets these seconds.
 
 
-async def ask(bot: Bot, live: Live) -> None:
-    if live.run.outcome or live.run.state != State.RUNNING:
-        return
-    progress.begin(bot, live)
-    outcome: Outcome
-    if live.run.agent not in bot.agents or live.run.place is None:
-        outcome = INTERNAL
-    elif identity := await bot.identities.of(live.run.user):
-        agent = bot.agents[live.run.agent]
-        outcome = await _follow(bot, live, agent, identity) or await _give_up(bot, live, agent, identity)
-    else:
-        outcome = SIGN_IN
-    if isinstance(outcome, Failure) and outcome.sign_in and bot.sign_ins:
-        outcome = replace(outcome, cause=SIGN_IN.cause)
-    live.run = await conclude(bot, live.run, outcome)
+@dataclass(frozen=True)
+class Asker:
+    database: Database
+    agents: Mapping[str, Agent]
+    build_agent: Callable[[AgentConfig], Agent]
+    identities: Identities
+    composer: Composer
+    progress: Progress
+    evidence: Evidence
+    registry: Registry
+    replica: Replica
+    live: LiveRuns
+    tasks: Tasks
+    settings: Settings
+
+    async def ask(self, run: Opened | Asking | Stopping, audit_details: Mapping[str, Any]) -> Answered:
+        live = self.live[run.id] = Live(run, saved_sql=run.sql)
+        try:
+            outcome = await self._outcome(live, audit_details)
+        finally:
+            del self.live[run.id]
+        if isinstance(outcome, Failure) and outcome.sign_in and self.settings.personal:
+            outcome = replace(outcome, cause=SIGNED_OUT.cause)
+
+        def store(connection: Connection) -> Answered:
+            if live.sql != live.saved_sql and not isinstance(outcome, Report):
+                state.keep_sql(connection, run, live.sql)
+            return conclude(connection, self.registry, live.run, outcome)
+
+        return await self.database.write(store)
+
+    async def save_sql(self) -> None:
+        """Store the SQL seen since the last call, so that the audit record has it even after a crash."""
+        changed = [(live, live.sql) for live in self.live.values() if live.sql != live.saved_sql]
+
+        def store(connection: Connection) -> None:
+            for live, sql in changed:
+                state.keep_sql(connection, live.run, sql)
+
+        if changed:
+            await self.database.write(store)
+        for live, sql in changed:
+            live.saved_sql = sql
+
+    async def _outcome(self, live: Live, audit_details: Mapping[str, Any]) -> Outcome:
+        run, config = live.run, self.settings.agents.get(live.run.agent)
+        if not (identity := await self.identities.of(run.user)):
+            return SIGNED_OUT
+        asked_of = (
+            await self.database.read(conversations.address_of, run.conversation) if run.conversation else None
+        )
+        if config is None or asked_of not in (None, config.address()):
+            if asked_of:
+                await self._cancel(self.build_agent(asked_of), run.handle, identity)
+            return rules.agent_gone(run.agent)
+        if outcome := await self._follow(live, config, identity, audit_details):
+            return outcome
+        self.progress.refresh(live)
+        cancelled = await self._cancel(self.agents[run.agent], live.run.handle, identity)
+        if live.stopped_by:
+            return Stopped(live.stopped_by, may_still_run=not cancelled)
+        minutes = self.settings.run_deadline_minutes
+        fate = "I cancelled it" if cancelled else "I stopped waiting; the agent may still be working"
+        message = f"There was no answer after {minutes:g} minutes, so {fate}. Try a narrower question."
+        return Failure("deadline", message, retry=True)
+
+    async def _follow(
+        self, live: Live, config: AgentConfig, identity: Identity, audit_details: Mapping[str, Any]
+    ) -> Outcome | None:
+        """Give the agent's outcome, or None if Stop or the deadline came first."""
+        run, agent, caller = live.run, self.agents[live.run.agent], identity.caller
+        self.progress.start_spinner(live)
+        if isinstance(run, Opened) and (
+            run.has_moved or time.time() - run.created_at > self.settings.timers.tick / 2
+        ):
+            self.progress.refresh(live)  # Its message may say that it waits.
+        composed = await self.composer.compose(run, config, identity, with_history=not agent.keeps_history)
+        if isinstance(composed, Failure):
+            return composed
+        question, provenance = composed
+
+        async def keep(handle: Handle) -> None:
+            """Store a handle before the agent goes on, so that a restart does not ask again."""
+            if isinstance(live.run, Opened):
+                entry = {"identity": identity.name, **audit_details}
+                live.run = await self.database.write(_begin, live.run, provenance, handle, config, entry)
+                metrics.ADDED_DELAY.labels("question").observe(time.time() - run.created_at)
+            else:
+                live.run = await self.database.write(state.keep_handle, live.run, handle)
+            self._honour_stop(live)
+            await self.replica.hold()
+
+        if isinstance(run, Opened) and run.handle:
+            await keep(run.handle)
+        allowed = self.settings.run_deadline_minutes * 60
+        seconds_left = max((run.started_at or time.time()) + allowed - time.time(), min(LAST_LOOK, allowed))
+        updates = agent.attach(question, run.handle, caller) if run.handle else agent.start(question, caller)
+        try:
+            async with aclosing(updates), asyncio.timeout(seconds_left) as live.deadline:
+                self._honour_stop(live)
+                async for update in updates:
+                    if isinstance(update, Step):
+                        self._add_step(live, update)
+                    elif isinstance(update, Handle):
+                        await keep(update)
+                    else:
+                        return update
+            return INTERNAL
+        except TimeoutError:
+            return None
+        finally:
+            live.deadline = None
+
+    def _add_step(self, live: Live, step: Step) -> None:
+        live.steps[step.id] = step
+        self.progress.refresh(live)
+        if step.kind == "query" and step.state is StepState.DONE:
+            self.tasks.spawn(self.evidence.fetch_early(live.run, step), run=live.run.id)
+
+    def _honour_stop(self, live: Live) -> None:
+        by = live.run.outcome.by if isinstance(live.run, Stopping) else live.stopped_by
+        if by:
+            live.interrupt(by, self.settings.timers.stop_grace)
+
+    async def _cancel(self, agent: Agent, handle: Handle | None, identity: Identity) -> bool:
+        if handle is None:
+            return True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.settings.timers.databricks_timeout):
+                return await agent.cancel(handle, identity.caller)
+        return False
 
 
-async def _follow(bot: Bot, live: Live, agent: Agent, identity: Identity) -> Outcome | None:
-    """Give the agent's outcome, or None if Stop or the deadline came first."""
-    if not (composed := await compose(bot, live.run, identity)):
-        return STALE
-    (question, unsaved), handle, caller = composed, live.run.handle, identity.caller
-    live.stop_by = live.stop_by or live.run.stop_by
-    if live.stop_by and handle is None:
-        return None
-    allowed = bot.settings.run_deadline_minutes * 60
-    seconds_left = max((live.run.started_at or 0) + allowed - time.time(), min(LAST_LOOK, allowed))
-    updates = agent.attach(question, handle, caller) if handle else agent.start(question, caller)
-    try:
-        async with aclosing(updates), asyncio.timeout(seconds_left) as live.stopping:
-            if live.stop_by:
-                stop.interrupt(bot, live, live.stop_by)
-            async for update in updates:
-                if isinstance(update, Step):
-                    progress.add_step(bot, live, update)
-                    if update.kind == "query" and update.state is StepState.DONE:
-                        bot.tasks.spawn(bot.evidence.fetch_early(live.run, update), run=live.run.id)
-                elif isinstance(update, Handle):
-                    await _keep(bot, live, update, identity, unsaved)
-                else:
-                    return update
-        return INTERNAL
-    except TimeoutError:
-        return None
-    finally:
-        live.stopping = None
-
-
-async def _give_up(bot: Bot, live: Live, agent: Agent, identity: Identity) -> Outcome:
-    progress.refresh(bot, live)
-    cancelled = await _cancel(bot, agent, live.run.handle, identity)
-    if live.stop_by:
-        return Stopped(live.stop_by, may_still_run=not cancelled)
-    minutes = bot.settings.run_deadline_minutes
-    fate = "I cancelled it" if cancelled else "I stopped waiting; the agent may still be working"
-    message = f"There was no answer after {minutes:g} minutes, so {fate}. Try a narrower question."
-    return Failure("deadline", message, retry=True)
-
-
-async def _keep(bot: Bot, live: Live, handle: Handle, identity: Identity, unsaved: Columns) -> None:
-    """Store a handle before the agent goes on, so that a restart finds the turn and does not ask again."""
-
-    def store(connection: Connection) -> Run:
-        run = runs.update(connection, live.run.id, handle=handle, **unsaved)
-        if unsaved:
-            decision = {} if run.request.decides is None else {"approved": run.request.approved}
-            details = {
-                "agent": run.agent,
-                "identity": identity.name,
-                "question": run.question,
-                "private": run.private,
-            }
-            audit.record(connection, "ask", run.user, run.origin, run.id, **details, **decision)
-        return run
-
-    live.run = await bot.database.write(store)
-    if unsaved:
-        metrics.ADDED_DELAY.labels("question").observe(time.time() - live.run.created_at)
-        unsaved.clear()
-    if live.stop_by:
-        stop.interrupt(bot, live, live.stop_by)
-    await bot.replica.hold()
-
-
-async def _cancel(bot: Bot, agent: Agent, handle: Handle | None, identity: Identity) -> bool:
-    if handle is None:
-        return True
-    with suppress(TimeoutError):
-        async with asyncio.timeout(bot.settings.timers.databricks_timeout):
-            return await agent.cancel(handle, identity.caller)
-    return False
+def _begin(
+    connection: Connection,
+    run: Opened,
+    provenance: Provenance,
+    handle: Handle,
+    config: AgentConfig,
+    entry: dict[str, Any],
+) -> Asking:
+    asking = state.ask(connection, run, provenance, handle)
+    if run.handle is None:  # Otherwise an earlier run put the question, and recorded that.
+        conversations.join(connection, asking.conversation or "", run.user, config.address())
+        asked = {"agent": run.agent, "question": run.question, "private": run.private}
+        audit.record(connection, "ask", run.user, run.origin, run.id, **asked, **entry)
+    return asking

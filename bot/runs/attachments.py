@@ -1,136 +1,103 @@
-"""What follows a report: its late charts, its files, exports on request, and a note on an edited question."""
+"""What follows a report: its late charts and its files."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 
-import structlog
-
-from bot.model import File, Place, Query, Report
+from bot.model import Place, Report, Run
 from bot.outbox.files import Check
+from bot.outbox.outbox import Outbox
 from bot.render.blocks import notice
 from bot.render.files import queries_to_attach
-from bot.render.footer import edited_reply
-from bot.runs import audience, charts, evidence, placement
-from bot.runs.services import Bot
+from bot.runs.audience import Audience, Exposed
+from bot.runs.charts import Charts
+from bot.runs.evidence import Evidence, charts_of
+from bot.runs.kinds import Registry
+from bot.runs.placement import Placement
+from bot.runs.result_files import ResultFiles, WorkerFailed
 from bot.slack.errors import PlaceGone, SlackError
-from bot.store import audit
-from bot.store import evidence as stored
-from bot.store.runs import Run, State
+from bot.tasks import Tasks
+from bot.timers import Timers
 
-NO_UPLOADS = (
-    "Slack refused the files, so the rows are not attached. Sources shows the first rows of each query."
-)
+MAX_UPLOADS = 16  # Files take far more memory than waiting does, so runs take turns at them.
+NO_FILES = "{why}, so the rows are not attached. Sources shows the first rows of each query."
 WITHHELD = (
     "This answer is now kept from this channel, so its remaining charts and files will not appear here."
 )
 
-log = structlog.get_logger()
 
+@dataclass(frozen=True)
+class Attachments:
+    outbox: Outbox
+    audience: Audience
+    placement: Placement
+    charts: Charts
+    evidence: Evidence
+    files: ResultFiles
+    registry: Registry
+    tasks: Tasks
+    timers: Timers
+    _uploads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_UPLOADS))
 
-async def complete(bot: Bot, run: Run, report: Report) -> None:
-    """Each of these waits only for the results that it shows."""
-    late = await bot.outbox.late_charts(run.id) if evidence.charts_of(report) else []
-    await asyncio.gather(
-        *(_send_after_report(bot, run, partial(charts.send_late, bot, run, report, chart)) for chart in late),
-        _attach_files(bot, run, report),
-        bot.evidence.collect_rows(run, report.queries),
-    )
+    async def send(self, run: Run, place: Place, report: Report) -> None:
+        """Each of these waits only for the results that it shows."""
+        late = await self.outbox.late_charts(run.id) if charts_of(report) else []
+        await asyncio.gather(
+            *(
+                self._send_where_fit(run, place, partial(self.charts.send_late, run, report, chart))
+                for chart in late
+            ),
+            self._send_files(run, place, report),
+            self.evidence.collect_rows(run, report.queries),
+        )
 
-
-async def say_withheld(bot: Bot, run: Run, place: Place) -> None:
-    with suppress(SlackError):
-        await bot.outbox.post(run.id, "withheld", place, notice(WITHHELD))
-
-
-async def export(bot: Bot, run_id: int, user: str, index: int | None, key: str) -> None:
-    """Send a reader the workbook, or one query's CSV, in their DM: that is safe whoever joins later."""
-    run = await bot.wait_for(run_id, lambda run: run.outcome)
-    if not isinstance(report := run.outcome, Report) or run.place is None:
-        return
-    try:
-        file, problem = await _exported(bot, run, report, index), "that query has no rows stored"
-    except Exception:
-        log.exception("export_failed", run=run.id)
-        file, problem = None, f"something went wrong while making it (run {run.id}). Try again"
-
-    async def send(place: Place) -> None:
-        if file and await bot.outbox.attach(run.id, f"export:{key}", place, [file]):
-            channel = run.place.channel if run.place else run.origin
-            await bot.database.write(audit.record, "export", user, channel, run.id, file=file.name)
-        else:
-            message = notice(f"I could not send the export: {'Slack refused the file' if file else problem}.")
-            await bot.outbox.post(run.id, f"export-failed:{key}", place, message)
-
-    if run.private:
-        with suppress(PlaceGone):
-            await send(run.place)
-            return
-    await send(Place(await audience.patiently(bot, lambda: bot.directory.dm(user))))
-
-
-async def mark_edited(bot: Bot, run_id: int) -> None:
-    """Say that a report answers the earlier wording of its question: in the report, or else in a reply."""
-    run = await bot.wait_for(run_id, lambda run: run.report_ts or run.state == State.DONE)
-    if not (run.report_ts and run.place) or run.edited_text is None:
-        return
-    with suppress(audience.Exposed):
-        if await bot.outbox.mark_edited(run.id, before_edit=partial(audience.check, bot, run)):
-            return
-    reply = edited_reply(run.id, await _permalink(bot, run.place.channel, run.report_ts))
-    with suppress(SlackError):
-        await bot.outbox.post(run.id, "edited", run.place, reply)
-
-
-async def _exported(bot: Bot, run: Run, report: Report, index: int | None) -> File | None:
-    queries = report.queries if index is None else report.queries[index : index + 1]
-    await _wait_for_rows(bot, run, queries)
-    if index is not None:
-        return await bot.files.csv(run.id, report, index)
-    url = await _permalink(bot, run.place.channel, run.place.thread_ts or "") if run.place else None
-    return await bot.files.workbook(run.id, run.question or "", report, url)
-
-
-async def _wait_for_rows(bot: Bot, run: Run, queries: Iterable[Query]) -> None:
-    """Wait until the snapshot has these results, or is over. It fetches nothing, so it uses no token."""
-    wanted = {query.id for query in queries if query.succeeded}
-    while run.state != State.DONE and wanted - await bot.database.read(stored.stored_queries, run.id):
-        await asyncio.sleep(bot.settings.timers.tick / 4)
-        run = await bot.wait_for(run.id, lambda _: True)
-
-
-async def _attach_files(bot: Bot, run: Run, report: Report) -> None:
-    async def send(place: Place, check: Check | None) -> None:
-        if not await bot.outbox.attach(run.id, "files", place, attachments, before_share=check):
-            await bot.outbox.post(run.id, "no-files", place, notice(NO_UPLOADS))
-
-    if not run.request.with_evidence:
-        return
-    queries = await asyncio.to_thread(queries_to_attach, report)
-    await bot.evidence.collect_rows(run, queries)
-    async with bot.uploads:
-        if attachments := await bot.files.attachments(run.id, report):
-            await _send_after_report(bot, run, send)
-
-
-async def _send_after_report(
-    bot: Bot, run: Run, send: Callable[[Place, Check | None], Awaitable[None]]
-) -> None:
-    """Send data to the report's thread, or to the asker's DM if the channel is no longer fit for it."""
-    if run.place is None:
-        return
-    with suppress(PlaceGone):
+    @contextmanager
+    def collecting_if_slow(self, run: Run) -> Iterator[None]:
+        """Results expire, so they are fetched anyway if Slack is slow to take their report."""
+        timer = asyncio.get_running_loop().call_later(
+            self.timers.fetch_anyway, lambda: self.tasks.spawn(self.evidence.collect(run), run=run.id)
+        )
         try:
-            await send(run.place, partial(audience.check, bot, run))
-        except audience.Exposed as exposed:
-            await say_withheld(bot, run, run.place)
-            if run.request.shares is None:
-                thread, _ = await placement.private_thread(bot, run, str(exposed))
-                await send(thread, None)
+            yield
+        finally:
+            timer.cancel()
 
+    async def say_withheld(self, run: Run, place: Place) -> None:
+        with suppress(SlackError):
+            await self.outbox.post(run.id, "withheld", place, notice(WITHHELD))
 
-async def _permalink(bot: Bot, channel: str, ts: str) -> str | None:
-    with suppress(SlackError):
-        return await bot.directory.permalink(channel, ts)
-    return None
+    async def say_not_attached(self, run: Run, place: Place, why: str) -> None:
+        with suppress(SlackError):
+            await self.outbox.post(run.id, "no-files", place, notice(NO_FILES.format(why=why)))
+
+    async def _send_files(self, run: Run, place: Place, report: Report) -> None:
+        async def send(place: Place, check: Check | None) -> None:
+            if not await self.outbox.attach(run.id, "files", place, attachments, before_share=check):
+                await self.say_not_attached(run, place, "Slack refused the files")
+
+        if run.terms and not run.terms.with_evidence:
+            return
+        await self.evidence.collect_rows(run, await asyncio.to_thread(queries_to_attach, report))
+        async with self._uploads:
+            try:
+                attachments = await self.files.attachments(run.id, report)
+            except WorkerFailed:
+                await self.say_not_attached(run, place, f"I could not make the files (run {run.id})")
+                return
+            if attachments:
+                await self._send_where_fit(run, place, send)
+
+    async def _send_where_fit(
+        self, run: Run, place: Place, send: Callable[[Place, Check | None], Awaitable[None]]
+    ) -> None:
+        """Send data to the report's thread, or to the asker's DM if the channel is no longer fit for it."""
+        with suppress(PlaceGone):
+            try:
+                await send(place, partial(self.audience.check, run))
+            except Exposed as exposed:
+                await self.say_withheld(run, place)
+                if not self.registry.kind_of(run).reason_not_to_divert(str(exposed)):
+                    thread, _ = await self.placement.private_thread(run, str(exposed))
+                    await send(thread, None)

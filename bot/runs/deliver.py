@@ -1,123 +1,128 @@
-"""The third step: post the report, the request for approval, or the reason why there is neither."""
+"""Posting a run's outcome where it may go. All of it is safe to repeat."""
 
 import asyncio
 import time
-from contextlib import AsyncExitStack, suppress
-from dataclasses import replace
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
 
 from bot import metrics
-from bot.features.approvals import views as outcomes
-from bot.features.approvals import wait as approvals
-from bot.model import Approval, Failure, Frame, Place, Report, is_dm
+from bot.model import Approval, Failure, Frame, Place, Report
+from bot.outbox.outbox import Outbox
 from bot.render import notices
-from bot.render.blocks import notice
-from bot.runs import attachments, audience, charts, placement
-from bot.runs.services import Bot, Live
+from bot.runs import state
+from bot.runs.attachments import Attachments
+from bot.runs.audience import Audience, Exposed
+from bot.runs.charts import Charts
+from bot.runs.kinds import Registry
+from bot.runs.placement import Placement
+from bot.runs.state import Answered
+from bot.settings import Settings
 from bot.slack.errors import PlaceGone
-from bot.store.runs import Run, State
+from bot.store import waits
+from bot.store.database import Database
+
+MAX_LAYOUTS = 64  # Laying a report out takes far more memory than waiting does, so reports take turns.
+UNDELIVERED = Failure(
+    "undelivered",
+    "I have an answer, but could not post it. Try again; "
+    "if it keeps happening, give the run id to whoever runs the bot.",
+    retry=True,
+)
+CANNOT_ASK = Failure(
+    "unsupported_pause", "The agent paused for an approval, which this bot is not set up to ask for."
+)
 
 
-async def deliver(bot: Bot, live: Live) -> None:
-    if live.run.state == State.RUNNING:
-        # Past the deadline the thread is freed for its next run, and settling goes on trying.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(bot.settings.run_deadline_minutes * 60):
-                live.run = await post_outcome(bot, live.run)
+@dataclass(frozen=True)
+class Delivery:
+    database: Database
+    outbox: Outbox
+    audience: Audience
+    placement: Placement
+    charts: Charts
+    attachments: Attachments
+    registry: Registry
+    settings: Settings
+    _layouts: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_LAYOUTS))
 
-
-async def post_outcome(bot: Bot, run: Run) -> Run:
-    """Post a run's outcome where it may go. Safe to repeat."""
-    run = await audience.withhold_if_barred(bot, run)
-    try:
-        return replace(run, report_ts=await _post(bot, run))
-    except audience.Exposed as exposed:
-        reason = str(exposed)
-    except PlaceGone:
-        reason = "I could no longer post where you asked"
-    if run.request.shares is not None:
-        message = notice(f"I did not share the report, because {reason}.")
-        await placement.send_dm(bot, run.user, message, run.id, "not-shared")
-        return replace(run, report_ts="")
-    if run.stop_by or run.moved:  # Its question was deleted, or even the DM is closed.
-        return replace(run, report_ts="")
-    return await post_outcome(bot, await placement.move(bot, run, reason))
-
-
-def frame_of(bot: Bot, run: Run) -> Frame:
-    is_copy = run.request.shares is not None
-    return Frame(
-        run_id=run.id,
-        agent=run.agent,
-        access=run.access or "",
-        answered_at=run.answered_at or run.created_at,
-        workspace_host=bot.settings.workspace_host,
-        notes=run.notes,
-        shared_by=run.request.shared_by or None,
-        question=(run.question or "") if is_copy else "",
-        has_sources=run.request.with_evidence,
-        can_share=run.private,
-        can_schedule=not is_copy,
-        question_edited=run.edited_text is not None,
-    )
-
-
-async def send_sign_in_link(bot: Bot, user: str, lead: str, run_id: int | None = None) -> None:
-    if bot.sign_ins:
-        minutes = bot.settings.timers.sign_in_link / 60
-        message = notices.sign_in(await bot.sign_ins.link(user), minutes, lead)
-        await placement.send_dm(bot, user, message, run_id, "sign-in")
-
-
-async def _post(bot: Bot, run: Run) -> str:
-    """Give the ts of the report's first message, or "" for any other outcome."""
-    outcome, place = run.outcome, run.place
-    if isinstance(outcome, Failure) and outcome.cause == "sign_in":
-        lead = f"{outcome.message} If you sign in within a day, your question runs by itself."
-        await send_sign_in_link(bot, run.user, lead, run.id)
-    elif isinstance(outcome, Failure):
-        await _post_failure(bot, run, outcome)
-    elif place and isinstance(outcome, Report):
-        return await _post_report(bot, run, place, outcome)
-    elif place and isinstance(outcome, Approval):
-        for number, message in enumerate(outcomes.approval(run.id, outcome, decided=run.approved)):
-            await audience.check(bot, run)
-            await bot.outbox.post(run.id, approvals.part_name(place, number), place, message)
-    return ""
-
-
-async def _post_report(bot: Bot, run: Run, place: Place, report: Report) -> str:
-    async def before_part() -> None:
-        await turn.aclose()  # It is laid out, and no other report should wait for Slack behind it.
-        await audience.check(bot, run)
-
-    ready = await charts.ready_in_time(bot, run, place, report)
-    async with AsyncExitStack() as turn:
-        await turn.enter_async_context(bot.layouts)
-        # Results expire, so if Slack is slow to take the report they are fetched without waiting for it.
-        fetch_anyway = asyncio.get_running_loop().call_later(
-            bot.settings.timers.fetch_anyway, lambda: bot.tasks.spawn(bot.evidence.collect(run), run=run.id)
-        )
+    async def deliver(self, run: Answered) -> tuple[Answered, str | None]:
+        """Give the run as it then stands, and the ts of its report's first message if it has one."""
+        kind = self.registry.kind_of(run)
+        if reason := await kind.before_delivery(run):
+            run = await self.database.write(withhold, run, reason)
         try:
-            posted = await bot.outbox.post_report(
-                run.id, place, report, frame_of(bot, run), charts=ready, before_part=before_part
-            )
-        except audience.Exposed:
-            if await bot.outbox.late_charts(run.id):  # A part that is already posted says that one follows.
-                await attachments.say_withheld(bot, run, place)
-            raise
-        finally:
-            fetch_anyway.cancel()
-    if run.request.shares is None:
-        metrics.ADDED_DELAY.labels("report").observe(time.time() - (run.answered_at or 0))
-    return posted.ts
+            return run, await self._post(run)
+        except Exposed as exposed:
+            why = str(exposed)
+        except PlaceGone:
+            why = "I could no longer post where you asked"
+        if not ((refusal := kind.reason_not_to_divert(why)) or run.has_moved or run.place is None):
+            try:
+                return await self.deliver(await self.placement.move(run, why))
+            except PlaceGone:  # Even the DM is closed.
+                pass
+        return await self.give_up(run, refusal), None
+
+    async def give_up(self, run: Answered, reason: Failure | None = None) -> Answered:
+        """Tell the asker alone that the outcome could not be posted."""
+        reason = reason or (run.outcome if isinstance(run.outcome, Failure) else UNDELIVERED)
+        run = await self.database.write(withhold, run, reason)
+        await self.registry.kind_of(run).tell_asker(run, notices.failure(run.id, reason))
+        return run
+
+    async def _post(self, run: Answered) -> str | None:
+        outcome = run.outcome
+        if wait := self.registry.wait_for(outcome):
+            await wait.ask_person(run)
+        elif isinstance(outcome, Failure | Approval):
+            await self._post_failure(run, outcome if isinstance(outcome, Failure) else CANNOT_ASK)
+        elif isinstance(outcome, Report) and run.place:
+            return await self._post_report(run, run.place, outcome)
+        return None
+
+    async def _post_failure(self, run: Answered, failure: Failure) -> None:
+        message = notices.failure(run.id, failure)
+        if run.place:
+            await self.audience.check(run)  # A server's words can name tables and values.
+            await self.outbox.post(run.id, f"failure:{run.place.channel}", run.place, message)
+        else:
+            await self.registry.kind_of(run).tell_asker(run, message)
+
+    async def _post_report(self, run: Answered, place: Place, report: Report) -> str:
+        async def before_part() -> None:
+            await turn.aclose()  # It is laid out, and no other report should wait for Slack behind it.
+            await self.audience.check(run)
+
+        ready = await self.charts.ready_in_time(run, place, report)
+        async with AsyncExitStack() as turn:
+            await turn.enter_async_context(self._layouts)
+            try:
+                with self.attachments.collecting_if_slow(run):
+                    posted = await self.outbox.post_report(
+                        run.id, place, report, self._frame(run), charts=ready, before_part=before_part
+                    )
+            except Exposed:
+                if await self.outbox.late_charts(
+                    run.id
+                ):  # A part that is already posted says that one follows.
+                    await self.attachments.say_withheld(run, place)
+                raise
+        if run.started_at:
+            metrics.ADDED_DELAY.labels("report").observe(time.time() - run.answered_at)
+        return posted.ts
+
+    def _frame(self, run: Answered) -> Frame:
+        host, is_edited = self.settings.workspace_host, run.edited_text is not None
+        frame = Frame(
+            run.id, run.agent, run.access or "", run.answered_at, host, run.notes, question_edited=is_edited
+        )
+        for change in (self.registry.kind_of(run).frame, *self.registry.framers):
+            frame = change(run, frame)
+        return frame
 
 
-async def _post_failure(bot: Bot, run: Run, failure: Failure) -> None:
-    message, request = outcomes.failure(run.id, failure), run.request
-    if run.place:
-        await audience.check(bot, run)  # A server's words can name tables and values.
-        await bot.outbox.post(run.id, f"failure:{run.place.channel}", run.place, message)
-    elif request.thread_ts and is_dm(request.channel):
-        await bot.outbox.post(run.id, "refusal", request.place, message)
-    elif request.schedule_id is None:
-        await placement.tell_asker(bot, run, message)
+def withhold(connection: Connection, run: Answered, reason: Failure) -> Answered:
+    waits.take(connection, run.id)
+    return state.withhold(connection, run, reason)

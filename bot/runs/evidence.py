@@ -14,12 +14,11 @@ from bot.databricks.client import Caller
 from bot.databricks.errors import DatabricksError, Unavailable
 from bot.databricks.retry import Backoff, retry
 from bot.locks import Locks
-from bot.model import Chart, Handle, Query, Report, Step, Table
+from bot.model import Chart, Handle, Query, Report, Run, Step, Table
 from bot.render.files import rows_of
 from bot.runs.result_writer import ResultWriter
 from bot.store import evidence
 from bot.store.database import Database
-from bot.store.runs import Run
 from bot.timers import Timers
 
 MAX_FETCHES = 16  # Each holds one of Databricks' replies in memory.

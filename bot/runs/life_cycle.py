@@ -1,67 +1,167 @@
-"""The workflow that each question goes through, and the jobs beside it.
+"""What a run's workflows do. Each takes the run from the state in its row, until it hands the run over.
 
-All state is in the run's row, and each step can be taken again after a crash.
+    queue    takes a run from    to                     and then
+    open     Queued              Opened                 posts its progress message
+    answer   Opened              Delivered              frees its thread and its slot
+    finish   Delivered           Done
+
+A run that ends early, as when it is refused, goes straight to `finish`, which delivers it.
 """
 
-from functools import partial
+import asyncio
+from collections.abc import Awaitable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from typing import TypeVar
 
 import structlog
+from sqlalchemy import Connection
 
-from bot.features.approvals import wait as approvals
-from bot.features.asking import late_privacy as privacy
-from bot.features.schedules import clock as schedules
-from bot.features.schedules import kind as streaks
-from bot.model import Stopped
-from bot.runs import again, attachments
-from bot.runs import finish as settle
-from bot.runs.ask import ask
-from bot.runs.deliver import deliver
-from bot.runs.open import admit, announce
+from bot.model import Failure, Outcome, Run
+from bot.runs import find, state
+from bot.runs.deliver import Delivery, withhold
+from bot.runs.finish import Finisher
+from bot.runs.kinds import Registry
 from bot.runs.outcome import INTERNAL, conclude
-from bot.runs.services import Bot, Live
-from bot.store import runs
+from bot.runs.progress import Progress
+from bot.runs.replicas import Replica
+from bot.runs.state import (
+    Answered,
+    Asking,
+    Delivered,
+    Done,
+    Opened,
+    Opening,
+    Overtaken,
+    Queue,
+    Queued,
+    Stopping,
+    Unanswered,
+    queue_of,
+)
+from bot.runs.trials import MAX_ATTEMPTS, Trials
+from bot.runs.workflows import Workflows
+from bot.settings import Settings
+from bot.store.database import Database
 
-STEPS = {"admit": admit, "ask": ask, "deliver": deliver, "settle": settle.settle}
+CRASHED = "Working on this stopped me several times in a row"
+KEEPS_CRASHING = Failure(
+    "keeps_crashing",
+    f"{CRASHED}, so I have given it up. Its result may be too large: try a narrower question, "
+    "or give the run id to whoever runs the bot.",
+    retry=True,
+)
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
 
-async def launch(bot: Bot) -> None:
-    # These names are stored with queued jobs, so they must stay.
-    jobs = {
-        "announce": partial(announce, bot),
-        "withdraw": partial(_withdraw, bot),
-        "export": partial(attachments.export, bot),
-        "mark_edited": partial(attachments.mark_edited, bot),
-        "tell_if_too_late": partial(privacy.tell_if_too_late, bot),
-        "show_decision": partial(approvals.show_decision, bot),
-        "after_sign_in": partial(again.after_sign_in, bot),
-        "tell_owner": partial(streaks.tell_owner, bot),
-    }
-    settings, submit_due = bot.settings, partial(schedules.submit_due, bot)
-    take_step = partial(_take_step, bot)
-    await bot.engine.launch(take_step, jobs, settings.max_runs, submit_due, settings.timers.schedule_tick)
+@dataclass(frozen=True)
+class LifeCycle:
+    database: Database
+    workflows: Workflows
+    registry: Registry
+    progress: Progress
+    delivery: Delivery
+    finisher: Finisher
+    trials: Trials
+    replica: Replica
+    settings: Settings
+
+    async def advance(self, run_id: int, workflow: str) -> None:
+        structlog.contextvars.bind_contextvars(run=run_id)
+        await self.replica.hold()
+        run = await self.database.read(find.by_id, run_id)
+        if run and run.workflow == workflow and run.kind not in self.registry.kinds:
+            run = await self.database.write(state.abandon, run, INTERNAL)  # Its feature has been removed.
+        if run and run.workflow == workflow:
+            is_first = self.workflows.is_first_start(run)
+            keeps_crashing = run.attempts >= MAX_ATTEMPTS
+            with suppress(Overtaken):
+                async with nullcontext() if is_first else self.trials.of(run):
+                    while run.workflow == workflow and not isinstance(run, Done):
+                        run = await (self._cut_short(run) if keeps_crashing else self._next(run))
+                        keeps_crashing = False
+        if run and workflow.startswith(Queue.OPEN) and not find.is_delivered(run):
+            await self.progress.post(run)
+
+    async def _next(self, run: Run) -> Run:
+        kind = self.registry.kind_of(run)
+        match run:
+            case Queued():
+                opening = await _or_internal(kind.open(run))
+                if isinstance(opening, Opening):
+                    return await self.database.write(self._open, run, opening)
+                return await self._conclude(run, opening)
+            case Opened() if queue_of(run) is Queue.OPEN and kind.waits_its_turn:  # It was queued again.
+                return await self.database.write(self._queue_for_answer, run)
+            case Opened() | Asking() | Stopping():
+                answer = await _or_internal(kind.answer(run))
+                return answer if isinstance(answer, Answered) else await self._conclude(run, answer)
+            case Answered() if queue_of(run) is Queue.OPEN:  # Its thread's next run must not wait for Slack.
+                return await self._finish_apart(run)
+            case Answered():
+                return await self._deliver(run)
+            case _:
+                assert isinstance(run, Delivered)
+                return await self.finisher.finish(run)
+
+    async def _cut_short(self, run: Run) -> Run:
+        """Skip the work that was under way each time that the process died."""
+        log.error("run_keeps_crashing", attempts=run.attempts)
+        if isinstance(run, Delivered):
+            return await self.finisher.finish(run, why_no_files=CRASHED)
+        if isinstance(run, Answered):
+            return await self.database.write(withhold, run, KEEPS_CRASHING)
+        assert isinstance(run, Unanswered)
+        return await self._conclude(run, KEEPS_CRASHING)
+
+    def _open(self, connection: Connection, run: Queued, opening: Opening) -> Opened:
+        if not self.registry.kind_of(run).waits_its_turn:
+            return state.open(connection, run, opening)
+        opened = state.open(connection, run, opening, then=Queue.ANSWER)
+        self.workflows.enqueue(connection, opened)
+        return opened
+
+    def _queue_for_answer(self, connection: Connection, run: Opened) -> Opened:
+        handed = state.hand_over(connection, run, Queue.ANSWER)
+        self.workflows.enqueue(connection, handed)
+        return handed
+
+    async def _conclude(self, run: Unanswered, outcome: Outcome) -> Answered:
+        return await self.database.write(conclude, self.registry, run, outcome)
+
+    async def _deliver(self, run: Answered) -> Run:
+        # A report that Slack keeps failing on must not hold its thread for ever. `finish` goes on trying.
+        seconds = None if queue_of(run) is Queue.FINISH else self.settings.run_deadline_minutes * 60
+        try:
+            async with asyncio.timeout(seconds):
+                run, report_ts = await self.delivery.deliver(run)
+        except TimeoutError:
+            return await self._finish_apart(run)
+        except Overtaken:
+            raise
+        except Exception:
+            log.exception("undelivered")
+            run, report_ts = await self.delivery.give_up(run), None
+        delivered = await self.database.write(state.deliver, run, report_ts)
+        if delivered.workflow != run.workflow:
+            await self.workflows.start_here(delivered)
+        return delivered
+
+    async def _finish_apart(self, run: Answered) -> Answered:
+        handed = await self.database.write(state.hand_over, run, Queue.FINISH)
+        await self.workflows.start_here(handed)
+        return handed
 
 
-async def _take_step(bot: Bot, name: str, run_id: int) -> None:
-    structlog.contextvars.bind_contextvars(run=run_id)
-    await bot.replica.hold()
-    if run_id not in bot.live:
-        if (run := await bot.database.write(runs.start, run_id)) is None:
-            return
-        bot.live[run_id] = Live(run)
-    live = bot.live[run_id]
+async def _or_internal(work: Awaitable[T]) -> T | Failure:
+    """An error that left the workflow would leave its asker waiting, so it becomes the run's outcome."""
     try:
-        await STEPS[name](bot, live)
+        return await work
+    except Overtaken:
+        raise
     except Exception:
-        # An error that left the step would end the workflow for good, and nobody would be told.
-        log.exception("step_failed", step=name)
-        del bot.live[run_id]  # If even this write fails, the sweep must not take the run for tended.
-        live.run = await conclude(bot, live.run, INTERNAL)
-        bot.live[run_id] = live
-    if name == "settle":
-        del bot.live[run_id]
-
-
-async def _withdraw(bot: Bot, run_id: int, by: str) -> None:
-    await settle.early(bot, run_id, Stopped(by))
+        log.exception("run_failed")
+        return INTERNAL

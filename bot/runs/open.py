@@ -1,18 +1,23 @@
-"""The first step: check the asker, choose the thread, and show that work has begun."""
+"""Opening a question: check its asker and choose its thread. Both are looked at again when its turn comes."""
 
-import sqlalchemy as sa
+from dataclasses import dataclass, replace
 
-from bot.features.approvals import views as outcomes
-from bot.features.sharing import kind as sharing
-from bot.model import Failure, Stopped, is_dm
-from bot.runs import audience, placement, progress
-from bot.runs import finish as settle
-from bot.runs.outcome import conclude
-from bot.runs.services import Bot, Live
+from sqlalchemy import Connection
+
+from bot.model import MAX_QUESTION_CHARS, Failure, Outcome, Run, Stopped, is_dm
+from bot.runs import find, state
+from bot.runs.placement import Placement
+from bot.runs.rights import Rights
+from bot.runs.state import Opened, Opening, Queued
+from bot.settings import Settings
+from bot.slack.directory import Directory
 from bot.slack.errors import PlaceGone
-from bot.store import audit, runs, threads
-from bot.store.runs import Run, State
+from bot.slack.names import Names
+from bot.store import audit, threads
+from bot.store.database import Database
 
+FILE_NOTE = "The attached file was not read: only the question's text went to the agent."
+THREAD_DELETED = ("thread_not_found", "invalid_thread_ts")
 NOWHERE = Failure(
     "nowhere_to_answer",
     "Slack does not let me post the answer, so I did not take the question. If it was meant for your direct "
@@ -20,66 +25,77 @@ NOWHERE = Failure(
 )
 
 
-async def admit(bot: Bot, live: Live) -> None:
-    if live.run.state != State.RUNNING:
-        return
-    if live.run.request.shares is not None:
-        live.run = await sharing.place(bot, live.run)
-        return
-    if live.run.opener == "job" and not live.run.place:
-        live.run = await bot.wait_for(live.run.id, lambda run: run.place or run.outcome or run.opened)
-    live.run = await _vet_and_place(bot, live.run)
-    if live.run.place and not live.run.outcome:
-        progress.begin(bot, live)
+@dataclass(frozen=True)
+class Opener:
+    database: Database
+    directory: Directory
+    names: Names
+    rights: Rights
+    placement: Placement
+    settings: Settings
+
+    async def open(self, run: Queued, *, is_attended: bool) -> Opening | Outcome:
+        if refusal := await self._refusal(run, is_attended):
+            return refusal
+        question, request = await self.names.typed(run.request.text), run.request
+        try:
+            place = await self.placement.choose(replace(run, question=question))
+        except PlaceGone as error:
+            return _ending(error)
+        if request.agent:  # The thread stays with an agent that was named.
+            for thread in {place, request.place}:
+                await self.database.write(threads.update, thread, agent=request.agent)
+        notes = (FILE_NOTE,) if request.has_files else ()
+        return Opening(place, question, is_dm(place.channel), notes, await self._recent_answer(run))
+
+    async def review(self, run: Opened, *, is_attended: bool) -> Opened | Outcome:
+        """Take in what has changed while a run waited: its asker's rights, its wording and its audience."""
+        if refusal := await self._refusal(run, is_attended):
+            return refusal
+        if run.edited_text and run.handle is None:
+            question = await self.names.typed(run.edited_text)
+            if len(question) <= MAX_QUESTION_CHARS:
+                run = await self.database.write(state.take_edit, run, run.edited_text, question)
+        if run.private or (reason := await self.placement.reason_for_privacy(run)) is None:
+            return run
+        try:
+            return await self.placement.move(run, reason)
+        except PlaceGone as error:
+            return _ending(error)
+
+    async def _refusal(self, run: Queued | Opened, is_attended: bool) -> Failure | None:
+        if not is_dm(run.request.channel):  # Begun first, so that it overlaps the look-up of the asker.
+            self.directory.recheck_channel(run.request.channel)
+        if refusal := await self.rights.refusal(run, is_attended=is_attended):
+            await self.database.write(_turn_away, run, refusal)
+        return refusal
+
+    async def _recent_answer(self, run: Run) -> int | None:
+        """Find the answer that a new top-level DM may have been meant to follow."""
+        request = run.request
+        if not is_dm(request.channel) or not request.message_ts or request.message_ts != request.thread_ts:
+            return None
+        since = run.created_at - self.settings.timers.follow_up_offer
+        asked_since = since - self.settings.run_deadline_minutes * 60
+        for earlier in await self.database.read(find.reports_of, run.user, since=asked_since, limit=1):
+            if (
+                earlier.place
+                and earlier.place.channel == request.channel
+                and (earlier.answered_at or 0) > since
+            ):
+                return earlier.id
+        return None
 
 
-async def announce(bot: Bot, run_id: int) -> None:
-    """Tell the asker that a run waits for its turn."""
-    try:
-        run = await _after_earlier_runs(bot, run_id)
-        run = await _vet_and_place(bot, run)
-        if run.outcome:
-            await settle.early(bot, run.id, run.outcome)
-        else:
-            await progress.announce(bot, run)
-    finally:
-        await bot.database.write(runs.update, run_id, opened=True)
+def _ending(error: PlaceGone) -> Outcome:
+    return Stopped() if error.code in THREAD_DELETED else NOWHERE
 
 
-async def _after_earlier_runs(bot: Bot, run_id: int) -> Run:
-    """Wait until the root's earlier runs have their threads, as this one may have to join them."""
-    run = await bot.wait_for(run_id, lambda _: True)
-    for other in await bot.database.read(runs.unfinished_of_root, run.root):
-        if other.id < run.id and not (other.place or other.outcome):
-            await bot.wait_for(other.id, lambda other: other.place or other.outcome)
-    return run
-
-
-async def _vet_and_place(bot: Bot, run: Run) -> Run:
-    if run.outcome:
-        return run
-    if not is_dm(run.request.channel):  # Begun first, so that it overlaps the look-up of the asker.
-        bot.directory.recheck_channel(run.request.channel)
-    if refusal := await audience.refusal(bot, run):
-        await bot.database.write(_turn_away, run, refusal)
-        return await conclude(bot, run, refusal)
-    try:
-        return await (placement.review if run.place else placement.place)(bot, run)
-    except PlaceGone as error:
-        if error.code in progress.THREAD_DELETED:
-            return await conclude(bot, run, Stopped())
-    if run.place is None:
-        return await conclude(bot, run, NOWHERE)
-    # Its thread is no longer fit even for a failure.
-    await placement.tell_asker(bot, run, outcomes.failure(run.id, NOWHERE))
-    return await conclude(bot, run, Stopped())
-
-
-def _turn_away(connection: sa.Connection, run: Run, refusal: Failure) -> None:
+def _turn_away(connection: Connection, run: Queued | Opened, refusal: Failure) -> None:
     """Give a refused person no say in the thread's agent, and stop taking their replies as questions."""
-    runs.update(connection, run.id, counted=False)
+    state.make_uncounted(connection, run)
     audit.record(connection, "refused", run.user, run.origin, run.id, agent=run.agent, cause=refusal.cause)
-    if not any(other.place and other.user == run.user for other in runs.of_root(connection, run.root)):
+    if not any(other.place and other.user == run.user for other in find.of_root(connection, run.root)):
         threads.remove_asker(connection, run.root, run.user)
     if run.root == run.source:
         threads.update(connection, run.request.place, agent=None)

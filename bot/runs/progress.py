@@ -1,122 +1,147 @@
-"""A run's one progress message, from its first line to its last. The report never waits for any of this."""
+"""What shows that a run is at work: its one progress message, and Slack's own spinner on its thread.
+
+The report never waits for any of this.
+"""
 
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 
 from bot.locks import Locks
-from bot.model import Step
+from bot.model import Approval, Report, Run, Step
+from bot.outbox.outbox import Outbox
 from bot.render import progress as render
 from bot.render.blocks import Message
-from bot.runs import audience, stop
-from bot.runs.services import Bot, Live
+from bot.runs import find
+from bot.runs.audience import Audience, Exposed
+from bot.runs.kinds import Registry
+from bot.runs.live import Live, LiveRuns
+from bot.runs.open import THREAD_DELETED
+from bot.runs.replicas import Replica
+from bot.runs.state import Delivered, Opened
+from bot.runs.stop import Stopper
+from bot.settings import Settings
 from bot.slack.errors import PlaceGone, SlackError
-from bot.store import runs
-from bot.store.runs import Run
+from bot.store.database import Database
+from bot.tasks import Tasks
 
 MOVED = "The answer goes to the asker in a direct message."
-THREAD_DELETED = ("thread_not_found", "invalid_thread_ts")
-
-_checking = Locks()
-
-
-async def announce(bot: Bot, run: Run) -> None:
-    behind_another = any(
-        other.id < run.id for other in await bot.database.read(runs.unfinished_of_root, run.root)
-    )
-    title = (
-        "Waiting for the previous question in this thread"
-        if behind_another
-        else "Waiting for a free slot: I am busy"
-    )
-    await _open(bot, Live(run), title)
-    bot.outbox.progress.drop(run.id)  # Whichever replica gets the run takes the message up from its row.
+BEHIND_ANOTHER = "Waiting for the previous question in this thread"
+NO_FREE_SLOT = "Waiting for a free slot: I am busy"
 
 
-def begin(bot: Bot, live: Live) -> None:
-    """Post the message, or take up the one that was posted before."""
+@dataclass(frozen=True)
+class Progress:
+    database: Database
+    outbox: Outbox
+    audience: Audience
+    stopper: Stopper
+    registry: Registry
+    replica: Replica
+    live: LiveRuns
+    tasks: Tasks
+    settings: Settings
+    _checking: Locks = field(default_factory=Locks)
 
-    async def take_up() -> None:
-        if live.run.opener == "job" and not live.run.opened:
-            await bot.wait_for(live.run.id, lambda run: run.opened)
-        await _open(bot, live)
-        if live.run.opener == "job" and not live.run.outcome:
-            refresh(bot, live)
+    async def post(self, run: Run) -> None:
+        """Post the message, unless it is there already or the run has ended."""
+        if run.opened_in is None or not self.registry.kind_of(run).shows_progress:
+            return
+        title = await self._reason_to_wait(run) if isinstance(run, Opened) else None
+        try:
+            await self.outbox.progress.open(run.id, run.opened_in, partial(self._draw_first, run, title))
+        except PlaceGone as error:
+            if error.code in THREAD_DELETED:
+                await self.database.write(self.stopper.stop, run.id, run.user)
+        if run.id not in self.live:  # Whichever replica gets the run takes the message up from its row.
+            self.outbox.progress.drop(run.id)
 
-    if live.opening is None:
-        live.opening = bot.tasks.spawn(take_up(), run=live.run.id)
-        bot.tasks.spawn(show_status(bot, live), run=live.run.id)
+    def refresh(self, live: Live) -> None:
+        if live.run.private:
+            self.outbox.progress.update(live.run.id, partial(_draw, live, tuple(live.steps.values())))
+        else:
+            self.tasks.spawn(self._refresh_if_fit(live), run=live.run.id)
 
+    def start_spinner(self, live: Live) -> None:
+        async def start() -> None:
+            if run.id in self.live:
+                await self.outbox.status(run.place, "processing", title=run.question or "", user=run.user)
 
-async def show_status(bot: Bot, live: Live) -> None:
-    """Show Slack's own spinner and Stop button on the thread."""
-    live.status_at = time.monotonic()
-    if (run := live.run).place and not run.outcome:
-        await bot.outbox.status(run.place, "processing", title=run.question or "", user=run.user)
+        run, live.spinner_set_at = live.run, time.monotonic()
+        self.tasks.spawn(start(), run=run.id)
 
+    async def renew_spinners(self) -> None:
+        for live in self.live.values():
+            if time.monotonic() - live.spinner_set_at > self.settings.timers.status_renewal:
+                self.start_spinner(live)
 
-def add_step(bot: Bot, live: Live, step: Step) -> None:
-    live.steps[step.id] = step
-    refresh(bot, live)
+    async def settle(self, run: Delivered) -> None:
+        """Reduce the message to one line."""
 
+        def draw(refused: frozenset[str]) -> Message:
+            return render.settled(
+                run.outcome,
+                queries=len(run.outcome.queries if isinstance(run.outcome, Report) else run.sql),
+                seconds=run.answered_at - (run.started_at or run.created_at),
+                run_id=run.id,
+                note=MOVED if run.has_moved else "",
+                offer_follow_up=run.follows is not None,
+                refused=refused,
+            )
 
-def refresh(bot: Bot, live: Live) -> None:
-    if live.run.private:
-        bot.outbox.progress.update(live.run.id, partial(_draw, live, None, tuple(live.steps.values())))
-    else:
-        bot.tasks.spawn(_refresh_if_fit(bot, live), run=live.run.id)
+        with suppress(SlackError):
+            await self.outbox.progress.settle(run.id, draw)
 
+    async def end_spinner(self, run: Delivered) -> None:
+        """End the spinner, unless the thread's next run takes it over."""
+        places = {place for place in (run.place, run.opened_in) if place}
+        for place in places:
+            await self.outbox.status_sent(
+                place
+            )  # Or our "processing" could land after the next run has ended.
+        others = await self.database.read(find.undelivered_of_root, run.root)
+        taken = {other.place for other in others if self.registry.kind_of(other).shows_progress}
+        for place in places - taken:
+            await self.outbox.status(place, "suspended" if isinstance(run.outcome, Approval) else "active")
 
-async def settle(bot: Bot, run: Run, queries: int) -> None:
-    if run.place is None or (outcome := run.outcome) is None:
-        return
-    if run.opener == "job" and not run.opened:
-        await bot.wait_for(run.id, lambda run: run.opened)
+    async def _reason_to_wait(self, run: Opened) -> str | None:
+        ahead = await self.database.read(find.ahead_of, run)
+        if ahead.in_its_thread:
+            return BEHIND_ANOTHER
+        return NO_FREE_SLOT if ahead.threads >= self.settings.max_runs * len(self.replica.alive) else None
 
-    def draw(refused: frozenset[str]) -> Message:
-        return render.settled(
-            outcome,
-            queries=queries,
-            seconds=(run.answered_at or 0) - (run.started_at or run.created_at),
-            run_id=run.id,
-            note=MOVED if run.moved else "",
-            offer_follow_up=run.follows is not None,
-            refused=refused,
+    def _draw_first(self, run: Run, title: str | None, refused: frozenset[str]) -> Message:
+        if live := self.live.get(run.id):
+            return _draw(live, (), refused)
+        offer = run.follows is not None
+        return render.working(
+            run.id, (), title=title, note=" ".join(run.notes), offer_follow_up=offer, refused=refused
         )
 
-    with suppress(SlackError):
-        await bot.outbox.progress.settle(run.id, draw)
+    async def _refresh_if_fit(self, live: Live) -> None:
+        """Show the new steps only if the channel may still see them: titles and row counts are data too."""
+        async with self._checking(live.run.id):
+            steps = tuple(live.steps.values())  # A step that comes during the check waits for the next.
+            if live.run.id not in self.live:
+                return
+            try:
+                await self.audience.check(live.run)
+            except Exposed:
+                live.is_hidden = True
+            if live.run.id in self.live:
+                self.outbox.progress.update(live.run.id, partial(_draw, live, steps))
 
 
-async def _open(bot: Bot, live: Live, title: str | None = None) -> None:
-    if live.run.place is None or live.run.moved:
-        return
-    try:
-        await bot.outbox.progress.open(live.run.id, live.run.place, partial(_draw, live, title, ()))
-    except PlaceGone as error:
-        if error.code in THREAD_DELETED:
-            await stop.stop(bot, live.run.id, live.run.user)
-
-
-async def _refresh_if_fit(bot: Bot, live: Live) -> None:
-    """Show the new steps only if the channel may still see them: titles and row counts are data too."""
-    async with _checking(live.run.id):
-        steps = tuple(live.steps.values())  # A step that comes during the check waits for the next.
-        try:
-            await audience.check(bot, live.run)
-        except audience.Exposed:
-            live.hidden = True
-        if not live.run.outcome:
-            bot.outbox.progress.update(live.run.id, partial(_draw, live, None, steps))
-
-
-def _draw(live: Live, title: str | None, steps: tuple[Step, ...], refused: frozenset[str]) -> Message:
-    hidden = live.hidden or live.run.moved  # The message stays in the channel that the run has left.
+def _draw(live: Live, steps: tuple[Step, ...], refused: frozenset[str]) -> Message:
+    is_hidden = (
+        live.is_hidden or live.run.has_moved
+    )  # The message stays in the channel that the run has left.
     return render.working(
         live.run.id,
-        () if hidden else steps,
-        title="Stopping" if live.stop_by else title,
-        note=MOVED if hidden else " ".join(live.run.notes),
+        () if is_hidden else steps,
+        title="Stopping" if live.stopped_by else None,
+        note=MOVED if is_hidden else " ".join(live.run.notes),
         offer_follow_up=live.run.follows is not None,
         refused=refused,
     )

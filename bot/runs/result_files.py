@@ -81,6 +81,6 @@ class ResultFiles:
         for _ in range(WORKER_ATTEMPTS):
             try:
                 return await to_process.run_sync(build, *arguments, limiter=self._one_worker)
-            except (BrokenWorkerProcess, MemoryError):
+            except (BrokenWorkerProcess, ProcessLookupError, MemoryError):
                 log.warning("worker_died")
         raise WorkerFailed

@@ -1,65 +1,62 @@
-"""Stop a run, wherever it is."""
+"""Stopping a run, wherever it is."""
 
 import asyncio
+from dataclasses import dataclass, field
 
-import sqlalchemy as sa
+from sqlalchemy import Connection
 
-from bot.features.approvals import wait as approvals
 from bot.model import Stopped
-from bot.runs.services import Bot, Live
-from bot.runs.workflows import JOBS
-from bot.store import runs
-from bot.store.runs import State
+from bot.runs import find, state
+from bot.runs.kinds import Registry
+from bot.runs.live import LiveRuns
+from bot.runs.state import Asking, Opened, Queue, Queued, Stopping
+from bot.runs.workflows import Workflows
+from bot.store import waits
+from bot.store.database import Database, after_commit
+from bot.timers import Timers
 
 
-async def stop(bot: Bot, run_id: int, by: str) -> bool:
-    """Flag a run, for whichever replica has it. False if it has already ended."""
-    run = await bot.database.write(runs.update_if, run_id, runs.c.cause.is_(None), stop_by=by)
-    if run is None:
-        return False
-    if live := bot.live.get(run_id):
-        interrupt(bot, live, by)
-    elif run.state == State.QUEUED:
-        await bot.engine.start_job("withdraw", run_id, run_id, by)
-    return True
+@dataclass(frozen=True)
+class Stopper:
+    database: Database
+    workflows: Workflows
+    registry: Registry
+    live: LiveRuns
+    timers: Timers
+    _loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
 
+    def stop(self, connection: Connection, run_id: int, by: str) -> bool:
+        """Stop a run, or return False if it has its outcome already."""
+        match run := state.lock(connection, run_id):
+            case Queued() | Opened():
+                ended = state.answer(connection, run, Stopped(by))
+                self.workflows.enqueue(connection, state.hand_over(connection, ended, Queue.FINISH))
+            case Asking():
+                state.stop(connection, run, by)
+            case _:
+                return isinstance(run, Stopping)
+        after_commit(connection, lambda: self._loop.call_soon_threadsafe(self._interrupt, run_id, by))
+        return True
 
-async def close(bot: Bot, root: str, user: str, *, only: int | None = None) -> bool:
-    """End all that a person has alive in a thread: questions, approvals and waits for a sign-in.
+    def call_off(self, connection: Connection, root: str, user: str, *, only: int | None = None) -> bool:
+        """End all that a person has running or waiting in a thread, and tell whether there was anything."""
+        ended = False
+        for run in find.undelivered_of_root(connection, root):
+            if run.user == user and only in (None, run.id):
+                ended |= self.stop(connection, run.id, user)
+        for run_id, name in waits.find(connection, root=root, user=user).items():
+            if only in (None, run_id) and waits.take(connection, run_id):
+                ended = True
+                if wait := self.registry.waits.get(name):
+                    wait.dropped(connection, run_id)
+        return ended
 
-    Tell whether there was anything to end.
-    """
-    theirs = (runs.c.root == root, runs.c.user == user, runs.c.id == only if only else sa.true())
-    running = await bot.database.read(runs.where, *theirs, runs.c.cause.is_(None))
-    stopped = [await stop(bot, run.id, user) for run in running]
+    async def notice_other_replicas(self) -> None:
+        """Honour the Stop clicks that reached them."""
+        if self.live:
+            for run_id, stopped in (await self.database.read(find.stopping)).items():
+                self._interrupt(run_id, stopped.by)
 
-    def close_waiting(connection: sa.Connection) -> bool:
-        rejected = runs.where(connection, *theirs, runs.c.cause == "approval", runs.c.approved.is_(None))
-        for run in rejected:
-            approvals.decide(connection, bot, run.id, approved=False)
-        signed_out = runs.where(connection, *theirs, runs.c.cause == "sign_in")
-        for run in signed_out:
-            runs.update_if(connection, run.id, runs.c.cause == "sign_in", **runs.ending(Stopped(user)))
-        return bool(rejected or signed_out)
-
-    closed = await bot.database.write(close_waiting)
-    bot.engine.wake(JOBS)
-    return closed or any(stopped)
-
-
-def interrupt(bot: Bot, live: Live, by: str) -> None:
-    """End the wait for the agent: at once, or soon if the ids that cancelling needs are still to come."""
-    live.stop_by = live.stop_by or by
-    if live.stopping and not live.stopping.expired():
-        handle = live.run.handle
-        grace = bot.settings.timers.stop_grace if handle and not handle.turn else 0
-        when = asyncio.get_running_loop().time() + grace
-        live.stopping.reschedule(min(when, live.stopping.when() or when))
-
-
-async def notice_requests(bot: Bot) -> None:
-    """Honour the Stop clicks that reached other replicas."""
-    if bot.live:
-        for run_id, by in (await bot.database.read(runs.stop_requests)).items():
-            if live := bot.live.get(run_id):
-                interrupt(bot, live, by)
+    def _interrupt(self, run_id: int, by: str | None) -> None:
+        if live := self.live.get(run_id):
+            live.interrupt(by, self.timers.stop_grace)

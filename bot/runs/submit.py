@@ -1,29 +1,115 @@
-"""The only way in: store a question and queue its workflow, in one transaction."""
+"""The only way in: store a run and queue its first workflow, in one transaction."""
 
-import time
 import uuid
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import structlog
 from sqlalchemy import Connection
 
-from bot.model import MAX_QUESTION_CHARS, Failure, is_dm
-from bot.runs import finish as settle
-from bot.runs.services import Bot
-from bot.runs.workflows import JOBS, RUNS
+from bot.access.controls import Controls
+from bot.model import MAX_QUESTION_CHARS, Failure, Request, Run, is_dm
+from bot.runs import find, state
+from bot.runs.kinds import NewRun, Registry
+from bot.runs.workflows import Workflows
+from bot.settings import Settings
 from bot.slack.text import decode
-from bot.store import runs, threads
-from bot.store.runs import Load, Request, Run, State
+from bot.store import threads
+from bot.store.database import Database
 
 MAX_UNFINISHED = 5
+TURN_COLUMNS = ("key", "conversation", "prompt", "access", "terms", "handle", "sql", "edited_text")
 
 log = structlog.get_logger()
 
 
-class _Overtaken(Exception):
-    """Another replica has just begun the same thread, so this run has to join its root."""
+@dataclass(frozen=True)
+class Submitter:
+    database: Database
+    workflows: Workflows
+    registry: Registry
+    controls: Controls
+    settings: Settings
+
+    async def submit(self, new: NewRun) -> Run | None:
+        """Start a run, or return None if its source already has one."""
+        return await self.database.write(self.add, new)
+
+    def add(self, connection: Connection, new: NewRun) -> Run | None:
+        """Do the same within the caller's transaction."""
+        request = new.request
+        refusal = self._past_limit(request, find.load(connection, request.user)) if new.limited else None
+        thread = threads.get(connection, request.place) if request.thread_ts else None
+        agent = (
+            request.agent or (thread and thread.agent) or self.default_agent(request.user, request.channel)
+        )
+        if request.thread_ts and not (thread or refusal):
+            thread = threads.begin(connection, request.place, new.source, agent)
+        run = state.add(
+            connection,
+            source=new.source,
+            kind=new.kind,
+            details=new.details,
+            request=replace(request, text=request.text[: MAX_QUESTION_CHARS * 2]) if refusal else request,
+            user=request.user,
+            root=thread.root if thread else new.source,
+            origin=thread.origin if thread else request.channel,
+            agent=agent,
+            counted=new.limited and not refusal,
+            **_turn_of(new.continues),
+        )
+        if run is None:
+            return None
+        if request.private:
+            threads.make_private(connection, run.root, run.user)
+        elif not refusal:
+            threads.add_asker(connection, run.root, run.user)
+        stored = state.answer(connection, run, refusal) if refusal else run
+        self.workflows.enqueue(connection, stored)
+        log.debug("submitted", run=run.id, user=run.user, channel=request.channel)
+        return stored
+
+    def repeat(self, run: Run, source: str, *, is_retry: bool) -> NewRun:
+        """Describe a run that does the same as an earlier one, in the thread where that was answered."""
+        is_with_agent = bool(run.handle and run.handle.turn) and not is_retry
+        new = NewRun(source, in_its_thread(run), run.kind, run.details, limited=is_retry)
+        if is_with_agent:
+            new = replace(new, request=replace(new.request, text=run.request.text), continues=run)
+        return self.registry.kind_of(run).repeated(new, is_retry=is_retry)
+
+    def default_agent(self, user: str, channel: str) -> str:
+        chosen = self.controls.agent(user if is_dm(channel) else channel)
+        return chosen if chosen in self.settings.agents else self.settings.default_agent
+
+    def _past_limit(self, request: Request, load: find.Load) -> Failure | None:
+        settings = self.settings
+        if (length := len(decode(request.text))) > MAX_QUESTION_CHARS:
+            return Failure(
+                "too_long",
+                f"That question has {length:,} characters, and I take at most {MAX_QUESTION_CHARS:,}. "
+                "Shorten it and ask again.",
+            )
+        if load.today >= settings.daily_limit:
+            return Failure(
+                "daily_limit",
+                f"You have reached your daily limit of {settings.daily_limit:,} questions. "
+                "It counts the last 24 hours, so you can ask again as earlier questions age out.",
+            )
+        if load.of_user >= MAX_UNFINISHED:
+            return Failure(
+                "too_many_unfinished",
+                f"You already have {MAX_UNFINISHED} unfinished questions, so I did not take this one. "
+                "Wait for an answer, or stop one, and try again.",
+                retry=True,
+            )
+        if load.total >= settings.max_backlog:
+            return Failure(
+                "backlog",
+                f"I have a backlog of {load.total:,} questions, so I did not take this one. "
+                "Try again in a few minutes.",
+                retry=True,
+            )
+        return None
 
 
 def source_of(channel: str, ts: str) -> str:
@@ -31,109 +117,19 @@ def source_of(channel: str, ts: str) -> str:
     return f"{channel}:{ts}"
 
 
-async def submit(
-    bot: Bot,
-    source: str,
-    request: Request,
-    *,
-    limited: bool = True,
-    also: Callable[[Connection, Run], object] | None = None,
-    **inherited: Any,
-) -> Run | None:
-    """Start a run, unless its source already has one. `also` runs in the same transaction."""
+def in_its_thread(run: Run) -> Request:
+    """Give a run's request in its latest wording, as if it were made where the run was answered."""
+    text = run.edited_text or run.request.text
+    request = replace(run.request, text=text, agent=run.agent, response_url=None, has_files=False)
+    if run.place is None:
+        return request
+    message_ts = request.message_ts if run.place == request.place else None
+    return replace(
+        request, channel=run.place.channel, thread_ts=run.place.thread_ts, message_ts=message_ts, echo=False
+    )
 
-    def store(connection: Connection) -> Run | None:
-        thread = threads.get(connection, request.place) if request.thread_ts else None
-        root = thread.root if thread else source
-        load = runs.load(connection, request.user, root)
-        refusal = _refusal(bot, request, load) if limited else None
-        is_share = request.shares is not None
-        values: dict[str, Any] = {"state": State.QUEUED, "counted": limited, "request": request}
-        if refusal:
-            kept = replace(request, text=request.text[: MAX_QUESTION_CHARS * 2])
-            values = {
-                "state": State.SETTLING,
-                "settler": bot.replica.id,
-                "request": kept,
-                **runs.ending(refusal),
-            }
-        elif not is_share and (load.of_root or load.total >= bot.settings.max_runs * len(bot.replica.alive)):
-            values["opener"] = "job"
-        run = runs.add(
-            connection,
-            source=source,
-            user=request.user,
-            root=root,
-            origin=thread.origin if thread else request.channel,
-            agent=request.agent
-            or (thread and thread.agent)
-            or default_agent(bot, request.user, request.channel),
-            created_at=time.time(),
-            **({"key": str(uuid.uuid4())} | values | inherited),
-        )
-        if run is None or refusal:
-            return run
-        if request.thread_ts and not thread:
-            where = {
-                "origin": request.channel,
-                "origin_ts": request.thread_ts,
-                "private": is_dm(request.channel),
-            }
-            if not threads.add(connection, request.place, root=root, agent=run.agent, **where):
-                raise _Overtaken
-        threads.add_asker(connection, root, request.user)
-        bot.engine.add_run(connection, run.id, None if is_share else root)
-        if run.opener:  # A queued workflow runs no code, so something else has to say that it waits.
-            bot.engine.add_job(connection, "announce", run.id, run.id)
-        if also:
-            also(connection, run)
-        return run
 
-    try:
-        run = await bot.database.write(store)
-    except _Overtaken:
-        run = await bot.database.write(store)
+def _turn_of(run: Run | None) -> dict[str, Any]:
     if run is None:
-        return None
-    if run.state == State.SETTLING:
-        settle.in_background(bot, run)
-    else:
-        bot.engine.wake(*([RUNS, JOBS] if run.opener or request.shares else [RUNS]))
-    log.debug("submitted", run=run.id, user=run.user, channel=request.channel)
-    return run
-
-
-def default_agent(bot: Bot, user: str, channel: str) -> str:
-    chosen = bot.controls.agent(user if is_dm(channel) else channel)
-    return chosen if chosen in bot.settings.agents else bot.settings.default_agent
-
-
-def _refusal(bot: Bot, request: Request, load: Load) -> Failure | None:
-    settings = bot.settings
-    if (length := len(decode(request.text))) > MAX_QUESTION_CHARS:
-        return Failure(
-            "too_long",
-            f"That question has {length:,} characters, and I take at most {MAX_QUESTION_CHARS:,}. "
-            "Shorten it and ask again.",
-        )
-    if load.today >= settings.daily_limit:
-        return Failure(
-            "daily_limit",
-            f"You have reached your daily limit of {settings.daily_limit:,} questions. "
-            "It counts the last 24 hours, so you can ask again as earlier questions age out.",
-        )
-    if load.of_user >= MAX_UNFINISHED:
-        return Failure(
-            "too_many_unfinished",
-            f"You already have {MAX_UNFINISHED} unfinished questions, so I did not take this one. "
-            "Wait for an answer, or stop one, and try again.",
-            retry=True,
-        )
-    if load.total >= settings.max_backlog:
-        return Failure(
-            "backlog",
-            f"I have a backlog of {load.total:,} questions, so I did not take this one. "
-            "Try again in a few minutes.",
-            retry=True,
-        )
-    return None
+        return {"key": str(uuid.uuid4())}
+    return {name: getattr(run, name) for name in TURN_COLUMNS}

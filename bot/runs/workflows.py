@@ -1,53 +1,73 @@
-"""DBOS: the queues, the durable workflows and their recovery. It is given ids only, never data."""
+"""DBOS: the queues, the durable workflows and their recovery. It is given ids only, never data.
+
+The workflows have no steps, because a run's row already records how far it has come.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextvars import Context
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-from dbos import DBOS, DBOSClient, EnqueueOptions, ScheduleInput
+import structlog
+from cachetools import LRUCache
+from dbos import DBOS, DBOSClient, EnqueueOptions, ScheduleInput, SetWorkflowID
 from sqlalchemy import Connection
 
-from bot.store.database import Database
+from bot.model import Run
+from bot.runs.state import Queue, queue_of
+from bot.store.database import Database, after_commit
+
+Job = Callable[..., Awaitable[None]]
 
 NAME = "geniebot"
-# Changing this, a name in this file or the list of steps would strand the runs of the release before.
-VERSION = "v1"
-STEPS = ("admit", "ask", "deliver", "settle")
-RUNS = "runs"  # Capped, and one at a time for each thread.
-JOBS = "jobs"  # Uncapped, for short work that must not wait behind questions.
+VERSION = "v1"  # DBOS runs only the workflows of its own version, so a new one would drop the queued jobs.
+JOBS = "jobs"  # No cap, for short work that must not wait behind questions.
+WORKFLOWS = ("advance", "job", "tick")
+LIVE = ["ENQUEUED", "PENDING"]
 ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+MAX_JOB_RECOVERIES = 10
+
+log = structlog.get_logger()
 
 
-class Engine:
+class Workflows:
     def __init__(self, database: Database, replica: str) -> None:
         self._database = database
         self._replica = replica
         self._client = DBOSClient(system_database_engine=database.engine, application_name=NAME, lazy=True)
+        self._loop = asyncio.get_running_loop()
+        self._running: set[str] = set()
+        self._made_here: LRUCache[str, bool] = LRUCache(10_000)
 
     async def launch(
         self,
-        take_step: Callable[[str, int], Awaitable[None]],
-        jobs: Mapping[str, Callable[..., Awaitable[None]]],
+        advance: Callable[[int, str], Awaitable[None]],
+        jobs: Mapping[str, Job],
+        tick: Callable[[], Awaitable[None]],
+        *,
         max_runs: int,
-        on_tick: Callable[[], Awaitable[None]],
         tick_seconds: float,
     ) -> None:
         """Start taking work, first of all whatever the last process left unfinished."""
 
-        @DBOS.workflow(name="run")
-        async def run(run_id: int) -> None:
-            for name in STEPS:
-                await DBOS.run_step_async({"name": name}, take_step, name, run_id)
-            # The thread's next run can start only once this workflow's end is stored.
-            for delay in (0.02, 0.2):
-                asyncio.get_running_loop().call_later(delay, self.wake, RUNS)
+        @DBOS.workflow(name="advance", max_recovery_attempts=None)
+        async def advance_run(run_id: int, workflow: str) -> None:
+            self._running.add(identifier := workflow_id(run_id, workflow))
+            try:
+                await advance(run_id, workflow)
+            finally:
+                self._running.discard(identifier)
+                # What waits behind this workflow can start only once its end is stored.
+                self._wake_soon([workflow.partition("-")[0]], 0.02, 0.2)
 
-        @DBOS.workflow(name="job")
+        @DBOS.workflow(name="job", max_recovery_attempts=MAX_JOB_RECOVERIES)
         async def job(name: str, *arguments: Any) -> None:
-            await DBOS.run_step_async({"name": "work"}, jobs[name], *arguments)
+            if name in jobs:  # Otherwise its feature has been removed since.
+                await jobs[name](*arguments)
 
-        ticker = self._ticker(tick_seconds, on_tick)
+        self._advance_run, ticker = advance_run, self._ticker(tick_seconds, tick)
         DBOS(
             config={
                 "name": NAME,
@@ -60,22 +80,84 @@ class Engine:
                 "log_level": "WARNING",
             }
         )
+        DBOS.listen_queues([*Queue, JOBS])
         DBOS.launch()
-        await DBOS.register_queue_async(RUNS, partition_concurrency=1, worker_concurrency=max_runs)
+        await DBOS.register_queue_async(Queue.OPEN, partition_concurrency=1)
+        await DBOS.register_queue_async(Queue.ANSWER, partition_concurrency=1, worker_concurrency=max_runs)
+        await DBOS.register_queue_async(Queue.FINISH)
         await DBOS.register_queue_async(JOBS)
         await DBOS.apply_schedules_async([ticker])
-        for delay in (0, 0.1, 0.3):  # Recovery puts unfinished runs back on the queue meanwhile.
-            asyncio.get_running_loop().call_later(delay, self.wake, RUNS, JOBS)
+        self._wake_soon(
+            [*Queue, JOBS], 0, 0.1, 0.3
+        )  # Recovery puts unfinished work back on its queue meanwhile.
+
+    def enqueue(self, connection: Connection, run: Run) -> None:
+        """Queue the workflow that a run's row names, in the transaction that wrote the row."""
+        queue, identifier = queue_of(run), workflow_id(run.id, run.workflow)
+        options = _options("advance", queue, identifier)
+        if queue is not Queue.FINISH:
+            options["queue_partition_key"] = run.root
+        self._client.enqueue_in_transaction(connection, options, run.id, run.workflow)
+        self._loop.call_soon_threadsafe(self._made_here.__setitem__, identifier, True)
+        after_commit(connection, partial(DBOS.wake_queue, queue))
+
+    async def start_here(self, run: Run) -> None:
+        """Start the workflow that a run's row names in this process, which knows its edits under way."""
+        self._made_here[identifier := workflow_id(run.id, run.workflow)] = True
+
+        async def start() -> None:
+            with SetWorkflowID(identifier):
+                await DBOS.start_workflow_async(self._advance_run, run.id, run.workflow)
+
+        # In a fresh context, or DBOS would take it for a child of the workflow that is running.
+        await asyncio.create_task(start(), context=Context())
+
+    def is_first_start(self, run: Run) -> bool:
+        """Tell whether a run's workflow, which is starting, is known never to have been started before."""
+        return self._made_here.pop(workflow_id(run.id, run.workflow), False)
+
+    def add_job(self, connection: Connection, name: str, key: object, *arguments: int | str | None) -> None:
+        """Queue a job, once for each name and key."""
+        self._client.enqueue_in_transaction(
+            connection, _options("job", JOBS, f"{name}:{key}"), name, *arguments
+        )
+        after_commit(connection, partial(DBOS.wake_queue, JOBS))
+
+    async def take_over(self, replicas: list[str]) -> None:
+        if await DBOS.recover_workflows_async(replicas):
+            self._wake_soon([*Queue, JOBS], 0)
+
+    async def without_live_workflow(self, workflows: Mapping[int, str]) -> dict[int, str]:
+        """Pick the runs whose workflow is neither queued nor running, on any replica."""
+        ids = {workflow_id(*each): each for each in workflows.items()}
+        unsure = ids.keys() - self._running
+        return dict(ids[lost] for lost in unsure - await _find(list(unsure), LIVE))
+
+    async def cancel_unknown(self) -> bool:
+        """Cancel the workflows that this release has no code for, and say whether there were any."""
+        live = await DBOS.list_workflows_async(status=LIVE, load_input=False, load_output=False)
+        if unknown := [each.workflow_id for each in live if each.name not in WORKFLOWS]:
+            await DBOS.cancel_workflows_async(unknown)
+        return bool(unknown)
+
+    async def forget_before(self, before: float, limit: int) -> int:
+        end_time = datetime.fromtimestamp(before, UTC).isoformat()
+        old = await DBOS.list_workflows_async(
+            end_time=end_time, status=ENDED, limit=limit, load_input=False, load_output=False
+        )
+        if old:
+            await DBOS.delete_workflows_async([workflow.workflow_id for workflow in old])
+        return len(old)
 
     def _ticker(self, seconds: float, work: Callable[[], Awaitable[None]]) -> ScheduleInput:
-        """Define the one DBOS schedule. One replica does the work at each tick; a missed tick is dropped."""
+        """Define the one DBOS timer. One replica does the work at each tick, and a missed tick is dropped."""
         past: set[str] = set()
 
         async def work_and_tidy(own_id: str) -> None:
             await work()
             # Left alone, ticks would add half a million workflows to the history each year.
-            if ended := await self._ended(list(past)):
-                await DBOS.delete_workflows_async(ended)
+            if ended := await _find(list(past), ENDED):
+                await DBOS.delete_workflows_async(list(ended))
                 past.difference_update(ended)
             past.add(own_id)
 
@@ -86,59 +168,29 @@ class Engine:
         cron = f"*/{max(1, int(seconds))} * * * * *" if seconds < 60 else "* * * * *"
         return {"schedule_name": "tick", "workflow_fn": tick, "schedule": cron, "queue_name": JOBS}
 
-    def add_run(self, connection: Connection, run_id: int, root: str | None) -> None:
-        """Queue a run behind the others of its root, or with no root, at once."""
-        options = _options("run", RUNS if root else JOBS, workflow_id(run_id))
-        if root:
-            options["queue_partition_key"] = root
-        self._client.enqueue_in_transaction(connection, options, run_id)
-
-    def add_job(self, connection: Connection, name: str, key: object, *arguments: int | str | None) -> None:
-        """Queue a job, once for each name and key."""
-        self._client.enqueue_in_transaction(
-            connection, _options("job", JOBS, f"{name}:{key}"), name, *arguments
-        )
-
-    async def start_job(self, name: str, key: object, *arguments: int | str | None) -> None:
-        await self._database.write(self.add_job, name, key, *arguments)
-        self.wake(JOBS)
-
-    def wake(self, *queues: str) -> None:
+    def _wake_soon(self, queues: list[str], *delays: float) -> None:
         for queue in queues:
-            DBOS.wake_queue(queue)
-
-    async def take_over(self, replicas: list[str]) -> None:
-        if await DBOS.recover_workflows_async(replicas):
-            self.wake(RUNS, JOBS)
-
-    async def ended(self, run_ids: Collection[int]) -> list[int]:
-        """Pick the runs whose workflow will do nothing more."""
-        return [int(found) for found in await self._ended([workflow_id(run_id) for run_id in run_ids])]
-
-    async def _ended(self, workflow_ids: list[str]) -> list[str]:
-        if not workflow_ids:  # To DBOS, an empty list is no filter.
-            return []
-        found = await DBOS.list_workflows_async(
-            workflow_ids=workflow_ids, status=ENDED, load_input=False, load_output=False
-        )
-        return [workflow.workflow_id for workflow in found]
-
-    async def forget_before(self, before: float, limit: int) -> int:
-        old = await DBOS.list_workflows_async(
-            end_time=datetime.fromtimestamp(before, UTC).isoformat(),
-            status=ENDED,
-            limit=limit,
-            load_input=False,
-            load_output=False,
-        )
-        if old:
-            await DBOS.delete_workflows_async([workflow.workflow_id for workflow in old])
-        return len(old)
+            for delay in delays:
+                self._loop.call_later(delay, DBOS.wake_queue, queue, context=Context())
 
 
-def workflow_id(run_id: int) -> str:
-    return f"{run_id:012}"  # Padded, because DBOS breaks ties in the queue's order by comparing ids as text.
+def workflow_id(run_id: int, workflow: str) -> str:
+    return f"{run_id:012}-{workflow}"  # Padded, because DBOS breaks ties in a queue by comparing ids as text.
+
+
+async def _find(ids: list[str], status: list[str]) -> set[str]:
+    if not ids:  # To DBOS, an empty list is no filter.
+        return set()
+    found = await DBOS.list_workflows_async(
+        workflow_ids=ids, status=status, load_input=False, load_output=False
+    )
+    return {workflow.workflow_id for workflow in found}
 
 
 def _options(workflow: str, queue: str, identifier: str) -> EnqueueOptions:
-    return {"workflow_name": workflow, "queue_name": queue, "workflow_id": identifier, "app_version": VERSION}
+    return {
+        "workflow_name": workflow,
+        "queue_name": str(queue),
+        "workflow_id": identifier,
+        "app_version": VERSION,
+    }

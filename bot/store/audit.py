@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from bot.store.lifetimes import DAY, expires
 from bot.store.schema import Id, Json, metadata
 
 table = sa.Table(
@@ -21,6 +22,7 @@ table = sa.Table(
     sa.Column("details", Json(dict[str, Any]), nullable=False),
 )
 
+expires(table.c.at, lambda settings, now: now - settings.audit_retention_days * DAY)
 _INSERT = sa.insert(table)
 
 
@@ -43,7 +45,3 @@ def entries(connection: sa.Connection, *, since: float, user: str | None) -> Ite
     for row in connection.execute(query.order_by(table.c.id).execution_options(yield_per=1_000)).mappings():
         entry = {name: row[name] for name in ("action", "user", "channel", "run", "details")}
         yield {"time": datetime.fromtimestamp(row["at"], UTC).isoformat(timespec="seconds"), **entry}
-
-
-def forget_before(connection: sa.Connection, before: float) -> None:
-    connection.execute(sa.delete(table).where(table.c.at < before))

@@ -1,24 +1,17 @@
 """The copies of a SQLite file that are made before migrations. Retention reaches into them too."""
 
 import glob
-import json
 import os
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 import structlog
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import SQLAlchemyError
 
-from bot.store.schema import PREFIX
-
-# A copy has an older schema, so it is asked which of its tables hold a run's data.
-_RUN_COLUMNS = f"""
-    SELECT tables.name, columns.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
-    WHERE tables.type = 'table' AND tables.name GLOB '{PREFIX}*'
-    AND (columns.name = 'run_id' OR (tables.name = '{PREFIX}runs' AND columns.name = 'id'))
-"""
+from bot.store.connections import open_engine
 
 log = structlog.get_logger()
 
@@ -32,18 +25,22 @@ def make(engine: Engine, revision: str) -> None:
     unfinished.replace(path.with_name(f"{path.name}.{revision}.backup"))
 
 
-def forget(engine: Engine, run_ids: Collection[int]) -> None:
+def change_each(engine: Engine, change: Callable[[Connection], object]) -> dict[Path, bool]:
+    """Make a change in every copy, and say of each whether that worked."""
+    worked = {}
     for path in _copies(engine):
-        made = path.stat()
+        made, copy = path.stat(), open_engine(f"sqlite:///{path}")
         try:
-            with closing(sqlite3.connect(path)) as copy, copy:
-                copy.execute("PRAGMA secure_delete=ON")
-                for table, column in copy.execute(_RUN_COLUMNS).fetchall():
-                    removal = f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))"
-                    copy.execute(removal, [json.dumps(list(run_ids))])
-        except sqlite3.Error as error:  # A damaged copy must not stop retention in the live file.
-            log.warning("backup_not_pruned", file=path.name, error=error.sqlite_errorname)
+            with copy.begin() as connection:
+                change(connection)
+            worked[path] = True
+        except SQLAlchemyError as error:  # A damaged copy must not stop the change to the live file.
+            log.warning("backup_not_changed", file=path.name, error=type(error).__name__)
+            worked[path] = False
+        finally:
+            copy.dispose()
         os.utime(path, (made.st_atime, made.st_mtime))  # Its age is counted from when it was made.
+    return worked
 
 
 def remove_before(engine: Engine, before: float) -> None:

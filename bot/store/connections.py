@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import Engine, create_engine, event
+from sqlalchemy import Connection, Engine, create_engine, event
 
 from bot.store.postgres.arrange import ENTER_SCHEMA
 
@@ -40,3 +40,12 @@ def _prepare_postgres(connection: Any, _record: object) -> None:
     connection.execute("SET idle_in_transaction_session_timeout = '10s'")
     connection.execute(ENTER_SCHEMA)
     connection.commit()
+
+
+def empty_journal(connection: Connection) -> None:
+    """Deleted rows linger in SQLite's write-ahead log until it is written over."""
+    connection.exec_driver_sql("PRAGMA busy_timeout=200")  # A long export must not hold up the writers.
+    try:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={BUSY_TIMEOUT * 1_000}")

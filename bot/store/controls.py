@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from bot.store.lifetimes import DAY, expires
 from bot.store.schema import Id, Json, add_if_new, metadata, put
 
 controls = sa.Table(
@@ -31,6 +32,9 @@ marks = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("at", sa.Double, nullable=False, index=True),
 )
+
+for _table in (changes, marks):  # Slack can repeat an event for a day, so these last at least two.
+    expires(_table.c.at, lambda settings, now: now - max(settings.retention_days, 2) * DAY)
 
 _CHANGES_AFTER = sa.select(changes.c.id, changes.c.change).where(changes.c.id > sa.bindparam("after"))
 
@@ -59,8 +63,3 @@ def changes_after(connection: sa.Connection, after: int) -> list[tuple[int, dict
 def claim(connection: sa.Connection, name: str) -> bool:
     """Be the one who does a thing that should be done once."""
     return add_if_new(connection, marks, name=name, at=time.time())
-
-
-def forget_before(connection: sa.Connection, before: float) -> None:
-    for table in (changes, marks):
-        connection.execute(sa.delete(table).where(table.c.at < before))

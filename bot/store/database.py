@@ -48,25 +48,30 @@ class Database:
             with self._reading.connect() as connection:
                 return query(connection, *args, **kwargs)
 
-        return await self._persist(self._readers, run)
+        return await self._retry(self._readers, run)
 
     async def write(
         self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         receipt = secrets.token_hex(12)
         result: T
+        callbacks: list[Callable[[], object]] = []
 
         def run() -> T:
             nonlocal result
             with self.engine.begin() as connection:
                 # If an attempt committed and only its reply was lost, its result stands.
                 if self.is_sqlite or receipts.is_new(connection, receipt):
+                    callbacks.clear()
+                    connection.execution_options(after_commit=callbacks)
                     result = change(connection, *args, **kwargs)
+            for callback in callbacks:
+                callback()
             return result
 
-        return await self._persist(self._writers, run)
+        return await self._retry(self._writers, run)
 
-    async def _persist(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    async def _retry(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
         while True:
             try:
                 return await asyncio.get_running_loop().run_in_executor(threads, work)
@@ -82,6 +87,11 @@ class Database:
         for threads in (self._readers, self._writers):
             threads.shutdown(wait=False, cancel_futures=True)
         self.engine.dispose()
+
+
+def after_commit(connection: Connection, callback: Callable[[], object]) -> None:
+    """Have `Database.write` call this, from its thread, once the transaction has committed."""
+    connection.get_execution_options()["after_commit"].append(callback)
 
 
 def _is_outage(error: DBAPIError) -> bool:

@@ -139,10 +139,5 @@ def copy(connection: sa.Connection, source: int, target: int, query_ids: Collect
         connection.execute(sa.insert(table).from_select(table.c.keys(), rows))
 
 
-def forget(connection: sa.Connection, run_ids: Collection[int]) -> None:
-    for table in (results, chunks, charts):
-        connection.execute(sa.delete(table).where(table.c.run_id.in_(run_ids)))
-
-
 def _chunks_of(run_id: int, query_id: str) -> sa.ColumnElement[bool]:
     return sa.and_(chunks.c.run_id == run_id, chunks.c.query_id == query_id)

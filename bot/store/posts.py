@@ -2,7 +2,6 @@
 
 import secrets
 import time
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -166,11 +165,6 @@ def save_upload(connection: Connection, run_id: int, name: str, upload: Upload) 
     values = {"file_id": upload.file_id, "complete": upload.complete, "shared": upload.shared}
     insert = upsert(connection, uploads).values(run_id=run_id, name=name, **values)
     connection.execute(insert.on_conflict_do_update(index_elements=["run_id", "name"], set_=values))
-
-
-def forget(connection: Connection, run_ids: Collection[int]) -> None:
-    for table in (posts, layouts, uploads):
-        connection.execute(table.delete().where(table.c.run_id.in_(run_ids)))
 
 
 def place_name(place: Place) -> str:

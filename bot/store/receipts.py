@@ -5,6 +5,7 @@ import time
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
+from bot.store.lifetimes import DAY, expires
 from bot.store.schema import metadata
 
 table = sa.Table(
@@ -14,13 +15,10 @@ table = sa.Table(
     sa.Column("at", sa.Double, nullable=False),
 )
 
+expires(table.c.at, lambda _, now: now - DAY)
 _INSERT = postgresql.insert(table).on_conflict_do_nothing().returning(table.c.id)
 
 
 def is_new(connection: sa.Connection, receipt: str) -> bool:
     """Add a receipt. If an earlier attempt is still open on the server, this waits to see how it ends."""
     return connection.execute(_INSERT, {"id": receipt, "at": time.time()}).first() is not None
-
-
-def forget_before(connection: sa.Connection, before: float) -> None:
-    connection.execute(sa.delete(table).where(table.c.at < before))

@@ -4,10 +4,8 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from bot.store.lifetimes import DAY, expires
 from bot.store.schema import metadata
-
-# A replica that wakes after it was given up on may still claim work, so the dead are watched for a while.
-WATCH_THE_DEAD = 600
 
 table = sa.Table(
     "gb_replicas",
@@ -17,6 +15,9 @@ table = sa.Table(
     sa.Column("dead", sa.Boolean, nullable=False),
 )
 
+# A replica that wakes after it was given up on may still claim work, so the dead are watched for a while.
+WATCH_THE_DEAD = 600
+expires(table.c.seen_at, lambda settings, now: now - settings.audit_retention_days * DAY)
 _NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
 
@@ -43,7 +44,3 @@ def forget_long_dead(connection: sa.Connection, emptied: Collection[str]) -> Non
     """Forget, in time, dead replicas whose runs have been moved."""
     long_ago = table.c.seen_at < _NOW - WATCH_THE_DEAD
     connection.execute(sa.delete(table).where(table.c.id.in_(emptied), long_ago))
-
-
-def is_alive(replica: str) -> sa.ColumnElement[bool]:
-    return sa.exists().where(table.c.id == replica, ~table.c.dead)

@@ -19,6 +19,7 @@ class SignIn:
     account_name: str
     sealed: bytes
     refreshing_until: float
+    signed_in_at: float
 
 
 signins = sa.Table(
@@ -29,6 +30,7 @@ signins = sa.Table(
     sa.Column("account_name", Json(str), nullable=False),
     sa.Column("sealed", sa.LargeBinary, nullable=False),
     sa.Column("refreshing_until", sa.Double, nullable=False),
+    sa.Column("signed_in_at", sa.Double, nullable=False, server_default="0"),
 )
 
 attempts = sa.Table(
@@ -52,7 +54,9 @@ def everyone(connection: sa.Connection) -> list[SignIn]:
 
 def save(connection: sa.Connection, user: str, account_id: str, account_name: str, sealed: bytes) -> None:
     account = {"account_id": account_id, "account_name": account_name}
-    put(connection, signins, user=user, sealed=sealed, refreshing_until=0, **account)
+    put(
+        connection, signins, user=user, sealed=sealed, refreshing_until=0, signed_in_at=time.time(), **account
+    )
 
 
 def _unchanged(signin: SignIn) -> sa.ColumnElement[bool]:

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
+from bot.store.lifetimes import expires
 from bot.store.schema import metadata, put, upsert
 
 WINDOWS = (7, 30)  # Days, by UTC, of which today is the last.
@@ -14,7 +15,7 @@ ALL_AGENTS = ""
 BUCKET_RATIO = 1.2  # Times are counted in buckets this far apart, so a percentile is right to 10%.
 
 
-class Kind(StrEnum):
+class Tally(StrEnum):
     QUESTION = "question"
     FAILURE = "failure"  # Named by its cause.
     SECONDS = "seconds"  # Named by its bucket.
@@ -39,6 +40,8 @@ active = sa.Table(
     sa.Column("user", sa.Text, primary_key=True),
     sa.Column("day", sa.Integer, nullable=False),  # The last on which they asked.
 )
+for _table in (tallies, active):
+    expires(_table.c.day, lambda _, now: day_of(now) - max(WINDOWS) + 1)
 
 
 @dataclass(slots=True)
@@ -48,7 +51,7 @@ class Usage:
 
     def seconds(self, share: float) -> float | None:
         """Estimate the time within which this share of the answers came."""
-        buckets = self.counts[Kind.SECONDS]
+        buckets = self.counts[Tally.SECONDS]
         left = share * buckets.total()
         for bucket in sorted(+buckets, key=int):
             left -= buckets[bucket]
@@ -65,7 +68,7 @@ def bucket_of(seconds: float) -> str:
     return str(round(math.log(max(seconds, 1), BUCKET_RATIO)))
 
 
-def count(connection: sa.Connection, at: float, agent: str, kind: Kind, name: str = "", by: int = 1) -> None:
+def count(connection: sa.Connection, at: float, agent: str, kind: Tally, name: str = "", by: int = 1) -> None:
     insert = upsert(connection, tallies)
     more = {"total": tallies.c.total + insert.excluded.total}
     connection.execute(
@@ -96,8 +99,3 @@ def summary(connection: sa.Connection, now: float) -> dict[str, list[Usage]]:
         for window, total in zip(usage[agent], totals, strict=True):
             window.people = total
     return dict(usage)
-
-
-def forget_old(connection: sa.Connection, now: float) -> None:
-    for table in (tallies, active):
-        connection.execute(sa.delete(table).where(table.c.day <= day_of(now) - max(WINDOWS)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bot.model import Place
+from bot.model import Place, is_dm
 from bot.store.controls import marks
 from bot.store.schema import Id, Json, add_if_new, metadata, put
 
@@ -29,7 +29,8 @@ class Thread:
 
 @dataclass(frozen=True, slots=True)
 class Asker:
-    private_place: Place | None  # Their answers go to this DM thread from now on.
+    private: bool  # Their answers in this thread go to their DM from now on.
+    private_place: Place | None  # The thread there, once it has been started.
 
 
 threads = sa.Table(
@@ -53,6 +54,7 @@ askers = sa.Table(
     metadata,
     sa.Column("root", sa.Text, primary_key=True),
     sa.Column("user", sa.Text, primary_key=True),
+    sa.Column("private", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("private_place", Json(Place)),
 )
 
@@ -60,7 +62,7 @@ _IS_AT = sa.and_(threads.c.channel == sa.bindparam("at_channel"), threads.c.ts =
 _GET = sa.select(threads).where(_IS_AT)
 _UPDATE = sa.update(threads).where(_IS_AT)
 _IS_ASKER = sa.and_(askers.c.root == sa.bindparam("of_root"), askers.c.user == sa.bindparam("of_user"))
-_GET_ASKER = sa.select(askers.c.private_place).where(_IS_ASKER)
+_GET_ASKER = sa.select(askers.c.private, askers.c.private_place).where(_IS_ASKER)
 _WAS_HEARD = sa.select(marks.c.name).where(marks.c.name == sa.bindparam("name"))
 
 
@@ -73,7 +75,13 @@ def add(connection: sa.Connection, /, place: Place, **values: Any) -> bool:
     return add_if_new(connection, threads, channel=place.channel, ts=place.thread_ts, **values)
 
 
-def update(connection: sa.Connection, place: Place, **values: Any) -> None:
+def begin(connection: sa.Connection, place: Place, root: str, agent: str) -> Thread | None:
+    """Record a thread that a person has asked in. If another replica has just done so, return its record."""
+    where = {"origin": place.channel, "origin_ts": place.thread_ts, "private": is_dm(place.channel)}
+    return None if add(connection, place, root=root, agent=agent, **where) else get(connection, place)
+
+
+def update(connection: sa.Connection, /, place: Place, **values: Any) -> None:
     connection.execute(_UPDATE, {"at_channel": place.channel, "at_ts": place.thread_ts, **values})
 
 
@@ -97,18 +105,18 @@ def was_heard(connection: sa.Connection, name: str) -> bool:
 
 def asker(connection: sa.Connection, root: str, user: str) -> Asker | None:
     row = connection.execute(_GET_ASKER, {"of_root": root, "of_user": user}).first()
-    return Asker(row.private_place) if row else None
+    return Asker(*row) if row else None
 
 
 def add_asker(connection: sa.Connection, root: str, user: str) -> None:
     add_if_new(connection, askers, root=root, user=user)
 
 
-def set_private_place(connection: sa.Connection, root: str, user: str, place: Place) -> None:
-    put(connection, askers, root=root, user=user, private_place=place)
+def make_private(connection: sa.Connection, root: str, user: str, place: Place | None = None) -> None:
+    put(connection, askers, root=root, user=user, private=True, **({"private_place": place} if place else {}))
 
 
 def remove_asker(connection: sa.Connection, root: str, user: str) -> None:
     """Stop taking a person's replies as questions, unless that would undo their privacy."""
-    removal = sa.delete(askers).where(_IS_ASKER, askers.c.private_place.is_(None))
+    removal = sa.delete(askers).where(_IS_ASKER, ~askers.c.private)
     connection.execute(removal, {"of_root": root, "of_user": user})

@@ -1,1 +1,1 @@
-"""What the bot serves over HTTP: probes, metrics and the OAuth callback."""
+"""What the bot serves over HTTP: probes, metrics, and the routes that it is given."""

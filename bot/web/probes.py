@@ -6,10 +6,13 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
 
-from bot.runs.services import Bot
+from bot.slack.client import Slack
 from bot.slack.errors import SlackError
+from bot.store import health
+from bot.store.database import Database
+from bot.timers import Timers
 
 
 async def healthz(request: web.Request) -> web.Response:
@@ -23,9 +26,11 @@ async def metrics(request: web.Request) -> web.Response:
 class Readiness:
     """Anyone may call /readyz, so its checks run one at a time and their result is kept for a moment."""
 
-    def __init__(self, bot: Bot) -> None:
+    def __init__(self, database: Database, slack: Slack, timers: Timers) -> None:
         self.is_listening: Callable[[], bool] | None = None  # Set once start-up is over.
-        self._bot = bot
+        self._database = database
+        self._slack = slack
+        self._timers = timers
         self._checking = asyncio.Lock()
         self._faults: list[str] = []
         self._checked_at = float("-inf")
@@ -34,8 +39,9 @@ class Readiness:
         if self.is_listening is None:
             return web.Response(status=503, text="starting\n")
         async with self._checking:
-            if time.monotonic() - self._checked_at > self._bot.settings.timers.tick:
-                works = await asyncio.gather(self._passes(self._database()), self._passes(self._slack()))
+            if time.monotonic() - self._checked_at > self._timers.tick:
+                checks = (self._database.write(health.check), self._slack.call("auth.test"))
+                works = await asyncio.gather(*map(self._passes, checks))
                 self._faults = [
                     name for name, ok in zip(("the database", "Slack"), works, strict=True) if not ok
                 ]
@@ -47,15 +53,9 @@ class Readiness:
             else web.Response(text="ok\n")
         )
 
-    async def _database(self) -> None:
-        await self._bot.database.read(lambda connection: connection.scalar(text("SELECT 1")))
-
-    async def _slack(self) -> None:
-        await self._bot.slack.call("auth.test")
-
-    async def _passes(self, check: Awaitable[None]) -> bool:
+    async def _passes(self, check: Awaitable[object]) -> bool:
         try:
-            await asyncio.wait_for(check, self._bot.settings.timers.probe)
-        except (TimeoutError, SlackError):
+            await asyncio.wait_for(check, self._timers.probe)
+        except (OSError, SlackError, DBAPIError):
             return False
         return True

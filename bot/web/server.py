@@ -1,29 +1,19 @@
 """The HTTP listeners."""
 
-from collections.abc import Awaitable, Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 
 import structlog
 from aiohttp import web
 
-from bot.access.signin import CALLBACK_PATH
 from bot.errors import StartupError
-from bot.features.signin import callback as oauth
-from bot.runs.services import Bot
+from bot.settings import Settings
 from bot.web import probes
-
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 log = structlog.get_logger()
 
 
-async def start(bot: Bot, readiness: probes.Readiness, slack_events: Handler | None) -> None:
-    settings = bot.settings
-    routes = [web.get("/healthz", probes.healthz), web.get("/readyz", readiness.readyz)]
-    if bot.sign_ins:
-        routes.append(web.get(CALLBACK_PATH, partial(oauth.callback, bot, bot.sign_ins), allow_head=False))
-    if slack_events:
-        routes.append(web.post("/slack/events", slack_events))
+async def start(settings: Settings, readiness: probes.Readiness, others: Iterable[web.RouteDef]) -> None:
+    routes = [web.get("/healthz", probes.healthz), web.get("/readyz", readiness.readyz), *others]
     await _listen(routes, settings.host, settings.port, "GENIEBOT_PORT")
     if settings.metrics_port is not None:
         await _listen(

@@ -2,16 +2,17 @@ import ast
 import json
 import re
 from pathlib import Path
+from unittest.mock import MagicMock
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import yaml
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot import manifest
+from bot import app, manifest
 from bot.errors import StartupError
 from bot.features.asking.slash_command import SHORTCUT
-from bot.inbox import routes
+from bot.slack import directory
 
 ROOT = Path(__file__).parents[2]
 MANIFEST = yaml.safe_load((ROOT / "manifest.yml").read_text())
@@ -60,8 +61,10 @@ def methods_in(source):
 
 
 def test_subscriptions_are_the_events_that_the_bot_listens_to():
-    heard = (routes.EVENTS.keys() - {"message"}) | {f"message.{kind}" for kind in KINDS}
-    assert heard == SUBSCRIBED
+    listened_to = {event for build in app.load_features() for event in build(MagicMock()).events}
+    heard = (listened_to - {"message"}) | {*directory.EVENTS, *(f"message.{kind}" for kind in KINDS)}
+    # The agent pane is reported not to work without this subscription.
+    assert heard | {"app_context_changed"} == SUBSCRIBED
 
 
 def test_scopes_are_exactly_those_that_the_bot_needs(source):

@@ -4,13 +4,27 @@ import re
 import pytest
 from sqlalchemy import create_engine
 
-from bot.model import Frame, Place, Prose, Report
+from bot.model import Button, Frame, Place, Prose, Report
 from bot.outbox.outbox import Outbox
 from bot.store import posts
 from bot.store.database import Database
 from tests.slack.conftest import analyst, client, directory, fake, sales, timers  # noqa: F401
 
-FRAME = Frame(1, "sales", "shared access", 1_800_000_000, "workspace.example")
+BUTTONS = (
+    Button("Sources", "sources"),
+    Button("Export", "export", needs_rows=True),
+    Button("Schedule", "schedule"),
+)
+FRAME = Frame(
+    1,
+    "sales",
+    "shared access",
+    1_800_000_000,
+    "workspace.example",
+    has_sources=True,
+    has_votes=True,
+    buttons=BUTTONS,
+)
 
 
 def new_database(path):

@@ -5,7 +5,7 @@ import pytest
 from bot.model import Place
 from bot.render.blocks import button, notice
 from bot.slack.errors import NeedsOperator, PlaceGone, SlackError
-from bot.store import posts
+from bot.store import lifetimes, posts
 from tests.outbox.conftest import die_at, new_database
 
 HELLO = notice("Hello <!channel> https://leak.example/?q=1", button("Retry", "retry", 1))
@@ -132,7 +132,7 @@ async def test_an_edit_finds_its_post_and_outlasts_a_lost_reply(fake, restart, q
 async def test_forgetting_a_run_spares_the_others(outbox, database, place):
     for run_id in (1, 2):
         await outbox.post(run_id, "note", place, HELLO)
-    await database.write(posts.forget, [1])
+    await database.write(lifetimes.delete_runs, [1])
     assert [bool(await database.read(posts.find_post, run_id, "note")) for run_id in (1, 2)] == [False, True]
 
 

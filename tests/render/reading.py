@@ -3,14 +3,21 @@
 import html
 import re
 
-from bot.model import Column, Frame, Prose, Report, Table
+from bot.model import Button, Column, Frame, Prose, Report, Table
 from bot.render.report import draw, fit, layout
 from bot.sandbox.slack.blocks import full_size, problems
 from bot.sandbox.slack.content import BUTTON_SHOWS
 from bot.sandbox.slack.shapes import walk
 
 HOST = "https://h"
-FRAME = Frame(7, "Sales", "your access", 1_700_000_000, HOST)
+BUTTONS = (
+    Button("Sources", "sources"),
+    Button("Export", "export", needs_rows=True),
+    Button("Schedule", "schedule"),
+)
+FRAME = Frame(
+    7, "Sales", "your access", 1_700_000_000, HOST, has_sources=True, has_votes=True, buttons=BUTTONS
+)
 CLASSIC = frozenset({"rich_text", "header", "table", "data_table", "image", "context_actions", "plan"})
 PLAIN = frozenset({"*"})
 LADDER = [

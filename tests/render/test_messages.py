@@ -2,13 +2,15 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
-from bot.features.approvals.views import approval, failure
+from bot.features.approvals.views import approval
 from bot.features.sources.view import sources
 from bot.model import Approval, Failure, Query, Report, Step, StepState, Stopped, ToolCall
 from bot.render.blocks import Action, Message, button, notice, without
+from bot.render.notices import failure
 from bot.render.progress import settled, working
 from bot.sandbox.slack.blocks import problems
 from tests.render.reading import HOST, LADDER, PLAIN, accepted, buttons, links, nodes, prose, seen, table
@@ -83,7 +85,7 @@ def test_an_approval_shows_all_its_arguments(refused):
 
 def test_a_decision_replaces_only_the_buttons():
     request = Approval((ToolCall("send_mail", "a\u202e" + "b " * 3_000),))
-    asked, decided = approval(7, request), approval(7, request, decided=False)
+    asked, decided = approval(7, request), approval(7, replace(request, approved=False))
     assert "a\\u202eb" in seen(asked)
     assert asked[:-1] == decided[:-1]
     assert buttons(asked[-1]) == buttons(asked) == {"approve": "7", "reject": "7"}

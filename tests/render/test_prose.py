@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.model import Chart, Citation, Query, Report
+from bot.model import Button, Chart, Citation, Query, Report
 from bot.render.citations import citations_of
 from bot.render.report import as_file, as_markdown, draw, ends_in_question, layout, overflow, split
 from tests.render.reading import FRAME, LADDER, PLAIN, buttons, links, nodes, post, prose, seen, table
@@ -214,7 +214,8 @@ def test_a_report_that_would_flood_the_thread_is_a_file(piece):
 
 def test_the_ending_follows_the_frame():
     report = prose("Up.", queries=(ONE,), notes=("Quick mode.",), suggestions=("By region?",))
-    frame = replace(FRAME, notes=("The thread was quoted.",), can_share=True, question_edited=True)
+    offered = (*FRAME.buttons, Button("Share", "share"))
+    frame = replace(FRAME, notes=("The thread was quoted.",), buttons=offered, question_edited=True)
     (message,) = post(report, frame=frame)
     assert buttons(message) == {"suggestion:0": "7:0"} | dict.fromkeys(
         ("ask_again", "sources", "export", "share", "schedule"), "7"
@@ -225,7 +226,7 @@ def test_the_ending_follows_the_frame():
 
 
 def test_a_shared_copy_opens_with_the_sharer_and_offers_no_data():
-    frame = replace(FRAME, shared_by="Analyst", question="Sales?", has_sources=False, can_schedule=False)
+    frame = replace(FRAME, shared_by="Analyst", question="Sales?", has_sources=False, buttons=())
     messages = post(prose("Up.", queries=(ONE,)), frozenset({"context_actions"}), frame)
     assert seen(messages).startswith("Shared by Analyst\nSales?\nUp.")
     assert buttons(messages) == {"vote:up": "7:up", "vote:down": "7:down"}

@@ -124,13 +124,15 @@ async def test_a_report_that_slack_never_takes_does_not_block_its_thread(new_wor
 
 
 @pytest.mark.slow
-async def test_a_run_whose_workflow_died_is_ended_with_a_reason(new_world):
+async def test_a_run_whose_workflow_died_is_queued_again(new_world):
     bot = await new_world.start_bot()
     stranded = await under_way(new_world)
     behind = await Question(new_world, person=stranded.person).ask(stranded.message)
     await bot.stop()
-    new_world.sql("UPDATE workflow_status SET status = 'ERROR' WHERE workflow_uuid = '000000000001'")
+    new_world.sql("UPDATE workflow_status SET status = 'ERROR' WHERE workflow_uuid LIKE '000000000001-%%'")
     stranded.pause.release()
     await bot.start()
-    assert "Retry" in (await stranded.shows("Something went wrong inside the bot")).buttons
+    await stranded.shows(f"{stranded.word}part0")
     await behind.answered()
+    await stranded.answered()
+    assert len(stranded.sends) == 1

@@ -1,14 +1,12 @@
 """Migrations: what they make, and the backup before them."""
 
 import asyncio
-import importlib
-import pkgutil
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-import bot.store
+from bot import app
 from bot.store.migrate import VERSION_TABLE, migrate
 from bot.store.schema import metadata
 from tests.helpers.database import connect, sql
@@ -17,8 +15,7 @@ from tests.helpers.questions import Question, under_way
 
 
 def test_the_migrations_make_exactly_the_tables_in_the_code(database_url, tmp_path):
-    for module in pkgutil.iter_modules(bot.store.__path__):
-        importlib.import_module(f"bot.store.{module.name}")
+    app.load_features()
     (tmp_path / "data").mkdir()
     migrate(engine := connect(database_url))
     options = {"version_table": VERSION_TABLE, "compare_server_default": True}

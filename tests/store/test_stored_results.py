@@ -21,7 +21,7 @@ from bot.runs import result_files
 from bot.runs.result_files import ResultFiles, WorkerFailed
 from bot.runs.result_writer import ResultWriter
 from bot.sandbox.databricks import Answer, Pause, Refuse, Thought
-from bot.store import evidence
+from bot.store import evidence, lifetimes
 from bot.store.connections import open_engine
 from bot.store.database import Database
 from bot.store.migrate import migrate
@@ -109,7 +109,7 @@ async def test_of_several_fetches_of_one_result_only_the_first_to_finish_counts(
 async def test_a_copy_is_whole_and_outlives_its_original(database):
     await (await writing(database, AWKWARD[:4], AWKWARD[4:])).finish()
     await database.write(evidence.copy, 1, 2, ["q"])
-    await database.write(evidence.forget, [1])
+    await database.write(lifetimes.delete_runs, [1])
     assert await database.read(stored_rows, 2) == AWKWARD
     assert await database.read(chunk_count) == 2
     first = await ResultFiles(database).first_rows(2, "q", 25)

@@ -1,16 +1,28 @@
-"""What admins see of how the bot is used, and of the answers that were voted down."""
+"""What admins see, on the Home tab, of how the bot is used."""
 
-from itertools import islice
+import time
 
-from bot.model import Report
-from bot.render.blocks import Block, context, escape, modal, mrkdwn, plain, section
+from bot.render.blocks import Block, context, escape, mrkdwn, plain, section
 from bot.render.document import counted
-from bot.render.limits import SECTION_CHARS, pieces
-from bot.render.report import as_markdown
-from bot.store.stats import ALL_AGENTS, WINDOWS, Kind, Usage
+from bot.render.home import Home
+from bot.store import stats
+from bot.store.database import Database
+from bot.store.stats import ALL_AGENTS, WINDOWS, Tally, Usage
 
 MAX_CAUSES = 8
-MAX_ANSWER_SECTIONS = 30  # Even if every character is escaped, this keeps a dialog within its size.
+PAGE_SIZE = 8
+
+
+async def home_section(database: Database, home: Home) -> list[Block]:
+    if not home.is_admin:
+        return []
+    summary = await database.read(stats.summary, time.time())
+    names = sorted(summary.keys() - {ALL_AGENTS})
+    names = [ALL_AGENTS, *names] if len(names) > 1 else names
+    items = [[agent(name, summary[name])] for name in names[home.skip("usage", PAGE_SIZE) :]]
+    blocks = home.paged("Usage", "usage", PAGE_SIZE, items, "Nobody has asked anything in the last 30 days.")
+    note = "Only admins see this and what follows. Days are by UTC, and times to answer are approximate."
+    return [*blocks[:2], context(plain(note)), *blocks[2:]]
 
 
 def agent(name: str, windows: list[Usage]) -> Block:
@@ -19,24 +31,9 @@ def agent(name: str, windows: list[Usage]) -> Block:
     return section(mrkdwn(title)) | {"fields": fields}
 
 
-def answer(question: str, report: Report) -> Block:
-    """Show a report as the agent wrote it."""
-    parts = list(islice(pieces(as_markdown(report), SECTION_CHARS), MAX_ANSWER_SECTIONS + 1))
-    blocks = [
-        context(plain("The asker chose to show this to admins.")),
-        section(mrkdwn("*Question*")),
-        *(section(plain(part)) for part in pieces(question, SECTION_CHARS)),
-        section(mrkdwn("*Answer*")),
-        *(section(plain(part)) for part in parts[:MAX_ANSWER_SECTIONS]),
-    ]
-    if len(parts) > MAX_ANSWER_SECTIONS:
-        blocks.append(context(plain("The rest of the answer is too long to show here.")))
-    return modal("Answer voted down", blocks)
-
-
 def _figures(days: int, usage: Usage) -> str:
-    votes, failures = usage.counts[Kind.VOTE], +usage.counts[Kind.FAILURE]
-    questions = counted(usage.counts[Kind.QUESTION].total(), "question")
+    votes, failures = usage.counts[Tally.VOTE], +usage.counts[Tally.FAILURE]
+    questions = counted(usage.counts[Tally.QUESTION].total(), "question")
     lines = [f"*Last {days} days*", f"{questions} from {counted(usage.people, 'person', 'people')}"]
     if (median := usage.seconds(0.5)) and (slow := usage.seconds(0.9)):
         lines.append(f"Half answered in {_roughly(median)}, 9 in 10 in {_roughly(slow)}")

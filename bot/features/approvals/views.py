@@ -1,10 +1,10 @@
-"""The messages for a run that ends without a report: a failure, or a pause for approval."""
+"""The messages that ask for approval."""
 
 import re
 from collections.abc import Iterator
 
-from bot.model import Approval, Failure, Prose, Report
-from bot.render.blocks import Action, Message, actions, button, context, escape, plain, section
+from bot.model import Approval, Prose, Report
+from bot.render.blocks import Message, actions, button, context, escape, plain
 from bot.render.document import Line, Span, bold, counted
 from bot.render.drawing import as_lines
 from bot.render.limits import SECTION_CHARS, clip
@@ -12,22 +12,17 @@ from bot.render.packing import divide, item_weight
 from bot.render.report import items_of
 from bot.render.rich import rich_text
 
+APPROVE = "approve"
+REJECT = "reject"
 # Small enough to step down to one section, or to plain text, with nothing cut.
 MESSAGE_WEIGHT = SECTION_CHARS - 200
 # These reorder or hide the text around them, so that what is approved would not be what was read.
 INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
 
 
-def failure(run_id: int, failure: Failure) -> Message:
-    text = clip(failure.message, MESSAGE_WEIGHT)
-    blocks = [section(plain(text)), context(plain(f"Run {run_id}"))]
-    if failure.retry:
-        blocks.append(actions(button("Retry", Action.RETRY, run_id)))
-    return Message(f"{escape(text)} (Run {run_id})", tuple(blocks))
-
-
-def approval(run_id: int, approval: Approval, *, decided: bool | None = None) -> tuple[Message, ...]:
+def approval(run_id: int, approval: Approval) -> tuple[Message, ...]:
     """Show every call in full. Deciding changes only the last message."""
+    decided = approval.approved
     groups: list[list[Line]] = [[]]
     used = 0
     for line in (piece for whole in _request(approval) for piece in divide(whole, MESSAGE_WEIGHT - 300)):
@@ -44,8 +39,8 @@ def approval(run_id: int, approval: Approval, *, decided: bool | None = None) ->
         label = [context(plain(f"Part {number} of {len(groups)}"))] if len(groups) > 1 else []
         messages.append(Message(f"{status[None]}: {names}", (*label, rich_text(group))))
     if decided is None:
-        approve = button("Approve", Action.APPROVE, run_id, style="primary")
-        ending = actions(approve, button("Reject", Action.REJECT, run_id, style="danger"))
+        approve = button("Approve", APPROVE, run_id, style="primary")
+        ending = actions(approve, button("Reject", REJECT, run_id, style="danger"))
     else:
         ending = context(plain(f"{'✓' if decided else '✗'} {status[decided]}"))
     return (*messages[:-1], Message(f"{status[decided]}: {names}", (*messages[-1].blocks, ending)))

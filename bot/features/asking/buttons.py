@@ -1,83 +1,109 @@
-"""Buttons that stop a run or start another from it."""
+"""Buttons that stop a run or start another from it. Each of the latter works once."""
 
-from bot.inbox.payloads import Click, Json, Refused, find_run, number, own_run, readable_report
-from bot.inbox.replies import answer_privately
-from bot.model import Approval, Failure, Place
-from bot.render.blocks import Action
-from bot.runs import again, stop
-from bot.runs.services import Bot
-from bot.store import runs, threads
-from bot.store.runs import Request, Run
+import hashlib
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from bot.access.rules import Access
+from bot.inbox.clicked_runs import ClickedRuns
+from bot.inbox.payloads import Click, Json, Refused, number
+from bot.inbox.replies import Replies, Reply, or_reason
+from bot.model import Approval, Failure, Report, Request, Run
+from bot.outbox.outbox import Outbox
+from bot.render.blocks import escape
+from bot.runs import find
+from bot.runs.kinds import NewRun
+from bot.runs.stop import Stopper
+from bot.runs.submit import Submitter, in_its_thread
+from bot.store import threads
+from bot.store.database import Database
 
 ALREADY = "That has already been asked again."
-NOT_YOURS = "Only the person who asked, or an admin, can stop this."
 
 
-async def on_stop(bot: Bot, click: Click) -> None:
-    run = await find_run(bot, click.value)
-    if not await _may_stop(bot, click.user, run):
-        raise Refused(NOT_YOURS)
-    if not await stop.stop(bot, run.id, click.user):
-        raise Refused("That has already finished.")
+@dataclass(frozen=True)
+class Buttons:
+    database: Database
+    clicked: ClickedRuns
+    access: Access
+    submitter: Submitter
+    stopper: Stopper
+    outbox: Outbox
+    replies: Replies
 
+    async def on_stop(self, click: Click) -> None:
+        if not await self._stop(await self.clicked.any(click.value), click.user):
+            raise Refused("That has already finished.")
 
-async def on_session_stopped(bot: Bot, event: Json, envelope: Json) -> None:
-    """Slack's own Stop button, which names a thread and not a run."""
-    request = Request(event["user"], "", event["channel"], event.get("thread_ts"))
-    bot.tasks.spawn(answer_privately(bot, request, _stop_thread(bot, request.place, request.user)))
+    async def on_slacks_stop(self, envelope: Json) -> None:
+        """Slack's own Stop button names a thread and not a run."""
+        event = envelope["event"]
+        request = Request(event["user"], "", event["channel"], event.get("thread_ts"))
 
+        async def stop() -> Reply:
+            thread = await self.database.read(threads.get, request.place)
+            running = await self.database.read(find.undelivered_of_root, thread.root) if thread else []
+            if here := [run for run in running if request.place in (run.place, run.request.place)]:
+                await self._stop(here[-1], request.user)
+                return None
+            return self.outbox.status(request.place, "active")  # Slack's spinner runs until told otherwise.
 
-async def on_retry(bot: Bot, click: Click) -> None:
-    run = await own_run(bot, click.user, click.value, "retry")
-    if not (isinstance(run.outcome, Failure) or run.cause == "undelivered") or not await again.retry(
-        bot, run
-    ):
-        raise Refused(ALREADY)
+        self.replies.to_message(request, await or_reason(stop()))
 
-
-async def on_ask_again(bot: Bot, click: Click) -> None:
-    if not await again.ask_edited(bot, await own_run(bot, click.user, click.value, "ask this again")):
-        raise Refused(ALREADY)
-
-
-async def on_as_follow_up(bot: Bot, click: Click) -> None:
-    run = await own_run(bot, click.user, click.value, "move this question")
-    try:
-        if not await again.as_follow_up(bot, run):
+    async def on_retry(self, click: Click) -> None:
+        run = await self.clicked.own(click.user, click.value, "retry")
+        if not (
+            isinstance(run.outcome, Failure) or (isinstance(run.outcome, Report) and run.was_never_shown)
+        ):
             raise Refused(ALREADY)
-    except again.AlreadyApproved:
-        raise Refused(
-            "You have approved a request in this thread, so I will not ask it a second time."
-        ) from None
+        await self._submit(self.submitter.repeat(run, f"{run.id}:retry", is_retry=True))
 
+    async def on_ask_again(self, click: Click) -> None:
+        run = await self.clicked.own(click.user, click.value, "ask this again")
+        if run.edited_text is None:
+            raise Refused(ALREADY)
+        wording = hashlib.sha256(run.edited_text.encode()).hexdigest()[:12]
+        await self._submit(NewRun(f"{run.id}:edited:{wording}", replace(in_its_thread(run), echo=True)))
 
-async def on_suggestion(bot: Bot, click: Click) -> None:
-    run, _ = await readable_report(bot, click.user, click.value)
-    if not await again.ask_suggestion(bot, run, click.user, number(click.detail)):
-        raise Refused("You have already asked that.")
+    async def on_as_follow_up(self, click: Click) -> None:
+        """Call a new DM off, and ask it in the thread of the answer before it."""
+        run = await self.clicked.own(click.user, click.value, "move this question")
 
+        def move(connection: Connection) -> None:
+            earlier = find.by_id(connection, run.follows or 0)
+            if not earlier or not (thread := earlier.place):
+                raise Refused(ALREADY)
+            self.stopper.call_off(connection, run.root, run.user)
+            outcomes = [other.outcome for other in find.of_root(connection, run.root)]
+            if any(isinstance(outcome, Approval) and outcome.approved for outcome in outcomes):
+                raise Refused(
+                    "You have approved a request in this thread, so I will not ask it a second time."
+                )
+            where = replace(run.request, channel=thread.channel, thread_ts=thread.thread_ts, message_ts=None)
+            request = replace(where, text=run.edited_text or run.request.text, echo=True)
+            if not self.submitter.add(connection, NewRun(f"{run.id}:follow-up", request)):
+                raise Refused(ALREADY)
 
-async def on_decision(bot: Bot, click: Click) -> None:
-    run = await own_run(bot, click.user, click.value, "approve or reject this")
-    # Checked here too, since a decision can be made only once and a refusal later would use it up.
-    if refusal := await bot.access.refusal(click.user, run.origin, run.agent, present=False):
-        raise Refused(refusal.message)
-    approved = click.action == Action.APPROVE
-    if not isinstance(run.outcome, Approval) or not await again.decide(bot, run, approved=approved):
-        raise Refused("That request is no longer open: it has already been decided.")
+        await self.database.write(move)
 
+    async def on_suggestion(self, click: Click) -> None:
+        (run, report), index = await self.clicked.readable(click.user, click.value), number(click.detail)
+        if run.place is None or index >= len(report.suggestions):
+            raise Refused("That button no longer works.")
+        text = escape(report.suggestions[index])
+        request = Request(
+            click.user, text, run.place.channel, run.place.thread_ts, agent=run.agent, echo=True
+        )
+        await self._submit(
+            NewRun(f"{run.id}:suggestion:{index}:{click.user}", request), "You have already asked that."
+        )
 
-async def _stop_thread(bot: Bot, place: Place, user: str) -> None:
-    thread = await bot.database.read(threads.get, place)
-    unfinished = await bot.database.read(runs.unfinished_of_root, thread.root) if thread else []
-    here = [run for run in unfinished if place in (run.place, run.request.place)]
-    if not here:
-        await bot.outbox.status(place, "active")  # Slack leaves its spinner running until told otherwise.
-    elif await _may_stop(bot, user, here[-1]):
-        await stop.stop(bot, here[-1].id, user)
-    else:
-        raise Refused(NOT_YOURS)
+    async def _stop(self, run: Run, user: str) -> bool:
+        if user != run.user and not await self.access.is_admin(user):
+            raise Refused("Only the person who asked, or an admin, can stop this.")
+        return await self.database.write(self.stopper.stop, run.id, user)
 
-
-async def _may_stop(bot: Bot, user: str, run: Run) -> bool:
-    return user == run.user or await bot.access.is_admin(user)
+    async def _submit(self, new: NewRun, if_repeated: str = ALREADY) -> None:
+        if not await self.submitter.submit(new):
+            raise Refused(if_repeated)

@@ -1,53 +1,77 @@
 """Questions that are edited or deleted after they were asked."""
 
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Connection
 
-from bot.features.asking.late_privacy import make_private
+from bot.features.asking.late_privacy import LatePrivacy
 from bot.inbox import options, privacy
 from bot.inbox.payloads import Json, Refused
-from bot.model import MAX_QUESTION_CHARS, Privacy
-from bot.runs import stop
-from bot.runs.services import Bot
+from bot.model import Privacy
+from bot.outbox.outbox import Outbox
+from bot.render.footer import edited_reply
+from bot.render.home import permalink
+from bot.runs import find, state
+from bot.runs.audience import Audience, Exposed
+from bot.runs.state import Unanswered
+from bot.runs.stop import Stopper
 from bot.runs.submit import source_of
-from bot.runs.workflows import JOBS
+from bot.runs.workflows import Workflows
+from bot.settings import Settings
+from bot.slack.client import Slack
+from bot.slack.errors import SlackError
 from bot.slack.text import decode, without_mention
-from bot.store import runs
-from bot.store.runs import Run, State
+from bot.store.database import Database
 
 
-async def on_change(bot: Bot, event: Json) -> None:
-    message, previous = event.get("message") or {}, event.get("previous_message") or {}
-    is_deleted = event["subtype"] == "message_deleted" or message.get("subtype") == "tombstone"
-    # Slack also sends message_changed for previews, new replies and the like.
-    is_edited = event["subtype"] == "message_changed" and message.get("text") != previous.get("text")
-    if not (is_deleted or is_edited):
-        return
-    source = source_of(event["channel"], event.get("deleted_ts") or message.get("ts", ""))
-    if not (run := await bot.database.read(runs.by_source, source)):
-        return
-    if is_deleted:
-        await stop.close(bot, run.root, run.user, only=run.id)
-        return
-    text = without_mention(message.get("text") or "", bot.slack.me.user_id)
-    if not run.private and privacy.read(text)[1] is not Privacy.NOT_ASKED:
-        await make_private(bot, run)
-    try:
-        text = options.parse(text, bot.settings.agents).text
-    except Refused:
-        return
-    if text and decode(text) != decode(run.edited_text or run.request.text):
-        await bot.database.write(_record_edit, bot, run, text, event.get("ts", ""))
-        bot.engine.wake(JOBS)
+@dataclass(frozen=True)
+class Edits:
+    database: Database
+    workflows: Workflows
+    stopper: Stopper
+    late_privacy: LatePrivacy
+    audience: Audience
+    outbox: Outbox
+    slack: Slack
+    settings: Settings
 
+    async def on_change(self, event: Json) -> None:
+        message, previous = event.get("message") or {}, event.get("previous_message") or {}
+        is_deleted = event["subtype"] == "message_deleted" or message.get("subtype") == "tombstone"
+        # Slack also sends message_changed for previews, new replies and the like.
+        is_edited = event["subtype"] == "message_changed" and message.get("text") != previous.get("text")
+        source = source_of(event["channel"], event.get("deleted_ts") or message.get("ts", ""))
+        if not (is_deleted or is_edited) or not (run := await self.database.read(find.by_source, source)):
+            return
+        if is_deleted:
+            await self.database.write(self.stopper.call_off, run.root, run.user, only=run.id)
+        else:
+            text = without_mention(message.get("text") or "", self.slack.me.user_id)
+            await self.database.write(self._record, run.id, text, event.get("ts", ""))
 
-def _record_edit(connection: Connection, bot: Bot, run: Run, text: str, edit_ts: str) -> None:
-    run = runs.update(connection, run.id, id=run.id)
-    typed = decode(text)
-    if len(typed) <= MAX_QUESTION_CHARS and run.state == State.QUEUED:
-        # It has not been asked yet, so the new wording is.
-        runs.update(connection, run.id, request=replace(run.request, text=text), question=None)
-        return
-    runs.update(connection, run.id, edited_text=None if typed == decode(run.request.text) else text)
-    bot.engine.add_job(connection, "mark_edited", f"{run.id}:{edit_ts}", run.id)
+    async def mark_edited(self, run_id: int) -> None:
+        """Say that a report answers its question's earlier wording: in the report, or else in a reply."""
+        run = await find.wait_for(self.database, run_id, find.is_delivered)
+        if not (run.report_ts and run.place) or run.edited_text is None:
+            return
+        with suppress(Exposed):
+            if await self.outbox.mark_edited(run.id, before_edit=partial(self.audience.check, run)):
+                return
+        reply = edited_reply(run.id, permalink(self.slack.me.url, run.place, run.report_ts))
+        with suppress(SlackError):
+            await self.outbox.post(run.id, "edited", run.place, reply)
+
+    def _record(self, connection: Connection, run_id: int, text: str, edit_ts: str) -> None:
+        run = state.lock(connection, run_id)
+        if privacy.read(text)[1] is not Privacy.NOT_ASKED:
+            self.late_privacy.make_private(connection, run)
+        try:
+            text = options.parse(text, self.settings.agents).text
+        except Refused:
+            return
+        if text and decode(text) != decode(run.edited_text or run.request.text):
+            state.note_edit(connection, run, None if decode(text) == decode(run.request.text) else text)
+            if not isinstance(run, Unanswered):  # Otherwise the run sees the edit for itself.
+                self.workflows.add_job(connection, "mark_edited", f"{run.id}:{edit_ts}", run.id)

@@ -14,29 +14,10 @@ HINT = notice(
 FILE_ONLY = notice("I cannot read attached files. Type your question as text.")
 
 
-def guide(command: str, *, personal: bool, is_admin: bool) -> Message:
-    c = escape(command)
-    asking = [
-        "*I answer questions about company data, using Databricks.*",
-        f"• Mention me in a channel, send me a direct message, or type `{c} your question`.",
-        "• Reply in the thread to follow up. A new thread starts a new conversation.",
-        "• *Sources* under a report shows the SQL and rows behind each figure. *Export* gives a workbook.",
-        "• If not everyone in a channel may see an answer, it goes to your DM, where you can *Share* it.",
-    ]
-    commands = [
-        f"`{c} --private question` answers in your DM",
-        f"`{c} --agent NAME question` asks another agent",
-        f"`{c} agents` lists the agents, and `{c} use NAME` in our DM chooses yours",
-        f"`{c} channel` says where answers go from here",
-        *([f"`{c} login` and `{c} logout` sign you in to Databricks, and out"] if personal else []),
-    ]
-    admin = [
-        "*For admins*",
-        f"`{c} channel open`, `private`, `off` or `default` decides who sees answers in a channel",
-        f"`{c} use NAME` chooses a channel’s agent",
-        f"`{c} pause everywhere` and `{c} resume` stop and restart new questions",
-    ]
-    parts = ["\n".join(lines) for lines in (asking, commands, *([admin] if is_admin else []))]
+def guide(command: str, lines: Sequence[str], admin_lines: Sequence[str]) -> Message:
+    groups = [["*I answer questions about company data, using Databricks.*", *lines]]
+    groups += [["*For admins*", *admin_lines]] if admin_lines else []
+    parts = ["\n".join(group).replace("{command}", escape(command)) for group in groups]
     return Message("\n\n".join(parts), tuple(section(mrkdwn(part)) for part in parts))
 
 

@@ -1,17 +1,22 @@
 """Privacy that is asked for after the question: by an edit, or by a reply."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from bot.access import rules
-from bot.model import Stopped
+from bot.model import Run, Stopped
+from bot.outbox.outbox import Outbox
 from bot.render.blocks import notice
-from bot.runs import placement
-from bot.runs.services import Bot
-from bot.runs.workflows import JOBS
-from bot.store import posts, runs
-from bot.store.runs import Run, State
+from bot.runs import find, state
+from bot.runs.ask import SIGNED_OUT
+from bot.runs.outcome import cause_of
+from bot.runs.placement import Placement
+from bot.runs.state import Unanswered
+from bot.runs.workflows import Workflows
+from bot.store import posts, threads
+from bot.store.database import Database
+from bot.store.runs import c
 
 TOO_LATE = (
     "You asked for a private answer after I had posted {what} in the channel, "
@@ -19,28 +24,32 @@ TOO_LATE = (
 )
 
 
-async def make_private(bot: Bot, run: Run) -> None:
-    """Keep out of the channel whatever is not yet posted, of this run and of its asker's later ones."""
+@dataclass(frozen=True)
+class LatePrivacy:
+    database: Database
+    workflows: Workflows
+    placement: Placement
+    outbox: Outbox
 
-    def store(connection: Connection) -> None:
-        later = (runs.c.root == run.root, runs.c.user == run.user, runs.c.id >= run.id)
-        for other in runs.where(connection, *later):
-            request = runs.update(connection, other.id, id=other.id).request
-            if request.shares is None and not request.private:
-                runs.update(connection, other.id, request=replace(request, private=True))
-                bot.engine.add_job(connection, "tell_if_too_late", other.id, other.id)
+    def make_private(self, connection: Connection, first: Run) -> None:
+        """Keep out of the channel whatever is not yet posted, of this run and of its asker's later ones."""
+        threads.make_private(connection, first.root, first.user)
+        for found in find.where(connection, c.root == first.root, c.user == first.user, c.id >= first.id):
+            run = state.lock(connection, found.id)
+            if not (run.private or run.request.private or run.is_copy):
+                state.note_privacy(connection, run)
+                if not isinstance(run, Unanswered):
+                    self.workflows.add_job(connection, "tell_if_too_late", run.id, run.id)
 
-    await bot.database.write(store)
-    bot.engine.wake(JOBS)
-
-
-async def tell_if_too_late(bot: Bot, run_id: int) -> None:
-    run = await bot.wait_for(run_id, lambda run: run.state == State.DONE)
-    if not run.private and run.place and run.cause not in ("sign_in", "signed_in", Stopped().type):
-        what = "my answer"
-    elif await bot.database.read(posts.has_report_outside, run.id, run.place or run.request.place):
-        what = "part of my answer"
-    else:
-        return
-    thread, _ = await placement.private_thread(bot, run, rules.ASKED_TO)
-    await bot.outbox.post(run.id, "too-late", thread, notice(TOO_LATE.format(what=what)))
+    async def tell_if_too_late(self, run_id: int) -> None:
+        run = await find.wait_for(self.database, run_id, find.is_delivered)
+        if not (run.place and run.outcome):
+            return
+        if not run.private and cause_of(run.outcome) not in (SIGNED_OUT.cause, Stopped().type):
+            what = "my answer"
+        elif await self.database.read(posts.has_report_outside, run.id, run.place):
+            what = "part of my answer"
+        else:
+            return
+        thread, _ = await self.placement.private_thread(run, rules.ASKED_TO)
+        await self.outbox.post(run.id, "too-late", thread, notice(TOO_LATE.format(what=what)))

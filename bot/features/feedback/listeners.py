@@ -1,78 +1,112 @@
-"""Thumbs up and down, and the reasons for them."""
+"""Thumbs up and down, the reasons for them, and the admins' list of those."""
 
-from bot.features.feedback import store as votes
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.access.identity import Identities
+from bot.access.rules import Access
+from bot.agents.base import Agent
+from bot.features.feedback import store, views
 from bot.features.feedback.store import Vote
-from bot.inbox.payloads import Click, Json, Refused, Submission, open_dialog, readable_report, reply
-from bot.inbox.replies import or_reason
-from bot.render import forms
-from bot.render.blocks import button, modal, notice, plain, section
-from bot.runs.services import Bot
-from bot.store.runs import Run
+from bot.inbox.clicked_runs import ClickedRuns
+from bot.inbox.dialogs import Dialogs, NotOpened, replace_with
+from bot.inbox.payloads import Click, Json, Refused, Submission
+from bot.inbox.replies import Reply, or_reason
+from bot.inbox.speakers import require_admin
+from bot.model import Report, Run
+from bot.render.blocks import Block, Message, button, notice
+from bot.render.home import Home
+from bot.store import audit
+from bot.store.database import Database
+from bot.tasks import Tasks
 
-DIALOG = "vote_reason"
 ADD_REASON = "add_reason"
+PAGE_SIZE = 5
 
 
-async def on_vote(bot: Bot, click: Click) -> None:
-    run, _ = await readable_report(bot, click.user, click.value)
-    positive = click.detail == "up"
-    if await bot.database.write(votes.cast, run.id, click.user, run.agent, positive=positive):
-        _pass_on(bot, run, click.user, Vote(positive, None, shows_answer=False))
-    if positive:
-        await reply(
-            bot, click, notice("Thanks for the feedback.", button("Add a reason", ADD_REASON, run.id))
+@dataclass(frozen=True)
+class Votes:
+    database: Database
+    clicked: ClickedRuns
+    dialogs: Dialogs
+    access: Access
+    agents: Mapping[str, Agent]
+    identities: Identities
+    tasks: Tasks
+
+    async def on_vote(self, click: Click) -> Reply:
+        run, _ = await self.clicked.readable(click.user, click.value)
+        positive = click.detail == "up"
+        if await self.database.write(store.cast, run.id, click.user, run.agent, positive=positive):
+            self.tasks.spawn(
+                self._pass_on(run, click.user, Vote(positive, None, shows_answer=False)), run=run.id
+            )
+        return (
+            _offer_reason("Thanks for the feedback.", run) if positive else self._ask_for_reason(run, click)
         )
-    else:
-        await _ask_for_reason(bot, run, click)
 
+    async def on_add_reason(self, click: Click) -> Message | None:
+        run, _ = await self.clicked.readable(click.user, click.value)
+        return await self._ask_for_reason(run, click)
 
-async def on_add_reason(bot: Bot, click: Click) -> None:
-    run, _ = await readable_report(bot, click.user, click.value)
-    await _ask_for_reason(bot, run, click)
+    async def on_reason(self, submission: Submission) -> Json | None:
+        async def save() -> None:
+            user, values = submission.user, submission.values
+            run, _ = await self.clicked.readable(user, submission.state)
+            reason, shows = (
+                (values.get("reason") or "").strip(),
+                user == run.user and bool(values.get("show")),
+            )
+            if vote := await self.database.write(store.explain, run.id, user, reason, shows_answer=shows):
+                self.tasks.spawn(self._pass_on(run, user, vote), run=run.id)
 
+        refusal = await or_reason(save())
+        return replace_with(views.TITLE, refusal) if refusal else None
 
-async def on_reason(bot: Bot, submission: Submission) -> Json | None:
-    async def store() -> None:
-        user, values = submission.user, submission.values
-        run, _ = await readable_report(bot, user, submission.state)
-        reason = (values.get("reason") or "").strip()
-        shows_answer = user == run.user and bool(values.get("show"))
-        if vote := await bot.database.write(votes.explain, run.id, user, reason, shows_answer=shows_answer):
-            _pass_on(bot, run, user, vote)
+    async def on_read(self, click: Click) -> None:
+        """Show an admin an answer that its asker sent with a vote."""
+        await require_admin(self.access, click.user, "read that")
+        run = await self.clicked.any(click.value)
+        if not isinstance(run.outcome, Report) or not await self.database.read(store.shows_answer, run.id):
+            raise Refused("The person who asked has not chosen to show that answer to admins.")
+        await self.database.write(audit.record, "read_feedback", click.user, run.origin, run.id)
+        await self.dialogs.open(
+            click.trigger_id, await asyncio.to_thread(views.answer, run.question or "", run.outcome)
+        )
 
-    if refusal := await or_reason(store()):
-        return {"response_action": "update", "view": modal("Feedback", list(refusal.blocks))}
-    return None
+    async def home_section(self, home: Home) -> list[Block]:
+        if not home.is_admin:
+            return []
+        found = await self.database.read(
+            store.feedback, skip=home.skip("reasons", PAGE_SIZE), limit=PAGE_SIZE + 1
+        )
+        return home.paged(
+            "Reasons for votes",
+            "reasons",
+            PAGE_SIZE,
+            [views.reason(home, each) for each in found],
+            "None yet.",
+        )
 
+    async def _ask_for_reason(self, run: Run, click: Click) -> Message | None:
+        """Open the form on the vote that stands, which may be newer than the button that was pressed."""
+        if not (vote := await self.database.read(store.get, run.id, click.user)):
+            raise Refused("Vote first, and then give a reason.")
+        try:
+            await self.dialogs.open(
+                click.trigger_id, views.reason_form(run.id, vote, is_asker=click.user == run.user)
+            )
+        except NotOpened as failure:
+            return _offer_reason(f"Your vote is counted. {failure}", run)
+        return None
 
-def _pass_on(bot: Bot, run: Run, user: str, vote: Vote) -> None:
-    async def rate() -> None:
-        if (
-            run.handle
-            and (agent := bot.agents.get(run.agent))
-            and (identity := await bot.identities.of(user))
-        ):
+    async def _pass_on(self, run: Run, user: str, vote: Vote) -> None:
+        """Genie keeps one rating for a message, and takes it only from the conversation's owner."""
+        agent = self.agents.get(run.agent)
+        if user == run.user and run.handle and agent and (identity := await self.identities.of(user)):
             await agent.rate(run.handle, identity.caller, positive=vote.positive, comment=vote.reason or "")
 
-    if user == run.user:  # Genie keeps one rating for a message, and takes it from the conversation's owner.
-        bot.tasks.spawn(rate(), run=run.id)
 
-
-async def _ask_for_reason(bot: Bot, run: Run, click: Click) -> None:
-    """Open the form on the vote that stands, which may be newer than the button that was pressed."""
-    if not (vote := await bot.database.read(votes.get, run.id, click.user)):
-        raise Refused("Vote first, and then give a reason.")
-    is_asker = click.user == run.user
-    readers = "The bot’s admins can read this" + (
-        ", and so can the agent’s managers in Databricks." if is_asker else "."
-    )
-    direction = "up" if vote.positive else "down"
-    blocks = [
-        section(plain(f"Your vote {direction} is counted. A reason helps to improve the agent.")),
-        forms.field("reason", "Reason", forms.text_box(vote.reason or ""), optional=True, hint=readers),
-    ]
-    if is_asker and not vote.positive:
-        show = forms.tick_box("Let admins read my question and this report", ticked=vote.shows_answer)
-        blocks.append(forms.field("show", "Context", show, optional=True))
-    view = modal("Feedback", blocks, callback=DIALOG, submit="Send", state=str(run.id))
-    await open_dialog(bot, click.trigger_id, view)
+def _offer_reason(words: str, run: Run) -> Message:
+    return notice(words, button("Add a reason", ADD_REASON, run.id))

@@ -1,7 +1,6 @@
 """Thumbs up and down."""
 
 import time
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -65,8 +64,8 @@ def cast(connection: sa.Connection, run_id: int, user: str, agent: str, *, posit
         if earlier.positive == positive:
             return False
         connection.execute(sa.update(table).where(theirs).values(vote))
-        stats.count(connection, earlier.at, agent, stats.Kind.VOTE, _name(earlier.positive), -1)
-    stats.count(connection, now, agent, stats.Kind.VOTE, _name(positive))
+        stats.count(connection, earlier.at, agent, stats.Tally.VOTE, _name(earlier.positive), -1)
+    stats.count(connection, now, agent, stats.Tally.VOTE, _name(positive))
     return True
 
 
@@ -92,10 +91,6 @@ def feedback(connection: sa.Connection, *, skip: int, limit: int) -> list[Feedba
 
 def shows_answer(connection: sa.Connection, run_id: int) -> bool:
     return bool(connection.scalar(sa.select(sa.exists().where(c.run_id == run_id, c.shows_answer))))
-
-
-def forget(connection: sa.Connection, run_ids: Collection[int]) -> None:
-    connection.execute(sa.delete(table).where(c.run_id.in_(run_ids)))
 
 
 def _of(run_id: int, user: str) -> sa.ColumnElement[bool]:

@@ -4,7 +4,9 @@ import calendar
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Literal
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
+
+from bot.zones import local
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,15 +43,3 @@ class Cadence:
             if due > moment and self.days.include(day):
                 return due
             day += timedelta(days=1)
-
-
-def local(moment: float, zone: str) -> datetime:
-    return datetime.fromtimestamp(moment, ZoneInfo(zone))
-
-
-def known_zone(name: str | None) -> str:
-    """Give the name of a person's time zone, or UTC if Slack has none that we know."""
-    try:
-        return ZoneInfo(name or "UTC").key
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        return "UTC"

@@ -1,96 +1,139 @@
-"""What the end of a scheduled run means for its schedule: failures in a row, and waits for a sign-in."""
+"""A scheduled question, and what its end means for its schedule."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
 
 import structlog
 from sqlalchemy import Connection
 
 from bot.access import rules
-from bot.features.schedules import store as schedules
-from bot.features.schedules import views as render
+from bot.features.schedules import store, views
 from bot.features.schedules.store import MAX_FAILURES, Schedule
-from bot.model import Approval, Failure, Report
-from bot.runs import placement
-from bot.runs.services import Bot
+from bot.model import Approval, Failure, Report, Run
+from bot.outbox.outbox import Outbox
+from bot.render.blocks import Message
+from bot.render.home import permalink
+from bot.runs import find
+from bot.runs.ask import SIGNED_OUT
+from bot.runs.kinds import NewRun
+from bot.runs.question import QuestionKind
+from bot.runs.state import Done
+from bot.runs.workflows import Workflows
+from bot.slack.client import Slack
 from bot.slack.errors import SlackError
-from bot.store import runs
-from bot.store.runs import Run
+from bot.slack.text import decode
+from bot.store import waits
+from bot.store.database import Database
 
-# How the sources of a schedule's runs begin.
-BY_CLOCK = "schedule:"
-BY_HAND = "schedule-now:"
+LIMITS = ("daily_limit", "too_many_unfinished", "backlog")  # Only Run now can meet these.
 
 log = structlog.get_logger()
 
 
-def note_ending(connection: Connection, bot: Bot, run: Run) -> None:
-    """Call this once, as a run closes. It may queue a job."""
-    if run.request.schedule_id is None:
-        return
-    if not (schedule := schedules.get(connection, run.request.schedule_id)):
-        if run.source.startswith((BY_CLOCK, BY_HAND)):
-            _give_up_waiting(connection, run)
-        return
-    if isinstance(run.outcome, Report | Approval):
-        schedules.update(connection, schedule.id, schedules.c.next_at.is_not(None), failures=0)
-    elif run.cause == "sign_in":
-        if run.source.startswith(BY_CLOCK):
-            _note_wait(connection, bot, schedule, run)
-    elif isinstance(run.outcome, Failure) and _is_unattended(run):
-        paused = run.cause != rules.PAUSED.cause and _count_failure(connection, schedule)
-        # A failure in the owner's DM has told them already.
-        if paused or not (run.place and run.private):
-            bot.engine.add_job(connection, "tell_owner", run.id, run.id, int(paused))
+@dataclass(frozen=True, slots=True)
+class Occurrence:
+    """The details of a scheduled question."""
+
+    schedule: int
+    started_by: Literal["clock", "run_now", "sign_in", "retry"]
 
 
-async def tell_owner(bot: Bot, run_id: int, paused: int) -> None:
-    if not (run := await bot.database.read(runs.get, run_id)):
-        return
-    reason = run.outcome.message if isinstance(run.outcome, Failure) else "I could not post its answer."
-    url = render.permalink(bot.slack.me.url, run.place) if run.place else None
-    question = run.question or await placement.typed(bot, run.request.text)
-    message = render.failed(run.id, question, reason, url, paused=bool(paused))
-    try:
-        await placement.send_dm(bot, run.user, message, run.id, "schedule-failed")
-    except SlackError as error:  # The owner may have left the company.
-        log.warning("owner_not_told", run=run.id, error=error.code)
+@dataclass(frozen=True)
+class ScheduledKind(QuestionKind):
+    name: ClassVar[str] = "scheduled"
+    label: ClassVar[str] = "scheduled question"
+    is_attended: ClassVar[bool] = False
+
+    database: Database
+    workflows: Workflows
+    slack: Slack
+    outbox: Outbox
+
+    async def reason_for_privacy(self, run: Run, channel: str) -> str | None:
+        if reason := await super().reason_for_privacy(run, channel):
+            return reason
+        return None if await self.steps.access.is_in(run.user, channel) else rules.NOT_IN_CHANNEL
+
+    async def tell_asker(self, run: Run, message: Message) -> None:
+        if Occurrence(**run.details).started_by == "retry":  # Otherwise `tell_owner` does, at the run's end.
+            await super().tell_asker(run, message)
+
+    def repeated(self, new: NewRun, *, is_retry: bool) -> NewRun:
+        return replace(new, details=new.details | {"started_by": "retry" if is_retry else "sign_in"})
+
+    def finished(self, connection: Connection, run: Done) -> None:
+        super().finished(connection, run)
+        occurrence, outcome = Occurrence(**run.details), run.outcome
+        schedule = store.get(connection, occurrence.schedule)
+        if isinstance(outcome, Failure) and outcome.cause == SIGNED_OUT.cause:
+            self._note_wait(connection, schedule, run, occurrence)
+        elif schedule and isinstance(outcome, Report | Approval):
+            store.update(connection, schedule.id, store.IS_ACTIVE, failures=0)
+        elif schedule and isinstance(outcome, Failure) and not _owner_saw(outcome, occurrence):
+            is_paused = outcome.cause != rules.PAUSED.cause and _count_failure(connection, schedule)
+            if is_paused or not (run.place and run.private):  # A failure in the owner's DM has told them.
+                self.workflows.add_job(connection, "tell_owner", run.id, run.id, int(is_paused))
+
+    async def tell_owner(self, run_id: int, paused: int) -> None:
+        if not (run := await self.database.read(find.by_id, run_id)):
+            return
+        reason = run.outcome.message if isinstance(run.outcome, Failure) else "I could not post its answer."
+        url = permalink(self.slack.me.url, run.place) if run.place else None
+        message = views.failed(
+            run.id, run.question or decode(run.request.text), reason, url, paused=bool(paused)
+        )
+        try:
+            await self.outbox.post(
+                run.id, "schedule-failed", await self.steps.messenger.dm(run.user), message
+            )
+        except SlackError as error:  # The owner may have left the company.
+            log.warning("owner_not_told", run=run.id, error=error.code)
+
+    def _note_wait(
+        self, connection: Connection, schedule: Schedule | None, run: Run, occurrence: Occurrence
+    ) -> None:
+        """Keep only the newest run of a schedule waiting for a sign-in, and none if it has been stopped."""
+        by_clock = occurrence.started_by == "clock"
+        if schedule is None or (by_clock and schedule.next_at is None):
+            waits.take(connection, run.id)
+            return
+        older = [run_id for run_id in waiting(connection, schedule) if run_id < run.id]
+        for run_id in older:
+            waits.take(connection, run_id)
+        # A schedule does not run again while its owner is signed out. A second request to sign in therefore
+        # means that Databricks refused a fresh token, so it counts as a failure.
+        if by_clock and older and _count_failure(connection, schedule):
+            self.workflows.add_job(connection, "tell_owner", run.id, run.id, 1)
 
 
-def waiting(connection: Connection, schedule: Schedule) -> list[Run]:
+def waiting(connection: Connection, schedule: Schedule) -> list[int]:
     """Find the schedule's runs that will go on once its owner signs in."""
-    theirs = runs.ended_with(connection, schedule.user, "sign_in")
-    return [run for run in theirs if run.request.schedule_id == schedule.id]
+    theirs = (
+        find.by_id(connection, id) for id in waits.find(connection, user=schedule.user, name=SIGNED_OUT.cause)
+    )
+    return [
+        run.id
+        for run in theirs
+        if run and run.kind == ScheduledKind.name and run.details["schedule"] == schedule.id
+    ]
 
 
 def stop_waiting(connection: Connection, schedule: Schedule) -> None:
-    for run in waiting(connection, schedule):
-        _give_up_waiting(connection, run)
+    for run_id in waiting(connection, schedule):
+        waits.take(connection, run_id)
 
 
-def _note_wait(connection: Connection, bot: Bot, schedule: Schedule, run: Run) -> None:
-    if schedule.next_at is None:
-        _give_up_waiting(connection, run)
-    # A signed-out owner gets no second run, so this one is signed in and refused all the same: a failure.
-    elif len(waiting(connection, schedule)) > 1 and _count_failure(connection, schedule):
-        bot.engine.add_job(connection, "tell_owner", run.id, run.id, 1)
-
-
-def _give_up_waiting(connection: Connection, run: Run) -> None:
-    runs.update_if(connection, run.id, runs.c.cause == "sign_in", cause="unscheduled")
-
-
-def _is_unattended(run: Run) -> bool:
-    """Leave out a Retry or a decision, and a Run now that was refused on the spot: the owner saw those."""
-    if run.source.startswith(BY_HAND):
-        return run.started_at is not None or run.opener is not None
-    return run.source.startswith(BY_CLOCK) or run.source.endswith(":signed-in")
+def _owner_saw(failure: Failure, occurrence: Occurrence) -> bool:
+    """They had pressed Retry, or had pressed Run now and were refused on the spot for one of their limits."""
+    return occurrence.started_by == "retry" or failure.cause in LIMITS
 
 
 def _count_failure(connection: Connection, schedule: Schedule) -> bool:
     """Say whether this failure paused the schedule."""
-    is_active = schedules.c.next_at.is_not(None)
-    counted = schedules.update(connection, schedule.id, is_active, failures=schedules.c.failures + 1)
+    counted = store.update(connection, schedule.id, store.IS_ACTIVE, failures=store.c.failures + 1)
     if counted is None or counted.failures < MAX_FAILURES:
         return False
-    schedules.update(connection, schedule.id, next_at=None)
+    store.update(connection, schedule.id, next_at=None)
     stop_waiting(connection, schedule)
-    schedules.record(connection, schedule, "pause", after_failures=counted.failures)
+    store.record(connection, schedule, "pause", after_failures=counted.failures)
     return True

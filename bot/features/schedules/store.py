@@ -44,6 +44,7 @@ table = sa.Table(
     sqlite_autoincrement=True,  # Ids are part of runs' sources, so one must never come back.
 )
 c = table.c
+IS_ACTIVE = c.next_at.is_not(None)
 
 
 def _all(result: sa.Result[Any]) -> list[Schedule]:

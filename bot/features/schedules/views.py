@@ -3,7 +3,7 @@
 import calendar
 from collections.abc import Sequence
 
-from bot.features.schedules.cadence import Cadence, Days, local
+from bot.features.schedules.cadence import Cadence, Days
 from bot.features.schedules.store import MAX_FAILURES, Schedule
 from bot.model import Place, is_dm
 from bot.render import forms
@@ -21,8 +21,15 @@ from bot.render.blocks import (
     section,
     shorten,
 )
+from bot.render.home import Home, moment, one_line
 
-DIALOG = "schedule"
+SCHEDULE = "schedule"  # The button, and its dialog.
+# The buttons on the Home tab. Their value is the schedule's id.
+PAUSE = "schedule_pause"
+RESUME = "schedule_resume"
+RUN_NOW = "schedule_run"
+DELETE = "schedule_delete"
+PAGE_SIZE = 10
 TITLE = "Schedule this question"
 MANAGE = "You can pause, run or delete your schedules in my Home tab."
 
@@ -66,7 +73,7 @@ def dialog(question: str, zone: str, channel: str | None, *, private: bool, stat
         to = forms.choice(places, "dm" if private else "channel", "radio_buttons")
         hint = "If someone in the channel may not see an answer, it goes to your direct messages."
         blocks.append(forms.field("to", "Send to", to, hint=hint))
-    return modal(TITLE, blocks, callback=DIALOG, submit="Schedule", state=state)
+    return modal(TITLE, blocks, callback=SCHEDULE, submit="Schedule", state=state)
 
 
 def confirmation(schedule: Schedule, why_in_dm: str | None) -> Block:
@@ -95,18 +102,6 @@ def when(cadence: Cadence) -> str:
     return f"{_days(cadence.days)} at {cadence.at:%H:%M} ({_zone(cadence.zone)})"
 
 
-def moment(at: float, zone: str) -> str:
-    there = local(at, zone)
-    return f"{there:%a} {there.day} {there:%b} at {there:%H:%M}"
-
-
-def permalink(workspace_url: str, place: Place, ts: str | None = None) -> str:
-    """Give the address of a message in a thread, or of the thread, as chat.getPermalink would."""
-    digits = (ts or place.thread_ts or "").replace(".", "")
-    address = f"{workspace_url.rstrip('/')}/archives/{place.channel}/p{digits}"
-    return f"{address}?thread_ts={place.thread_ts}&cid={place.channel}" if ts else address
-
-
 def failed(run_id: int, question: str, reason: str, thread_url: str | None, *, paused: bool) -> Message:
     lead = "Your scheduled question was not answered."
     if paused:
@@ -120,6 +115,40 @@ def failed(run_id: int, question: str, reason: str, thread_url: str | None, *, p
     if thread_url:
         blocks.append(actions(button("Open the thread", Action.LINK, run_id, url=thread_url)))
     return Message(f"{lead} {escape(shorten(reason, 500))} (Run {run_id})", tuple(blocks))
+
+
+def home_section(home: Home, schedules: Sequence[Schedule]) -> list[Block]:
+    items = [_item(schedule) for schedule in schedules[home.skip("schedules", PAGE_SIZE) :]]
+    empty = "None yet. Press Schedule under a report to have its question asked regularly."
+    return home.paged("Your schedules", "schedules", PAGE_SIZE, items, empty)
+
+
+def _item(schedule: Schedule) -> list[Block]:
+    if schedule.next_at is not None:
+        state = f"Next: {moment(schedule.next_at, schedule.cadence.zone)}"
+        if schedule.failures:
+            state += " · *The last run failed*"
+        switch = button("Pause", PAUSE, schedule.id)
+    else:
+        state = "*Paused*" + (
+            f" after {MAX_FAILURES} failures in a row" if schedule.failures >= MAX_FAILURES else ""
+        )
+        switch = button("Resume", RESUME, schedule.id, style="primary")
+    question = one_line(schedule.question)
+    confirm = {
+        "title": plain("Delete this schedule?"),
+        "text": plain(question, 300),
+        "confirm": plain("Delete"),
+        "deny": plain("Keep"),
+        "style": "danger",
+    }
+    delete = button("Delete", DELETE, schedule.id, style="danger") | {"confirm": confirm}
+    facts = mrkdwn(f"{describe(schedule)}\n`{escape(schedule.agent)}` · {state}")
+    return [
+        section(plain(question)),
+        context(facts),
+        actions(switch, button("Run now", RUN_NOW, schedule.id), delete),
+    ]
 
 
 def _days(days: Days) -> str:

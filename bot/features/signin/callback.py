@@ -1,26 +1,27 @@
 """The page that Databricks sends a person back to after they sign in."""
 
 import asyncio
-import uuid
-from contextlib import suppress
+from dataclasses import dataclass, field
 from html import escape
 
 import structlog
 from aiohttp import web
-from sqlalchemy import Connection
 
 from bot.access.signin import SignInRefused, SignIns
 from bot.databricks.errors import DatabricksError
-from bot.features.home import listeners as home
+from bot.features.signin.wait import SignInWait
+from bot.inbox.home_tab import HomeTab
 from bot.locks import Locks
-from bot.model import Failure
+from bot.model import Failure, Run
+from bot.outbox.outbox import Outbox
 from bot.render.blocks import notice
-from bot.runs import again, placement
-from bot.runs.services import Bot
-from bot.runs.workflows import JOBS
+from bot.runs import find
+from bot.runs.messenger import Messenger
+from bot.runs.state import Queued
 from bot.slack.errors import SlackError
-from bot.store import runs
-from bot.store.runs import Run
+from bot.store.database import Database
+from bot.tasks import Tasks
+from bot.timers import Timers
 
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -36,63 +37,64 @@ HEADERS = {
 AGAIN = "For a new link, send the bot the word “login” in Slack. Your question is kept."
 
 log = structlog.get_logger()
-_using_link = Locks()
 
 
-async def callback(bot: Bot, sign_ins: SignIns, request: web.Request) -> web.Response:
-    state, code = request.query.get("state", ""), request.query.get("code", "")
-    try:
-        if not code:
-            # The error's own words are not shown: anyone can put words into this address.
-            denied = request.query.get("error") == "access_denied"
-            hint = (
-                " If you did not decline, the OAuth app may lack a scope: tell whoever runs the bot."
-                if denied
-                else ""
-            )
-            raise SignInRefused(f"Databricks did not complete the sign-in.{hint}")
-        account, next_step = await asyncio.shield(_sign_in(bot, sign_ins, state, code))
-    except SignInRefused as refusal:
-        return _page("Not signed in", f"{refusal} {AGAIN}", 400)
-    except (DatabricksError, SlackError) as error:
-        log.warning("sign_in_failed", error=type(error).__name__)
-        service = "Slack" if isinstance(error, SlackError) else "Databricks"
-        return _page("Not signed in", f"{service} did not confirm the sign-in. {AGAIN}", 502)
-    return _page(
-        "You are signed in",
-        f"Your questions run as {account}. {next_step}You can close this tab and go back to Slack.",
-    )
+@dataclass(frozen=True)
+class Callback:
+    database: Database
+    sign_ins: SignIns
+    wait: SignInWait
+    messenger: Messenger
+    outbox: Outbox
+    home_tab: HomeTab
+    tasks: Tasks
+    timers: Timers
+    _using_link: Locks = field(default_factory=Locks)
 
+    async def page(self, request: web.Request) -> web.Response:
+        state, code = request.query.get("state", ""), request.query.get("code", "")
+        try:
+            if not code:
+                # The error's own words are not shown: anyone can put words into this address.
+                hint = " If you did not decline, the OAuth app may lack a scope: tell whoever runs the bot."
+                is_denied = request.query.get("error") == "access_denied"
+                raise SignInRefused(f"Databricks did not complete the sign-in.{hint if is_denied else ''}")
+            account, resumed = await asyncio.shield(self._sign_in(state, code))
+        except SignInRefused as refusal:
+            return _page("Not signed in", f"{refusal} {AGAIN}", 400)
+        except (DatabricksError, SlackError) as error:
+            log.warning("sign_in_failed", error=type(error).__name__)
+            service = "Slack" if isinstance(error, SlackError) else "Databricks"
+            return _page("Not signed in", f"{service} did not confirm the sign-in. {AGAIN}", 502)
+        fate = await self._fate(resumed[-1]) if resumed else ""
+        words = f"Your questions run as {account}. {fate}You can close this tab and go back to Slack."
+        return _page("You are signed in", words)
 
-async def _sign_in(bot: Bot, sign_ins: SignIns, state: str, code: str) -> tuple[str, str]:
-    """Give the account's name, and what has become of the question that waited for it."""
-    waiting: list[Run] = []
+    async def _sign_in(self, state: str, code: str) -> tuple[str, list[Run]]:
+        """Give the account's name, and the questions that the sign-in has started."""
+        async with self._using_link(state):
+            if signin := await self.sign_ins.completed(state):  # The page was reloaded.
+                return signin.account_name, []
+            user, account, resumed = await self.sign_ins.complete(state, code, self.wait.resume)
+        self.tasks.spawn(self._confirm(user, account))
+        self.tasks.spawn(self.home_tab.publish(user))
+        return account, resumed
 
-    def resume(connection: Connection, user: str) -> None:
-        waiting[:] = again.awaiting_sign_in(connection, bot, user)
-        bot.engine.add_job(connection, "after_sign_in", uuid.uuid4(), user)
+    async def _confirm(self, user: str, account: str) -> None:
+        await self.outbox.say(
+            await self.messenger.dm(user), notice(f"You are signed in to Databricks as {account}.")
+        )
 
-    async with _using_link(state):
-        if signin := await sign_ins.completed(state):  # The page was reloaded.
-            return signin.account_name, ""
-        user, account = await sign_ins.complete(state, code, resume)
-    bot.engine.wake(JOBS)
-    bot.tasks.spawn(placement.send_dm(bot, user, notice(f"You are signed in to Databricks as {account}.")))
-    bot.tasks.spawn(home.publish(bot, user))
-    return account, await _fate(bot, waiting[0]) if waiting else ""
-
-
-async def _fate(bot: Bot, waited: Run) -> str:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(bot.settings.timers.optional_look_up):
-            while not (run := await bot.database.read(runs.by_source, f"{waited.id}:signed-in")):
-                await asyncio.sleep(bot.settings.timers.row_poll)
-            run = await bot.admitted(run.id)
-            if isinstance(run.outcome, Failure):
-                return f"Your question was not answered: {run.outcome.message} "
-            if run.place:
-                return "Your question is running now. "
-    return "Your question is in the queue. "
+    async def _fate(self, run: Run) -> str:
+        seconds = self.timers.optional_look_up
+        run = await find.wait_for(
+            self.database, run.id, lambda run: not isinstance(run, Queued), seconds=seconds
+        )
+        if isinstance(run.outcome, Failure):
+            return f"Your question was not answered: {run.outcome.message} "
+        return (
+            "Your question is in the queue. " if isinstance(run, Queued) else "Your question is running now. "
+        )
 
 
 def _page(title: str, text: str, status: int = 200) -> web.Response:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from bot.model import Citation, Query, Report, Table
 from bot.render import tables
 from bot.render.blocks import (
-    Action,
     Block,
     actions,
     button,
@@ -26,6 +25,8 @@ from bot.render.limits import SECTION_CHARS, VIEW_BLOCKS, VIEW_BYTES, clip, piec
 from bot.render.links import link
 from bot.render.rich import rich_text
 
+TURN_PAGE = "sources_page"  # Its value is "<run>:<page>".
+DOWNLOAD = "download"  # Its value is "<run>:<index in report.queries>".
 FIRST_ROWS, FIRST_WIDE_ROWS = 5, 3
 DIALOG_CHARS = 72  # About what a line of code holds in a dialog.
 ROWS_WEIGHT = 1_500
@@ -61,7 +62,7 @@ def sources(
     if len(pages) > 1:
         ways = {"Previous": page - 1, "Next": page + 1}
         buttons = [
-            button(label, f"{Action.SOURCES_PAGE}:{label.lower()}", f"{run_id}:{target}")
+            button(label, f"{TURN_PAGE}:{label.lower()}", f"{run_id}:{target}")
             for label, target in ways.items()
             if 0 <= target < len(pages)
         ]
@@ -120,7 +121,7 @@ def _query(query: Query, labels: str, table: Table | None, value: str, host: str
         if query.succeeded
         else "The query failed"
     )
-    download = button("Download", Action.DOWNLOAD, value) if table else None
+    download = button("Download", DOWNLOAD, value) if table else None
     facts = [Span(count if labels else f"Not cited · {count}")]
     if query.url:
         facts += [Span(" · "), *link("Open in Databricks", query.url, host)]

@@ -1,6 +1,5 @@
 import pytest
 
-from bot.features.asking import commands as words
 from bot.inbox import privacy
 from bot.inbox.options import Options, parse
 from bot.inbox.payloads import Refused
@@ -134,17 +133,3 @@ def test_words_that_only_look_like_options_stay(typed):
 def test_mistakes_name_their_cause(typed, cause):
     with pytest.raises(Refused, match=cause):
         parse(typed, AGENTS)
-
-
-@pytest.mark.parametrize(
-    "typed", ["help", "Help!", " AGENTS ", "use Sales", "log in", "channel open", "Stop"]
-)
-def test_commands(typed):
-    assert words.find(typed)
-
-
-@pytest.mark.parametrize(
-    "typed", ["help me find churn", "use of coupons by region?", "agents by team", "open tickets"]
-)
-def test_questions_that_begin_like_commands(typed):
-    assert words.find(typed) is None

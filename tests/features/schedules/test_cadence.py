@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.features.schedules import views as schedules
-from bot.features.schedules.cadence import Cadence, Days, known_zone, local
+from bot.features.schedules.cadence import Cadence, Days
+from bot.zones import known_zone, local
 
 DAILY = Days("day")
 

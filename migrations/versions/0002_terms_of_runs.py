@@ -1,4 +1,4 @@
-"""Record the terms that each run was asked under, and the decision on each approval."""
+"""Record the terms that each run was asked under, and index the reasons for votes up too."""
 
 import json
 
@@ -14,14 +14,12 @@ SHARED_ACCESS = "the bot’s shared access"
 
 def upgrade() -> None:
     op.add_column("gb_runs", sa.Column("terms", sa.Text()))
-    op.add_column("gb_runs", sa.Column("approved", sa.Boolean()))
     op.drop_index("gb_votes_at_ix", "gb_votes")
     op.create_index(
         "gb_votes_at_ix", "gb_votes", ["at"], sqlite_where=HAS_FEEDBACK, postgresql_where=HAS_FEEDBACK
     )
     connection = op.get_bind()
     _record_identities(connection)
-    _record_decisions(connection)
     _restore_private_threads(connection)
 
 
@@ -38,22 +36,6 @@ def _record_identities(connection: sa.Connection) -> None:
             "as_person": '{"personal":true}',
         },
     )
-
-
-def _record_decisions(connection: sa.Connection) -> None:
-    """An approval was decided by a later run, or was rejected when its conversation moved on."""
-    record = sa.text("UPDATE gb_runs SET approved = :approved WHERE id = :id")
-    pauses = sa.text(
-        "SELECT paused.id, decision.request, talk.paused_run FROM gb_runs AS paused "
-        "LEFT JOIN gb_runs AS decision ON decision.source = CAST(paused.id AS TEXT) || '\\:decision' "
-        "AND decision.access IS NOT NULL "
-        "LEFT JOIN gb_conversations AS talk ON talk.id = paused.conversation WHERE paused.cause = 'approval'"
-    )
-    for run_id, request, paused_run in connection.execute(pauses).all():
-        if request or paused_run != run_id:
-            connection.execute(
-                record, {"id": run_id, "approved": bool(request) and json.loads(request)["approved"]}
-            )
 
 
 def _restore_private_threads(connection: sa.Connection) -> None:

@@ -1,0 +1,85 @@
+"""Sending a reader the workbook, or one query's CSV. Their DM is safe whoever joins the channel later."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+
+from bot.model import File, Place, Report, Run
+from bot.outbox.outbox import Outbox
+from bot.render.blocks import notice
+from bot.render.home import permalink
+from bot.runs import find
+from bot.runs.messenger import Messenger
+from bot.runs.result_files import ResultFiles
+from bot.runs.state import Done
+from bot.slack.client import Slack
+from bot.slack.errors import PlaceGone, SlackError
+from bot.store import audit, evidence
+from bot.store.database import Database
+from bot.timers import Timers
+
+NO_DM = "I could not send the export: Slack does not let me write to your DM. Tell a workspace admin."
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Exporter:
+    database: Database
+    files: ResultFiles
+    outbox: Outbox
+    messenger: Messenger
+    slack: Slack
+    timers: Timers
+
+    async def export(self, run_id: int, user: str, index: int | None, key: str) -> None:
+        run = await self.database.read(find.by_id, run_id)
+        if not (run and run.place and isinstance(report := run.outcome, Report)):
+            return
+        thread = run.place
+        try:
+            file, problem = await self._make(run, thread, report, index), "that query has no rows stored"
+        except Exception:
+            log.exception("export_failed", run=run.id)
+            file, problem = None, f"something went wrong while making it (run {run.id}). Try again"
+
+        async def send(place: Place) -> None:
+            if file and await self.outbox.attach(run_id, f"export:{key}", place, [file]):
+                await self.database.write(
+                    audit.record, "export", user, thread.channel, run_id, file=file.name
+                )
+            else:
+                message = notice(
+                    f"I could not send the export: {'Slack refused the file' if file else problem}."
+                )
+                await self.outbox.post(run_id, f"export-failed:{key}", place, message)
+
+        if run.private:
+            with suppress(PlaceGone):
+                await send(thread)
+                return
+        try:
+            await send(await self.messenger.dm(user))
+        except SlackError:
+            await self.outbox.whisper(thread, user, notice(NO_DM), has_replies=True)
+
+    async def _make(self, run: Run, thread: Place, report: Report, index: int | None) -> File | None:
+        queries = report.queries if index is None else report.queries[index : index + 1]
+        await self._wait_for_rows(run, {query.id for query in queries if query.succeeded})
+        if index is not None:
+            return await self.files.csv(run.id, report, index)
+        return await self.files.workbook(
+            run.id, run.question or "", report, permalink(self.slack.me.url, thread)
+        )
+
+    async def _wait_for_rows(self, run: Run | None, wanted: set[str]) -> None:
+        """Wait until the run has stored these results, or is over. An export uses nobody's token."""
+        while (
+            run
+            and not isinstance(run, Done)
+            and wanted - await self.database.read(evidence.stored_queries, run.id)
+        ):
+            await asyncio.sleep(self.timers.tick / 4)
+            run = await self.database.read(find.by_id, run.id)

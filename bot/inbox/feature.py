@@ -1,0 +1,64 @@
+"""All that a feature can add to the bot."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from bot.inbox.payloads import Click, Json, Submission
+from bot.inbox.replies import Reply
+from bot.model import Frame, Request, Run
+from bot.render.blocks import Block, Message
+from bot.render.home import Home
+from bot.runs.kinds import Kind, Wait
+from bot.runs.workflows import Job
+from bot.store.threads import Thread
+
+
+@dataclass(frozen=True, slots=True)
+class Speaker:
+    """Someone who has typed a command."""
+
+    user: str
+    channel: str
+    command: str  # How they address the bot, such as "/genie".
+
+
+Command = Callable[[Speaker], Awaitable[Message]]
+Listener = Callable[[Json], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Slack gets its ack when a listener returns, so a listener stores, and leaves slow work for later."""
+
+    # Events by their type. The listener gets the whole envelope. Several features may listen to one type.
+    events: Mapping[str, Listener] = field(default_factory=dict)
+    # Buttons by their action id, up to any colon. What the listener returns is told to the clicker.
+    clicks: Mapping[str, Callable[[Click], Awaitable[Reply]]] = field(default_factory=dict)
+    # Dialogs by their callback id. What the listener returns goes in the ack.
+    dialogs: Mapping[str, Callable[[Submission], Awaitable[Json | None]]] = field(default_factory=dict)
+    shortcuts: Mapping[str, Listener] = field(default_factory=dict)
+    slash_command: Listener | None = None
+    web_routes: Sequence[web.RouteDef] = ()
+
+    # Given the words of a whole message, and whether it is in a thread of the bot's, gives their command.
+    find_command: Callable[[list[str], bool], Command | None] | None = None
+    # Acts on a reply from someone who has asked in its thread, and says whether it did.
+    on_reply: Callable[[Request, Thread], Awaitable[bool]] | None = None
+    # A reply of just this word presses the button of that name, if the thread's last answer passes the test.
+    reply_words: Mapping[str, Callable[[Run], bool]] = field(default_factory=dict)
+
+    # Adds buttons or notes to a report.
+    frame: Callable[[Run, Frame], Frame] | None = None
+    home_section: Callable[[Home], Awaitable[list[Block]]] | None = None
+    # Lines of mrkdwn, in which `{command}` is how the reader addresses the bot.
+    help: Sequence[str] = ()
+    admin_help: Sequence[str] = ()
+
+    kinds: Sequence[Kind] = ()
+    waits: Sequence[Wait] = ()
+    # Work that survives a crash, queued with `Workflows.add_job`. The names are stored, so they must stay.
+    jobs: Mapping[str, Job] = field(default_factory=dict)
+    # Called about once a minute, on one replica.
+    on_tick: Callable[[], Awaitable[None]] | None = None

@@ -1,0 +1,65 @@
+"""Publishing a person's Home tab from the features' sections."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import structlog
+
+from bot.access import rules
+from bot.access.controls import Controls
+from bot.access.rules import Access
+from bot.inbox.feature import Feature
+from bot.inbox.replies import or_reason
+from bot.locks import Locks
+from bot.render.blocks import Block, Message, header, mrkdwn, plain, section
+from bot.render.home import DIVIDER, Home
+from bot.slack.client import Slack
+from bot.slack.directory import Directory
+from bot.slack.errors import SlackError
+from bot.zones import known_zone
+
+ABOUT = (
+    "I put your questions to your company’s Databricks agents, and show the SQL and rows behind each figure."
+)
+HOW = (
+    "• Send me a direct message, or mention me in a channel.\n"
+    "• Reply in the thread to follow up. A new thread starts a new conversation.\n"
+    "• Send me `help` for everything else."
+)
+NOT_ALLOWED = "You are not among the people who may ask me. Ask a workspace admin for access."
+OPENING = (header("Ask about your company’s data"), section(plain(ABOUT)))
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class HomeTab:
+    features: Sequence[Feature]
+    slack: Slack
+    directory: Directory
+    access: Access
+    controls: Controls
+    _publishing: Locks = field(default_factory=Locks)
+
+    async def publish(self, user: str, pages: Mapping[str, int] | None = None) -> None:
+        async with self._publishing(user):  # One at a time, so that an older picture never lands last.
+            drawn = await or_reason(self._draw(user, pages or {}))
+            blocks = [*OPENING, *drawn.blocks] if isinstance(drawn, Message) else drawn
+            try:
+                await self.slack.ask("views.publish", user_id=user, view={"type": "home", "blocks": blocks})
+            except SlackError as error:
+                log.warning("home_not_published", error=error.code)
+
+    async def _draw(self, user: str, pages: Mapping[str, int]) -> list[Block]:
+        agents, is_admin, is_member = await asyncio.gather(
+            self.access.agents_anywhere(user), self.access.is_admin(user), self.access.is_member(user)
+        )
+        zone = known_zone((await self.directory.person(user)).tz)
+        home = Home(user, zone, self.slack.me.url, agents, is_admin, pages)
+        sections = await asyncio.gather(
+            *(each.home_section(home) for each in self.features if each.home_section)
+        )
+        paused = [section(plain(rules.PAUSED.message)), DIVIDER] if self.controls.paused and is_member else []
+        how = mrkdwn(HOW) if agents else plain(NOT_ALLOWED if is_member else rules.NOT_A_MEMBER.message)
+        return [*paused, *OPENING, section(how), *(block for blocks in sections for block in blocks)]

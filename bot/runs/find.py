@@ -1,0 +1,128 @@
+"""Reading runs."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from bot.model import Request, Run, Stopped
+from bot.runs.state import Answered, Asking, Delivered, Done, Opened, Queued, Stopping, from_row, is_in
+from bot.store.database import Database
+from bot.store.lifetimes import DAY
+from bot.store.runs import c, table
+
+# A refusal has no thread, and holds nothing up while it is being told.
+UNDELIVERED = sa.or_(is_in(Queued, Opened, Asking, Stopping), is_in(Answered) & c.place.is_not(None))
+UNFINISHED = is_in(Queued, Opened, Asking, Stopping, Answered, Delivered)
+MAX_EARLIER = 30  # How far back in a thread anything looks.
+
+_BY_ID = sa.select(table).where(c.id == sa.bindparam("run"))
+_REQUEST = sa.select(c.request).where(c.id == sa.bindparam("run"))
+_LOAD = sa.select(
+    sa.func.count(),
+    sa.func.count().filter(c.user == sa.bindparam("user")),
+    sa.select(sa.func.count())
+    .where(c.user == sa.bindparam("user"), c.created_at > sa.bindparam("since"), c.counted)
+    .correlate(None)
+    .scalar_subquery(),
+).where(UNDELIVERED)
+_AHEAD = sa.select(
+    sa.func.count(c.root.distinct()), sa.func.count().filter(c.root == sa.bindparam("root"))
+).where(UNDELIVERED, c.id < sa.bindparam("run"))
+
+
+class Load(NamedTuple):
+    """Undelivered runs, and the person's questions of the last 24 hours."""
+
+    total: int
+    of_user: int
+    today: int
+
+
+class Ahead(NamedTuple):
+    """What came before a run and is not yet delivered."""
+
+    threads: int
+    in_its_thread: int
+
+
+def by_id(connection: sa.Connection, run_id: int) -> Run | None:
+    row = connection.execute(_BY_ID, {"run": run_id}).mappings().first()
+    return from_row(row) if row else None
+
+
+def by_source(connection: sa.Connection, source: str) -> Run | None:
+    return next(iter(where(connection, c.source == source)), None)
+
+
+def where(
+    connection: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int | None = None
+) -> list[Run]:
+    """Find runs, newest first."""
+    query = sa.select(table).where(*conditions).order_by(c.id.desc()).limit(limit)
+    return [from_row(row) for row in connection.execute(query).mappings()]
+
+
+def of_root(connection: sa.Connection, root: str) -> list[Run]:
+    return where(connection, c.root == root, limit=MAX_EARLIER)
+
+
+def undelivered_of_root(connection: sa.Connection, root: str) -> list[Run]:
+    return where(connection, c.root == root, UNDELIVERED)
+
+
+def reports_of(connection: sa.Connection, user: str, *, since: float, limit: int) -> list[Run]:
+    """Find a person's latest reports, newest first."""
+    query = sa.select(table).where(c.user == user, c.created_at > since, c.report_ts.is_not(None))
+    rows = connection.execute(query.order_by(c.created_at.desc()).limit(limit))
+    return [from_row(row) for row in rows.mappings()]
+
+
+def is_asked_privately(connection: sa.Connection, run_id: int) -> bool:
+    request: Request | None = connection.scalar(_REQUEST, {"run": run_id})
+    return bool(request and request.private)
+
+
+def load(connection: sa.Connection, user: str) -> Load:
+    return Load(*connection.execute(_LOAD, {"user": user, "since": time.time() - DAY}).one())
+
+
+def ahead_of(connection: sa.Connection, run: Run) -> Ahead:
+    return Ahead(*connection.execute(_AHEAD, {"run": run.id, "root": run.root}).one())
+
+
+def count_waiting(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(sa.func.count()).where(is_in(Queued, Opened))) or 0
+
+
+def stopping(connection: sa.Connection) -> dict[int, Stopped]:
+    return dict(connection.execute(sa.select(c.id, c.outcome).where(is_in(Stopping))).all())
+
+
+def workflows(connection: sa.Connection) -> dict[int, str]:
+    """Give the workflow of each unfinished run."""
+    return dict(connection.execute(sa.select(c.id, c.workflow).where(UNFINISHED)).all())
+
+
+def expired(connection: sa.Connection, before: float, limit: int) -> list[int]:
+    # Written as "not unfinished", so that the search goes by age and not through every finished run.
+    return list(connection.scalars(sa.select(c.id).where(c.created_at < before, ~UNFINISHED).limit(limit)))
+
+
+def is_delivered(run: Run) -> bool:
+    return isinstance(run, Delivered | Done)
+
+
+async def wait_for(
+    database: Database, run_id: int, is_ready: Callable[[Run], object], *, seconds: float = float("inf")
+) -> Run:
+    """Wait for a change to a run, which another replica may make. After `seconds`, give it as it stands."""
+    pause, give_up_at = 0.01, time.monotonic() + seconds
+    while run := await database.read(by_id, run_id):
+        if is_ready(run) or time.monotonic() > give_up_at:
+            return run
+        await asyncio.sleep(pause)
+        pause = min(pause * 1.5, 1, seconds / 10)
+    raise LookupError(f"run {run_id} is gone")

@@ -1,0 +1,117 @@
+"""What a feature can add to the life cycle: a kind of run, and something to wait for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from sqlalchemy import Connection
+
+from bot.model import Decision, Failure, Frame, Outcome, Request, Run
+from bot.render.blocks import Message
+from bot.runs.state import Answered, Asking, Done, Opened, Opening, Queued, Stopping
+
+
+@dataclass(frozen=True, slots=True)
+class NewRun:
+    source: str
+    request: Request
+    kind: str = "question"
+    details: dict[str, Any] = field(default_factory=dict)
+    limited: bool = True  # It counts toward its asker's limits, and is refused past them.
+    continues: Run | None = None  # A run whose question the agent has already, and must not get again.
+
+
+class Kind(ABC):
+    """A kind of run. Its methods are called in this order, and any of them again after a crash."""
+
+    name: ClassVar[str]  # Stored with each run, so it must not change.
+    label: ClassVar[str] = ""  # What to call its question, if nobody has just asked it.
+    is_attended: ClassVar[bool] = True  # Its asker is at the screen.
+    shows_progress: ClassVar[bool] = True
+    waits_its_turn: ClassVar[bool] = True  # It needs a slot, and the thread's earlier runs to be delivered.
+
+    @abstractmethod
+    async def open(self, run: Queued) -> Opening | Outcome:
+        """Check the asker and choose the thread, or say why the run ends here."""
+
+    @abstractmethod
+    async def answer(self, run: Opened | Asking | Stopping) -> Answered | Outcome:
+        """Get the outcome, now that it is the run's turn. A kind that stores it itself returns the run."""
+
+    async def before_delivery(self, run: Answered) -> Failure | None:
+        """Give a reason, if the outcome must be withheld after all."""
+        return None
+
+    def frame(self, run: Run, frame: Frame) -> Frame:
+        """Change what stands around the report."""
+        return frame
+
+    @abstractmethod
+    async def reason_for_privacy(self, run: Run, channel: str) -> str | None:
+        """Say why the run's data may not appear in a channel now. This is asked before each message."""
+
+    def reason_not_to_divert(self, reason: str) -> Failure | None:
+        """Give a failure if what may not appear in its channel should not go to the asker's DM either."""
+        return None
+
+    @abstractmethod
+    async def tell_asker(self, run: Run, message: Message) -> None:
+        """Tell the asker alone why a run that has no thread to say it in has failed."""
+
+    def finished(self, connection: Connection, run: Done) -> None:
+        """Record the run's end, in the transaction that ends it."""
+        return
+
+    def repeated(self, new: NewRun, *, is_retry: bool) -> NewRun:
+        """Adjust a run that repeats one of this kind: for Retry, or once a wait is over."""
+        return new
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """How a question joins its thread's conversation with the agent."""
+
+    conversation: str
+    actor: str
+    earlier: list[Run]  # The thread's other runs, newest first.
+    prompt: str | None = None  # None until it has been written.
+    decision: Decision | None = None
+    is_only_decision: bool = False  # The agent gets no text.
+    notes: tuple[str, ...] = ()
+
+
+class Wait(ABC):
+    """Something that a run can end by asking of its asker. Their reply starts a new run."""
+
+    name: ClassVar[str]  # Stored with each wait, so it must not change.
+
+    @abstractmethod
+    def is_needed_by(self, outcome: Outcome) -> bool: ...
+
+    @abstractmethod
+    async def ask_person(self, run: Answered) -> None:
+        """Deliver the outcome. It may raise as a report's delivery does."""
+
+    def dropped(self, connection: Connection, run_id: int) -> None:
+        """Record that the asker has called the run off instead of replying."""
+        return
+
+    async def before_turn(self, run: Run, turn: Turn) -> Turn | Failure:
+        """Adjust a later question of the thread to the waits that came before it."""
+        return turn
+
+
+@dataclass(frozen=True, slots=True)
+class Registry:
+    """All that the features have added. It is filled once, before anything runs."""
+
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    waits: dict[str, Wait] = field(default_factory=dict)
+    framers: list[Callable[[Run, Frame], Frame]] = field(default_factory=list)
+
+    def kind_of(self, run: Run) -> Kind:
+        return self.kinds[run.kind]
+
+    def wait_for(self, outcome: Outcome) -> Wait | None:
+        return next((wait for wait in self.waits.values() if wait.is_needed_by(outcome)), None)
