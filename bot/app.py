@@ -101,7 +101,9 @@ async def assemble(settings: Settings) -> Process:
     opener = Opener(database, directory, names, rights, placement, settings)
     progress = Progress(database, outbox, audience, stopper, registry, replica, live, tasks, settings)
     evidence, files = Evidence(database, agents, identities, timers), ResultFiles(database)
-    composer = Composer(database, ThreadContext(access, directory, names, timers), access, names, registry)
+    composer = Composer(
+        database, ThreadContext(database, access, directory, names, timers), access, names, registry
+    )
     asker = Asker(
         database,
         agents,

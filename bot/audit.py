@@ -10,9 +10,9 @@ from sqlalchemy import Connection, Engine
 
 from bot.errors import StartupError
 from bot.model import Column, Row, Table
-from bot.offline import lacks_file, location, peek, sqlite_file
+from bot.offline import lacks_file, location, sqlite_file, user_id, with_engine
 from bot.render.files import csv_file
-from bot.settings import Settings, values
+from bot.settings import Settings
 from bot.store import audit
 from bot.store.migrate import schema_state
 from bot.store.postgres import grants, layout
@@ -27,7 +27,7 @@ async def export(
     settings: Settings, out: BinaryIO, *, as_csv: bool, since: str | None, user: str | None
 ) -> None:
     start = 0 if since is None else _moment(since)
-    person = None if user is None else _user(user)
+    person = None if user is None else user_id(user, "--user")
     write = _write_csv if as_csv else _write_lines
     no_record = StartupError(
         f"There is no audit record in {location(settings)}. Run this in the bot's folder, with its settings."
@@ -42,7 +42,7 @@ async def export(
 
     if lacks_file(settings):
         raise no_record
-    await peek(settings, copy)
+    await with_engine(settings, copy)
 
 
 def _enter_postgres(connection: Connection) -> bool:
@@ -64,14 +64,6 @@ def _moment(typed: str) -> float:
     except ValueError:
         raise StartupError("--since takes a date such as 2027-01-31, or 2027-01-31T09:00+01:00.") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-def _user(typed: str) -> str:
-    try:
-        [user] = values.user_ids(typed)
-    except ValueError:
-        raise StartupError(f"--user takes one user id. {values.WHERE_IDS_ARE}.") from None
-    return user
 
 
 def _write_lines(entries: Iterator[Entry], out: BinaryIO) -> None:

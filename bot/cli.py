@@ -140,3 +140,17 @@ def audit(
     from bot.settings import load_storage
 
     asyncio.run(export(load_storage(), sys.stdout.buffer, as_csv=format == "csv", since=since, user=user))
+
+
+@app.command()
+def forget(
+    user: Annotated[str, typer.Argument(metavar="USER_ID", help="A Slack member id, such as U012AB3CD.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be erased.")] = False,
+) -> None:
+    """Erase a person: their questions, reports, rows, votes, schedules, sign-in and Genie conversations."""
+    from bot import logs
+    from bot.forget import forget
+    from bot.settings import load
+
+    logs.configure(settings := load())
+    raise typer.Exit(0 if asyncio.run(forget(settings, user, typer.echo, dry_run=dry_run)) else 1)

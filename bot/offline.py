@@ -1,4 +1,4 @@
-"""Read the bot's database from outside the bot, which may be running."""
+"""Reach the bot's database from outside the bot, which may be running."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from bot.access.lakebase import passwords
 from bot.databricks.client import Databricks
 from bot.errors import StartupError
-from bot.settings import Settings
+from bot.settings import Settings, values
 from bot.store.connections import open_engine
 
 T = TypeVar("T")
@@ -40,15 +40,15 @@ def location(settings: Settings) -> str:
     )
 
 
-async def peek(settings: Settings, read: Callable[[Engine], T]) -> T:
-    """Call `read` in a thread, since Lakebase's passwords come from this loop."""
+async def with_engine(settings: Settings, use: Callable[[Engine], T]) -> T:
+    """Call `use` in a thread, since Lakebase's passwords come from this loop."""
     databricks = Databricks(
         settings.databricks_host, settings.timers, workspace_id=settings.databricks_workspace_id
     )
     try:
         engine = open_engine(settings.database_url, await passwords(settings, databricks))
         try:
-            return await asyncio.to_thread(read, engine)
+            return await asyncio.to_thread(use, engine)
         finally:
             engine.dispose()
     except DBAPIError as error:
@@ -61,3 +61,11 @@ async def peek(settings: Settings, read: Callable[[Engine], T]) -> T:
         raise StartupError(f"{location(settings)} cannot be read: {reason}. Check {mend}.") from None
     finally:
         await databricks.close()
+
+
+def user_id(typed: str, argument: str) -> str:
+    try:
+        [user] = values.user_ids(typed)
+    except ValueError:
+        raise StartupError(f"{argument} takes one user id. {values.WHERE_IDS_ARE}.") from None
+    return user

@@ -7,7 +7,7 @@ from sqlalchemy import Engine
 
 from bot.doctor.findings import Findings
 from bot.errors import StartupError
-from bot.offline import lacks_file, location, peek, sqlite_file
+from bot.offline import lacks_file, location, sqlite_file, with_engine
 from bot.settings import Settings
 from bot.store.migrate import schema_state
 from bot.store.postgres import grants, layout
@@ -22,7 +22,7 @@ STATES = {
 
 async def check(findings: Findings, settings: Settings) -> None:
     try:
-        state = "empty" if lacks_file(settings) else await peek(settings, _inspect)
+        state = "empty" if lacks_file(settings) else await with_engine(settings, _inspect)
         if file := sqlite_file(settings):
             _require_writable(file)
     except StartupError as error:

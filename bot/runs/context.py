@@ -9,11 +9,13 @@ from bot.access.rules import Access
 from bot.model import MAX_PROMPT_BYTES, Report, Run
 from bot.render.blocks import shorten
 from bot.render.report import as_markdown
+from bot.runs import erasure
 from bot.slack.directory import Directory
 from bot.slack.errors import SlackError
 from bot.slack.names import Names
 from bot.slack.text import is_courtesy
 from bot.store.conversations import Conversation
+from bot.store.database import Database
 from bot.store.threads import Thread
 from bot.timers import Timers
 
@@ -31,6 +33,7 @@ UNREAD = "I could not read the earlier messages in the thread, so the agent saw 
 
 @dataclass(frozen=True)
 class ThreadContext:
+    database: Database
     access: Access
     directory: Directory
     names: Names
@@ -94,6 +97,9 @@ class ThreadContext:
         ]
         # The thread's first message is what the rest is about, so it is kept however long the thread.
         said = said[:1] + said[1:][-MAX_MESSAGES:]
+
+        if said:
+            await self.database.write(erasure.note_quoted, run.id, {message["user"] for message in said})
 
         async def entry(message: dict[str, Any]) -> tuple[float, str] | None:
             if not await self.access.may_ask(message["user"], run.origin, run.agent, present=True):

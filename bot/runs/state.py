@@ -22,7 +22,7 @@ from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
-from bot.model import Failure, Handle, Outcome, Place, Run, Stopped, Terms
+from bot.model import Failure, Handle, Outcome, Place, Request, Run, Stopped, Terms
 from bot.store.runs import c, table
 from bot.store.schema import upsert
 
@@ -244,6 +244,35 @@ def abandon(connection: sa.Connection, run: Run, reason: Failure) -> Done:
     return _move(
         connection, run, Done, outcome=run.outcome or reason, answered_at=run.answered_at or time.time()
     )
+
+
+# For erasing a person. These also serve a backup, so they name only columns that every release has.
+
+
+def drop_quotes(connection: sa.Connection, which: sa.ColumnElement[bool]) -> int:
+    return connection.execute(
+        sa.update(table).where(which, c.prompt != c.question).values(prompt=c.question)
+    ).rowcount
+
+
+def drop_stopper(connection: sa.Connection, user: str) -> int:
+    outcome, by = sa.cast(c.outcome, sa.Text), f'"by":"{user}"'
+    unnamed = (
+        sa.update(table).where(outcome.contains(by)).values(outcome=sa.func.replace(outcome, by, '"by":null'))
+    )
+    return connection.execute(unnamed).rowcount
+
+
+def leave_marker(connection: sa.Connection, run_id: int) -> None:
+    """Stand in for a run that was deleted unfinished, so that retention deletes whatever it still stores."""
+    blank = {"request": Request("", "", ""), "outcome": Stopped(), "created_at": 0, "answered_at": 0}
+    texts = dict.fromkeys(("key", "user", "root", "origin", "agent"), "")
+    connection.execute(
+        sa.insert(table), {"id": run_id, "source": f"erased:{run_id}", "state": "done"} | blank | texts
+    )
+
+
+# Reading a row
 
 
 def queue_of(run: Run) -> Queue:

@@ -9,11 +9,21 @@ from bot.model import Stopped
 from bot.runs import find, state
 from bot.runs.kinds import Registry
 from bot.runs.live import LiveRuns
-from bot.runs.state import Asking, Opened, Queue, Queued, Stopping
+from bot.runs.state import Answered, Asking, Opened, Queue, Queued, Stopping
 from bot.runs.workflows import Workflows
 from bot.store import waits
 from bot.store.database import Database, after_commit
 from bot.timers import Timers
+
+
+def mark_stopped(connection: Connection, run_id: int, by: str) -> Answered | Stopping | None:
+    """End a run that is still waiting, or mark one that is with its agent. None if it is too late."""
+    match run := state.lock(connection, run_id):
+        case Queued() | Opened():
+            return state.hand_over(connection, state.answer(connection, run, Stopped(by)), Queue.FINISH)
+        case Asking():
+            return state.stop(connection, run, by)
+    return run if isinstance(run, Stopping) else None
 
 
 @dataclass(frozen=True)
@@ -27,14 +37,11 @@ class Stopper:
 
     def stop(self, connection: Connection, run_id: int, by: str) -> bool:
         """Stop a run, or return False if it has its outcome already."""
-        match run := state.lock(connection, run_id):
-            case Queued() | Opened():
-                ended = state.answer(connection, run, Stopped(by))
-                self.workflows.enqueue(connection, state.hand_over(connection, ended, Queue.FINISH))
-            case Asking():
-                state.stop(connection, run, by)
-            case _:
-                return isinstance(run, Stopping)
+        run = mark_stopped(connection, run_id, by)
+        if run is None:
+            return False
+        if isinstance(run, Answered):
+            self.workflows.enqueue(connection, run)
         after_commit(connection, lambda: self._loop.call_soon_threadsafe(self._interrupt, run_id, by))
         return True
 

@@ -7,8 +7,24 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bot.store.lifetimes import DAY, expires
+from bot.store.lifetimes import DAY, erases, expires
 from bot.store.schema import Id, Json, metadata
+
+# The details that hold nobody's words. Any other is dropped when its person is erased.
+WORDLESS = {
+    "agent",
+    "approved",
+    "cause",
+    "change",
+    "erased",
+    "outcome",
+    "private",
+    "schedule",
+    "scope",
+    "setting",
+    "value",
+    "with_evidence",
+}
 
 table = sa.Table(
     "gb_audit",
@@ -45,3 +61,17 @@ def entries(connection: sa.Connection, *, since: float, user: str | None) -> Ite
     for row in connection.execute(query.order_by(table.c.id).execution_options(yield_per=1_000)).mappings():
         entry = {name: row[name] for name in ("action", "user", "channel", "run", "details")}
         yield {"time": datetime.fromtimestamp(row["at"], UTC).isoformat(timespec="seconds"), **entry}
+
+
+def _erase(connection: sa.Connection, user: str) -> int:
+    """Keep who did what and when. Drop the words of their entries, and of others' about their runs."""
+    theirs = sa.select(table.c.run).where(table.c.user == user, table.c.action == "ask").correlate(None)
+    entries = sa.select(table.c.id, table.c.details).where((table.c.user == user) | table.c.run.in_(theirs))
+    worded = [(id, details) for id, details in connection.execute(entries) if details.keys() - WORDLESS]
+    for id, details in worded:
+        kept = {name: value for name, value in details.items() if name in WORDLESS}
+        connection.execute(sa.update(table).where(table.c.id == id).values(details=kept | {"erased": True}))
+    return len(worded)
+
+
+erases(table, _erase)

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bot.store.lifetimes import DAY, expires
+from bot.store.lifetimes import DAY, deleting_mentions, erases, expires
 from bot.store.schema import Id, Json, add_if_new, metadata, put
 
 controls = sa.Table(
@@ -35,6 +35,9 @@ marks = sa.Table(
 
 for _table in (changes, marks):  # Slack can repeat an event for a day, so these last at least two.
     expires(_table.c.at, lambda settings, now: now - max(settings.retention_days, 2) * DAY)
+
+for _column in (controls.c.scope, changes.c.change, marks.c.name):
+    erases(_column.table, deleting_mentions(_column))
 
 _CHANGES_AFTER = sa.select(changes.c.id, changes.c.change).where(changes.c.id > sa.bindparam("after"))
 

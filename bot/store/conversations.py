@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot.model import AgentConfig, Handle
+from bot.store.lifetimes import erases
 from bot.store.schema import Json, add_if_new, metadata, put
 
 
@@ -14,6 +15,14 @@ class Conversation:
     id: str
     handle: Handle | None = None  # Its last turn.
     seen_ts: str | None = None  # The agent has been told of the thread up to here.
+
+
+@dataclass(frozen=True, slots=True)
+class Participation:
+    agent: str
+    address: AgentConfig | None
+    handle: Handle
+    has_others: bool  # Other people asked in the same conversation.
 
 
 table = sa.Table(
@@ -56,3 +65,25 @@ def address_of(connection: sa.Connection, conversation_id: str) -> AgentConfig |
     known = (participants.c.conversation == conversation_id, participants.c.address.is_not(None))
     found: AgentConfig | None = connection.scalar(sa.select(participants.c.address).where(*known).limit(1))
     return found
+
+
+def of_user(connection: sa.Connection, user: str) -> list[Participation]:
+    columns = (participants.c.agent, participants.c.address, table.c.handle, _has_others(user))
+    query = sa.select(*columns).join(table, table.c.id == participants.c.conversation)
+    rows = connection.execute(query.where(participants.c.user == user, table.c.handle.is_not(None)))
+    return [Participation(*row) for row in rows]
+
+
+def _has_others(user: str) -> sa.ColumnElement[bool]:
+    others = participants.alias()
+    return sa.exists().where(others.c.conversation == participants.c.conversation, others.c.user != user)
+
+
+def _erase(connection: sa.Connection, user: str) -> int:
+    if not sa.inspect(connection).has_table(participants.name):  # An older backup cannot say whose they are.
+        return 0
+    own = sa.select(participants.c.conversation).where(participants.c.user == user, ~_has_others(user))
+    return connection.execute(sa.delete(table).where(table.c.id.in_(own))).rowcount
+
+
+erases(table, _erase)

@@ -5,6 +5,7 @@ Two column names are enough for most tables. Rows with a `run_id` go when their 
 """
 
 from collections.abc import Callable, Collection
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -51,3 +52,30 @@ def delete_runs(connection: sa.Connection, run_ids: Collection[int]) -> dict[str
         name: connection.execute(sa.delete(sa.table(name)).where(sa.column(key).in_(run_ids))).rowcount
         for name, key in keys.items()
     }
+
+
+def erase(connection: sa.Connection, user: str) -> dict[str, int]:
+    """Erase a person whose runs have been deleted, and count the rows by table."""
+    tables = columns_of(connection)
+    erasers = {
+        name: table.info["erases"] for name, table in metadata.tables.items() if "erases" in table.info
+    }
+    # These go first, since they may look the person up in the other tables.
+    counts = {name: eraser(connection, user) for name, eraser in erasers.items() if name in tables}
+    for name in (name for name, columns in tables.items() if "user" in columns and name not in erasers):
+        counts[name] = connection.execute(sa.delete(sa.table(name)).where(sa.column("user") == user)).rowcount
+    return counts
+
+
+def deleting_mentions(column: sa.Column[Any]) -> Eraser:
+    """Make an eraser that deletes each row with the person's id anywhere in this column."""
+
+    def eraser(connection: sa.Connection, user: str) -> int:
+        return connection.execute(sa.delete(column.table).where(mentions(column, user))).rowcount
+
+    return eraser
+
+
+def mentions(column: sa.Column[Any], user: str) -> sa.ColumnElement[bool]:
+    """Match the whole id, since one id can begin another."""
+    return sa.cast(column, sa.Text).regexp_match(f"(^|[^A-Z0-9]){user}([^A-Z0-9]|$)")

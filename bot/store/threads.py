@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from bot.model import Place, is_dm
 from bot.store.controls import marks
+from bot.store.lifetimes import erases, mentions
 from bot.store.schema import Id, Json, add_if_new, metadata, put
 
 
@@ -120,3 +121,23 @@ def remove_asker(connection: sa.Connection, root: str, user: str) -> None:
     """Stop taking a person's replies as questions, unless that would undo their privacy."""
     removal = sa.delete(askers).where(_IS_ASKER, ~askers.c.private)
     connection.execute(removal, {"of_root": root, "of_user": user})
+
+
+def _erase(connection: sa.Connection, user: str) -> int:
+    """Delete the threads in a person's DM, and take them out of the others."""
+    theirs = sa.select(askers.c.root).where(askers.c.user == user)
+    dms = set(
+        connection.scalars(
+            sa.select(threads.c.channel).where(
+                threads.c.root.in_(theirs), threads.c.origin == threads.c.channel, threads.c.private
+            )
+        )
+    )
+    carried_on = connection.scalars(sa.select(askers.c.private_place).where(askers.c.user == user))
+    dms |= {place.channel for place in carried_on if place}
+    deleted = connection.execute(sa.delete(threads).where(threads.c.channel.in_(dms))).rowcount
+    spoken_in = sa.update(threads).where(mentions(threads.c.speakers, user)).values(speakers=("",))
+    return deleted + connection.execute(spoken_in).rowcount
+
+
+erases(threads, _erase)

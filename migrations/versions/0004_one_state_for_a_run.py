@@ -69,6 +69,12 @@ def _add_tables_and_columns() -> None:
         sa.Column("address", sa.Text()),
         sa.PrimaryKeyConstraint("conversation", "user", name="gb_participants_pk"),
     )
+    op.create_table(
+        "gb_quoted",
+        sa.Column("run_id", ID, autoincrement=False, nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "user", name="gb_quoted_pk"),
+    )
     for table, column in (("gb_waits", "user"), ("gb_waits", "root"), ("gb_participants", "user")):
         op.create_index(f"{table}_{column}_ix", table, [column])
 
@@ -106,7 +112,7 @@ def _state(connection: sa.Connection, run: sa.RowMapping) -> dict[str, Any]:
         place = connection.execute(sa.text(progress), {"id": run["id"]}).mappings().first() or request
         changes["opened_in"] = json.dumps({"channel": place["channel"], "thread_ts": place["thread_ts"]})
     is_unplaced_copy = json.loads(run["request"])["shares"] and not run["place"] and run["cause"] == "report"
-    stopped = json.dumps(STOPPED | {"by": run["stop_by"]})
+    stopped = json.dumps(STOPPED | {"by": run["stop_by"]}, separators=(",", ":"))
     if run["state"] == "done":
         return changes
     if run["report_ts"] is not None:

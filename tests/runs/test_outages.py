@@ -135,4 +135,4 @@ async def test_a_run_whose_workflow_died_is_queued_again(new_world):
     await stranded.shows(f"{stranded.word}part0")
     await behind.answered()
     await stranded.answered()
-    assert len(stranded.sends) == 1
+    assert len(stranded.asked) == 1

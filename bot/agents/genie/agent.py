@@ -97,6 +97,14 @@ class Genie(CoroutineAgent):
     async def chart(self, handle: Handle, chart_id: str, caller: Caller) -> bytes | None:
         return await _optional(charts.download(caller, self._space.attachment(handle, chart_id)))
 
+    async def delete_conversation(self, handle: Handle, caller: Caller) -> None:
+        async def delete() -> None:
+            async with caller.open("DELETE", self._space.conversation(handle)):
+                pass
+
+        with suppress(NotFound):  # It is gone already.
+            await retry(delete, Backoff(self.timers, self.timers.databricks_timeout))
+
     async def rate(self, handle: Handle, caller: Caller, *, positive: bool, comment: str) -> None:
         body = {"rating": "POSITIVE" if positive else "NEGATIVE"} | ({"comment": comment} if comment else {})
         request = partial(caller.post, f"{self._space.message(handle)}/feedback", body=body)

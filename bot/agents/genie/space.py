@@ -19,8 +19,11 @@ class Space:
     def path(self) -> str:
         return f"/api/2.0/genie/spaces/{segment(self.id)}"
 
+    def conversation(self, handle: Handle) -> str:
+        return f"{self.path}/conversations/{segment(handle.conversation)}"
+
     def messages(self, handle: Handle) -> str:
-        return f"{self.path}/conversations/{segment(handle.conversation)}/messages"
+        return f"{self.conversation(handle)}/messages"
 
     def message(self, handle: Handle) -> str:
         return f"{self.messages(handle)}/{segment(handle.turn)}"

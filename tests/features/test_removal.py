@@ -1,0 +1,47 @@
+"""A feature is one folder and one line."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from bot import app
+from tests.helpers.process import CHECKOUT
+from tests.helpers.questions import Secret
+from tests.helpers.steps import home
+
+
+@pytest.mark.parametrize(("feature", "button"), [("schedules", "Schedule"), ("sharing", "Share")])
+async def test_the_bot_works_without_a_features_folder_and_its_line(new_world, feature, button):
+    world, code = new_world, new_world.folder / "code"
+    for name in ("bot", "migrations"):
+        shutil.copytree(CHECKOUT / name, code / name)
+    shutil.copy(CHECKOUT / "manifest.yml", code)
+    shutil.rmtree(code / "bot" / "features" / feature)
+    wiring = code / "bot" / "app.py"
+    wiring.write_text(wiring.read_text().replace(f'    "{feature}",\n', ""))
+    await world.start_bot(PYTHONPATH=code)
+
+    person, first, second = world.person(), Secret(world), Secret(world)
+    report = await first.reaches(person, await person.dm(first.word))
+    assert {"Sources", "Export", "Share", "Schedule"} - set(report.buttons) == {button}
+    await second.reaches(person, await person.reply(report, second.word))
+    assert first.value in (await world.opens(person, report, "Sources")).text
+    assert ("Your schedules" in (await home(world, person, second.word)).text) == (feature != "schedules")
+    await person.dm("help")
+    assert ("Share" in (await world.told(person, "I answer questions")).text) == (feature != "sharing")
+    assert "is forgotten" in await world.bot.command("forget", person.id)
+
+
+def test_every_folder_is_in_the_list_of_features():
+    folders = Path(CHECKOUT, "bot", "features").glob("*/__init__.py")
+    assert sorted(app.FEATURES) == sorted(folder.parent.name for folder in folders)
+
+
+def test_the_life_cycle_names_no_schedule_and_no_sharing():
+    for path in Path(CHECKOUT, "bot", "runs").glob("*.py"):
+        if path.name != "workflows.py":  # DBOS calls its timer a schedule.
+            assert not re.search(
+                r"schedul(e\b|ed|es)(?<!reschedule)|sharing|shared cop", path.read_text(), re.I
+            ), path
