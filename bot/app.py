@@ -93,7 +93,7 @@ async def assemble(settings: Settings) -> Process:
 
     live: LiveRuns = {}
     workflows = Workflows(database, replica.id)
-    submitter = Submitter(database, workflows, registry, controls, settings)
+    submitter = Submitter(database, workflows, registry, controls, replica, settings)
     stopper = Stopper(database, workflows, registry, live, timers)
     audience = Audience(database, slack, registry)
     rights = Rights(access, slack, directory, outbox, timers)
@@ -163,7 +163,9 @@ async def assemble(settings: Settings) -> Process:
         registry.kinds.update({kind.name: kind for kind in feature.kinds})
         registry.waits.update({wait.name: wait for wait in feature.waits})
         registry.framers.extend([feature.frame] if feature.frame else [])
-    return Process(services, life_cycle, Upkeep(database, workflows, replica, outbox, tasks, settings), live)
+    return Process(
+        services, life_cycle, Upkeep(database, workflows, submitter, replica, outbox, tasks, settings), live
+    )
 
 
 async def _open_storage(settings: Settings, databricks: Databricks) -> tuple[Database, Replica]:

@@ -117,6 +117,7 @@ class Process:
         s.tasks.repeat(s.stopper.notice_other_replicas, timers.tick)
         s.tasks.repeat(s.question_steps.asker.save_sql, timers.tick)
         s.tasks.repeat(self._life_cycle.progress.renew_spinners, timers.sweep)
+        s.tasks.repeat(self._upkeep.open_overdue, timers.sweep)
         s.tasks.repeat(self._upkeep.requeue_stranded, timers.sweep)
         s.tasks.repeat(self._upkeep.clean_up, timers.clean_up)
         if s.sign_ins:

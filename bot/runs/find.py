@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from bot.model import Request, Run, Stopped
-from bot.runs.state import Answered, Asking, Delivered, Done, Opened, Queued, Stopping, from_row, is_in
+from bot.runs.state import Answered, Asking, Delivered, Done, Opened, Queue, Queued, Stopping, from_row, is_in
 from bot.store.database import Database
 from bot.store.lifetimes import DAY
 from bot.store.runs import c, table
@@ -23,6 +23,7 @@ _REQUEST = sa.select(c.request).where(c.id == sa.bindparam("run"))
 _LOAD = sa.select(
     sa.func.count(),
     sa.func.count().filter(c.user == sa.bindparam("user")),
+    sa.func.count().filter(c.root == sa.bindparam("root")),
     sa.select(sa.func.count())
     .where(c.user == sa.bindparam("user"), c.created_at > sa.bindparam("since"), c.counted)
     .correlate(None)
@@ -38,6 +39,7 @@ class Load(NamedTuple):
 
     total: int
     of_user: int
+    of_root: int
     today: int
 
 
@@ -85,12 +87,17 @@ def is_asked_privately(connection: sa.Connection, run_id: int) -> bool:
     return bool(request and request.private)
 
 
-def load(connection: sa.Connection, user: str) -> Load:
-    return Load(*connection.execute(_LOAD, {"user": user, "since": time.time() - DAY}).one())
+def load(connection: sa.Connection, user: str, root: str) -> Load:
+    return Load(*connection.execute(_LOAD, {"user": user, "root": root, "since": time.time() - DAY}).one())
 
 
 def ahead_of(connection: sa.Connection, run: Run) -> Ahead:
     return Ahead(*connection.execute(_AHEAD, {"run": run.id, "root": run.root}).one())
+
+
+def unopened_in_answer_queue(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Run]:
+    """List them oldest first."""
+    return where(connection, condition, is_in(Queued), c.workflow.startswith(Queue.ANSWER))[::-1]
 
 
 def count_waiting(connection: sa.Connection) -> int:

@@ -35,6 +35,10 @@ class Kind(ABC):
     async def open(self, run: Queued) -> Opening | Outcome:
         """Check the asker and choose the thread, or say why the run ends here."""
 
+    async def review(self, run: Opened) -> Opened | Outcome:
+        """Take in what has changed while the run waited for its turn."""
+        return run
+
     @abstractmethod
     async def answer(self, run: Opened | Asking | Stopping) -> Answered | Outcome:
         """Get the outcome, now that it is the run's turn. A kind that stores it itself returns the run."""

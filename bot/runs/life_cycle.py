@@ -1,14 +1,16 @@
 """What a run's workflows do. Each takes the run from the state in its row, until it hands the run over.
 
-    queue    takes a run from    to                     and then
-    open     Queued              Opened                 posts its progress message
-    answer   Opened              Delivered              frees its thread and its slot
+    queue    takes a run from    to           and
+    open     Queued              Opened       shows that it waits
+    answer   Queued or Opened    Delivered    then frees its thread and its slot
     finish   Delivered           Done
 
+A run goes by `open` only if it has to wait for its turn.
 A run that ends early, as when it is refused, goes straight to `finish`, which delivers it.
 """
 
 import asyncio
+import time
 from collections.abc import Awaitable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -73,27 +75,33 @@ class LifeCycle:
         structlog.contextvars.bind_contextvars(run=run_id)
         await self.replica.hold()
         run = await self.database.read(find.by_id, run_id)
-        if run and run.workflow == workflow and run.kind not in self.registry.kinds:
-            run = await self.database.write(state.abandon, run, INTERNAL)  # Its feature has been removed.
         if run and run.workflow == workflow:
-            is_first = self.workflows.is_first_start(run)
-            keeps_crashing = run.attempts >= MAX_ATTEMPTS
             with suppress(Overtaken):
-                async with nullcontext() if is_first else self.trials.of(run):
-                    while run.workflow == workflow and not isinstance(run, Done):
-                        run = await (self._cut_short(run) if keeps_crashing else self._next(run))
-                        keeps_crashing = False
+                run = await self._take_share(run)
         if run and workflow.startswith(Queue.OPEN) and not find.is_delivered(run):
             await self.progress.post(run)
+
+    async def _take_share(self, run: Run) -> Run:
+        """Do all that is this workflow's to do."""
+        if run.kind not in self.registry.kinds:  # Its feature has been removed.
+            return await self.database.write(state.abandon, run, INTERNAL)
+        workflow, is_first = run.workflow, self.workflows.is_first_start(run)
+        async with nullcontext() if is_first else self.trials.of(run):
+            if run.attempts >= MAX_ATTEMPTS:
+                run = await self._cut_short(run)
+            elif isinstance(run, Opened | Asking | Stopping) and queue_of(run) is Queue.ANSWER:
+                if not is_first and time.time() - run.created_at > self.settings.timers.tick:
+                    self.progress.post(run)  # A crash may have come before it was posted.
+                run = await self._review(run) if isinstance(run, Opened) else run
+            while run.workflow == workflow and not isinstance(run, Done):
+                run = await self._next(run)
+        return run
 
     async def _next(self, run: Run) -> Run:
         kind = self.registry.kind_of(run)
         match run:
             case Queued():
-                opening = await _or_internal(kind.open(run))
-                if isinstance(opening, Opening):
-                    return await self.database.write(self._open, run, opening)
-                return await self._conclude(run, opening)
+                return await self._open(run)
             case Opened() if queue_of(run) is Queue.OPEN and kind.waits_its_turn:  # It was queued again.
                 return await self.database.write(self._queue_for_answer, run)
             case Opened() | Asking() | Stopping():
@@ -107,6 +115,20 @@ class LifeCycle:
                 assert isinstance(run, Delivered)
                 return await self.finisher.finish(run)
 
+    async def _open(self, run: Queued) -> Run:
+        kind = self.registry.kind_of(run)
+        if not isinstance(opening := await _or_internal(kind.open(run)), Opening):
+            return await self._conclude(run, opening)
+        if queue_of(run) is Queue.OPEN and kind.waits_its_turn:
+            return await self.database.write(lambda c: self._queue_for_answer(c, state.open(c, run, opening)))
+        opened = await self.database.write(state.open, run, opening)
+        self.progress.post(opened)
+        return await self._review(opened) if opened.edited_text or opened.request != run.request else opened
+
+    async def _review(self, run: Opened) -> Opened | Answered:
+        reviewed = await _or_internal(self.registry.kind_of(run).review(run))
+        return reviewed if isinstance(reviewed, Opened) else await self._conclude(run, reviewed)
+
     async def _cut_short(self, run: Run) -> Run:
         """Skip the work that was under way each time that the process died."""
         log.error("run_keeps_crashing", attempts=run.attempts)
@@ -116,13 +138,6 @@ class LifeCycle:
             return await self.database.write(withhold, run, KEEPS_CRASHING)
         assert isinstance(run, Unanswered)
         return await self._conclude(run, KEEPS_CRASHING)
-
-    def _open(self, connection: Connection, run: Queued, opening: Opening) -> Opened:
-        if not self.registry.kind_of(run).waits_its_turn:
-            return state.open(connection, run, opening)
-        opened = state.open(connection, run, opening, then=Queue.ANSWER)
-        self.workflows.enqueue(connection, opened)
-        return opened
 
     def _queue_for_answer(self, connection: Connection, run: Opened) -> Opened:
         handed = state.hand_over(connection, run, Queue.ANSWER)

@@ -3,6 +3,7 @@
 The report never waits for any of this.
 """
 
+import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -43,12 +44,19 @@ class Progress:
     tasks: Tasks
     settings: Settings
     _checking: Locks = field(default_factory=Locks)
+    _posting: dict[int, asyncio.Task[None]] = field(default_factory=dict)
 
-    async def post(self, run: Run) -> None:
-        """Post the message, unless it is there already or the run has ended."""
+    def post(self, run: Run) -> asyncio.Task[None]:
+        """Begin to post the message, unless it is there already or the run has ended."""
+        task = self._posting[run.id] = self.tasks.spawn(self._post(run), run=run.id)
+        task.add_done_callback(lambda _: self._posting.pop(run.id, None))
+        return task
+
+    async def _post(self, run: Run) -> None:
         if run.opened_in is None or not self.registry.kind_of(run).shows_progress:
             return
-        title = await self._reason_to_wait(run) if isinstance(run, Opened) else None
+        waits = isinstance(run, Opened) and run.id not in self.live
+        title = await self._reason_to_wait(run) if waits else None
         try:
             await self.outbox.progress.open(run.id, run.opened_in, partial(self._draw_first, run, title))
         except PlaceGone as error:
@@ -90,6 +98,8 @@ class Progress:
                 refused=refused,
             )
 
+        if posting := self._posting.get(run.id):
+            await posting
         with suppress(SlackError):
             await self.outbox.progress.settle(run.id, draw)
 
@@ -105,7 +115,7 @@ class Progress:
         for place in places - taken:
             await self.outbox.status(place, "suspended" if isinstance(run.outcome, Approval) else "active")
 
-    async def _reason_to_wait(self, run: Opened) -> str | None:
+    async def _reason_to_wait(self, run: Run) -> str | None:
         ahead = await self.database.read(find.ahead_of, run)
         if ahead.in_its_thread:
             return BEHIND_ANOTHER

@@ -41,12 +41,10 @@ class QuestionKind(Kind):
     async def open(self, run: Queued) -> Opening | Outcome:
         return await self.steps.opener.open(run, is_attended=self.is_attended)
 
-    async def answer(self, run: Opened | Asking | Stopping) -> Answered | Outcome:
-        if isinstance(run, Opened):
-            reviewed = await self.steps.opener.review(run, is_attended=self.is_attended)
-            if not isinstance(reviewed, Opened):
-                return reviewed
-            run = reviewed
+    async def review(self, run: Opened) -> Opened | Outcome:
+        return await self.steps.opener.review(run, is_attended=self.is_attended)
+
+    async def answer(self, run: Opened | Asking | Stopping) -> Answered:
         return await self.steps.asker.ask(run, self.audit_details(run))
 
     def audit_details(self, run: Run) -> dict[str, Any]:

@@ -131,18 +131,16 @@ R = TypeVar("R", bound=Run)
 # Moves
 
 
-def add(connection: sa.Connection, **columns: Any) -> Queued | None:
+def add(connection: sa.Connection, queue: Queue, **columns: Any) -> Queued | None:
     """Store a new run, or return None if its source already has one."""
-    new = {"state": "queued", "workflow": _new_workflow(Queue.OPEN), "created_at": time.time()}
+    new = {"state": "queued", "workflow": _new_workflow(queue), "created_at": time.time()}
     insert = upsert(connection, table).on_conflict_do_nothing().returning(table)
     row = connection.execute(insert, columns | new).mappings().first()
     return cast(Queued, from_row(row)) if row else None
 
 
-def open(connection: sa.Connection, run: Queued, opening: Opening, *, then: Queue | None = None) -> Opened:
-    """Give a run its thread, and with `then`, hand it over in the same write."""
-    handed = _handed_to(then) if then else {}
-    return _move(connection, run, Opened, opened_in=opening.place, **_columns(opening), **handed)
+def open(connection: sa.Connection, run: Queued, opening: Opening) -> Opened:
+    return _move(connection, run, Opened, opened_in=opening.place, **_columns(opening))
 
 
 def ask(connection: sa.Connection, run: Opened, provenance: Provenance, handle: Handle) -> Asking:

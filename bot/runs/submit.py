@@ -1,21 +1,25 @@
 """The only way in: store a run and queue its first workflow, in one transaction."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import structlog
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection
 
 from bot.access.controls import Controls
 from bot.model import MAX_QUESTION_CHARS, Failure, Request, Run, is_dm
 from bot.runs import find, state
 from bot.runs.kinds import NewRun, Registry
+from bot.runs.replicas import Replica
+from bot.runs.state import Overtaken, Queue
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
 from bot.slack.text import decode
 from bot.store import threads
 from bot.store.database import Database
+from bot.store.runs import c
 
 MAX_UNFINISHED = 5
 TURN_COLUMNS = ("key", "conversation", "prompt", "access", "terms", "handle", "sql", "edited_text")
@@ -29,6 +33,7 @@ class Submitter:
     workflows: Workflows
     registry: Registry
     controls: Controls
+    replica: Replica
     settings: Settings
 
     async def submit(self, new: NewRun) -> Run | None:
@@ -38,15 +43,24 @@ class Submitter:
     def add(self, connection: Connection, new: NewRun) -> Run | None:
         """Do the same within the caller's transaction."""
         request = new.request
-        refusal = self._past_limit(request, find.load(connection, request.user)) if new.limited else None
         thread = threads.get(connection, request.place) if request.thread_ts else None
+        load = find.load(connection, request.user, thread.root if thread else new.source)
+        refusal = self._past_limit(request, load) if new.limited else None
         agent = (
             request.agent or (thread and thread.agent) or self.default_agent(request.user, request.channel)
         )
         if request.thread_ts and not (thread or refusal):
             thread = threads.begin(connection, request.place, new.source, agent)
+        if thread and load.of_root:  # This run goes by the open queue, and must not overtake them there.
+            self.open_first(connection, c.root == thread.root)
+        # A run that need not wait is opened by its answer workflow, which saves the time of one queue.
+        has_room = load.total < self.settings.max_runs * len(self.replica.alive)
+        starts_now = (
+            has_room and not (load.of_root or refusal) and self.registry.kinds[new.kind].waits_its_turn
+        )
         run = state.add(
             connection,
+            Queue.ANSWER if starts_now else Queue.OPEN,
             source=new.source,
             kind=new.kind,
             details=new.details,
@@ -68,6 +82,12 @@ class Submitter:
         self.workflows.enqueue(connection, stored)
         log.debug("submitted", run=run.id, user=run.user, channel=request.channel)
         return stored
+
+    def open_first(self, connection: Connection, which: ColumnElement[bool]) -> None:
+        """Send runs that were expected to start at once, and have not, by way of the open queue."""
+        for run in find.unopened_in_answer_queue(connection, which):
+            with suppress(Overtaken):
+                self.workflows.enqueue(connection, state.hand_over(connection, run, Queue.OPEN))
 
     def repeat(self, run: Run, source: str, *, is_retry: bool) -> NewRun:
         """Describe a run that does the same as an earlier one, in the thread where that was answered."""

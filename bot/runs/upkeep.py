@@ -14,6 +14,7 @@ from bot.runs import find, state
 from bot.runs.outcome import INTERNAL
 from bot.runs.replicas import Replica
 from bot.runs.state import Delivered, Opened, Overtaken, Queue, Queued
+from bot.runs.submit import Submitter
 from bot.runs.trials import MAX_ATTEMPTS
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
@@ -21,6 +22,7 @@ from bot.store import backups, lifetimes, replicas
 from bot.store.connections import empty_journal
 from bot.store.database import Database
 from bot.store.lifetimes import DAY
+from bot.store.runs import c
 from bot.tasks import Tasks
 
 BATCH = 200  # Small enough that a new question never waits long for the database.
@@ -32,6 +34,7 @@ log = structlog.get_logger()
 class Upkeep:
     database: Database
     workflows: Workflows
+    submitter: Submitter
     replica: Replica
     outbox: Outbox
     tasks: Tasks
@@ -50,9 +53,16 @@ class Upkeep:
         if dead and not self._taking_over.locked():
             self.tasks.spawn(take_over(dead))
 
+    async def open_overdue(self) -> None:
+        """Show that they wait, if runs that were expected to start at once have found no slot."""
+        metrics.QUEUE_DEPTH.set(waiting := await self.database.read(find.count_waiting))
+        if waiting:
+            await self.database.write(
+                self.submitter.open_first, c.created_at < time.time() - self.settings.timers.sweep
+            )
+
     async def requeue_stranded(self) -> None:
         """The row is the truth: an unfinished run without a live workflow is queued again."""
-        metrics.QUEUE_DEPTH.set(await self.database.read(find.count_waiting))
         if not (lost := await self.workflows.without_live_workflow(await self.database.read(find.workflows))):
             return
         await asyncio.sleep(self.settings.timers.tick)  # A workflow may have been about to start.
