@@ -6,7 +6,7 @@ from importlib import import_module
 
 from bot.access.controls import Controls
 from bot.access.identity import Identities
-from bot.access.rules import Access
+from bot.access.rules import Access, allow_lists_of
 from bot.access.signin import SignIns
 from bot.agents import kinds
 from bot.databricks.client import Databricks
@@ -174,7 +174,10 @@ async def _open_storage(settings: Settings, databricks: Databricks) -> tuple[Dat
         from bot.access.lakebase import passwords
 
         password = await passwords(settings, databricks)
-    database = await open_database(settings.database_url, password, retry_after=retry_after)
+    allow_lists = {name: allow_lists_of(settings, name) for name in settings.agents}
+    database = await open_database(
+        settings.database_url, password, retry_after=retry_after, allow_lists=allow_lists
+    )
     if database.is_sqlite:
         return database, Replica()
     # Heartbeats keep the unfenced database, whose threads no burst of work can fill.

@@ -3,11 +3,11 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AsyncExitStack
 from itertools import islice
 
-from sqlalchemy import Connection, Engine, select
+from sqlalchemy import Connection, Engine, Table, select
 
 from bot import app
 from bot.access.identity import Identities
@@ -15,15 +15,16 @@ from bot.access.signin import SignIns
 from bot.agents import kinds
 from bot.agents.genie.agent import Genie
 from bot.databricks.client import Databricks
-from bot.databricks.errors import DatabricksError
+from bot.databricks.errors import DatabricksError, Unavailable
 from bot.errors import StartupError
+from bot.model import Handle
 from bot.offline import lacks_file, location, user_id, with_engine
 from bot.runs import find, state
 from bot.runs.stop import mark_stopped
 from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
-from bot.store import audit, backups, conversations, lifetimes
+from bot.store import audit, backups, conversations, lifetimes, posts, runs, signins
 from bot.store.connections import empty_journal
 from bot.store.conversations import Participation
 from bot.store.database import Database
@@ -34,6 +35,11 @@ from bot.store.schema import PREFIX
 Say = Callable[[str], None]
 
 BATCH = 100  # Small enough that a running bot never waits long for the database.
+FOR_ANOTHER_TRY = (conversations.table, conversations.participants, signins.signins)
+DRY_RUN = "This was a dry run: nothing was changed."
+TRY_AGAIN = (
+    "Run this again once Databricks answers. Until then their conversations' ids and their sign-in are kept."
+)
 OUT_OF_REACH = (
     "Not reached: messages and files in Slack, Databricks' own logs and query history, the bot's logs, "
     "and backups that the bot did not make. The audit record keeps their id, with what they did and when."
@@ -41,7 +47,7 @@ OUT_OF_REACH = (
 
 
 async def forget(settings: Settings, typed: str, say: Say, *, dry_run: bool) -> bool:
-    """Say what was erased, and return False if something is left that another try could erase."""
+    """Say what was erased, and return False if Databricks or a backup has kept something it should not."""
     user, loop = user_id(typed, "forget"), asyncio.get_running_loop()
     app.load_features()
     if lacks_file(settings):
@@ -56,13 +62,14 @@ async def forget(settings: Settings, typed: str, say: Say, *, dry_run: bool) -> 
             _stop_their_runs(engine, user, settings.timers.forget_patience)
         # Databricks comes first, since that needs the ids and the sign-in that are about to be erased.
         deleting = _delete_conversations(settings, Database(engine), user, say, dry_run=dry_run)
-        is_whole = asyncio.run_coroutine_threadsafe(deleting, loop).result()
-        return _erase_everywhere(engine, user, say, dry_run=dry_run) and is_whole
+        errors = asyncio.run_coroutine_threadsafe(deleting, loop).result()
+        sparing = FOR_ANOTHER_TRY if any(isinstance(error, Unavailable) for error in errors) else ()
+        is_erased = _erase_everywhere(engine, user, say, sparing, dry_run=dry_run)
+        say(OUT_OF_REACH)
+        say(DRY_RUN if dry_run else TRY_AGAIN if sparing else f"{user} is forgotten.")
+        return is_erased and not errors
 
-    is_whole = await with_engine(settings, work)
-    say(OUT_OF_REACH)
-    say("This was a dry run: nothing was changed." if dry_run else f"{user} is forgotten.")
-    return is_whole
+    return await with_engine(settings, work)
 
 
 def _stop_their_runs(engine: Engine, user: str, seconds: float) -> None:
@@ -79,8 +86,8 @@ def _stop_their_runs(engine: Engine, user: str, seconds: float) -> None:
 
 async def _delete_conversations(
     settings: Settings, database: Database, user: str, say: Say, *, dry_run: bool
-) -> bool:
-    theirs, timers = await database.read(conversations.of_user, user), settings.timers
+) -> list[DatabricksError]:
+    theirs, timers = await database.read(_conversations_of, user), settings.timers
     async with AsyncExitStack() as clients:
         databricks = Databricks(
             settings.databricks_host, timers, workspace_id=settings.databricks_workspace_id
@@ -93,7 +100,7 @@ async def _delete_conversations(
         )
         identity = await Identities(settings, databricks, sign_ins).of(user)
 
-        async def reason_to_keep(talk: Participation) -> str | None:
+        async def reason_to_keep(talk: Participation, handle: Handle) -> str | None:
             config = talk.address or settings.agents.get(talk.agent)
             if talk.has_others:
                 return "other people asked in it too"
@@ -103,26 +110,42 @@ async def _delete_conversations(
             if not isinstance(agent, Genie):
                 return "its agent has no way to delete one"
             if not dry_run:
-                await agent.delete_conversation(talk.handle, identity.caller)
+                await agent.delete_conversation(handle, identity.caller)
             return None
 
-        deleted, is_whole = 0, True
-        for talk in (talk for talk in theirs if talk.handle.conversation):
+        deleted, errors = 0, []
+        for talk, handle in theirs:
             try:
-                reason = await reason_to_keep(talk)
+                reason = await reason_to_keep(talk, handle)
             except DatabricksError as error:
-                reason, is_whole = f"Databricks did not delete it ({error})", False
+                reason = f"Databricks did not delete it ({error})"
+                errors.append(error)
             if reason:
-                which = f"conversation {talk.handle.conversation} of {talk.agent}"
+                which = f"conversation {handle.conversation} of {talk.agent}"
                 say(f"Kept in Databricks: {which}, because {reason}.")
             deleted += reason is None
     say(f"Genie conversations {'to delete' if dry_run else 'deleted'}: {deleted:,}")
-    return is_whole
+    return errors
 
 
-def _erase_everywhere(engine: Engine, user: str, say: Say, *, dry_run: bool) -> bool:
+def _conversations_of(connection: Connection, user: str) -> list[tuple[Participation, Handle]]:
+    under_way = {
+        run.conversation: run.handle for run in find.where(connection, c.user == user, find.UNFINISHED)
+    }
+    talks = conversations.of_user(connection, user)
+    found = ((talk, talk.handle or under_way.get(talk.conversation)) for talk in talks)
+    return [(talk, handle) for talk, handle in found if handle and handle.conversation]
+
+
+def _erase_everywhere(
+    engine: Engine, user: str, say: Say, sparing: Collection[Table], *, dry_run: bool
+) -> bool:
     with engine.connect() as connection:
-        counts = _erase(connection, user, connection.rollback if dry_run else connection.commit, is_live=True)
+        end_batch = connection.rollback if dry_run else connection.commit
+        if not dry_run:
+            _blank_unfinished(connection, user)
+            lifetimes.delete_runs(connection, lifetimes.gone_runs(connection))
+        counts = _erase(connection, user, end_batch, sparing)
         if not dry_run:
             audit.record(connection, "forget", user)
             connection.commit()
@@ -134,7 +157,7 @@ def _erase_everywhere(engine: Engine, user: str, say: Say, *, dry_run: bool) -> 
         return True
     with engine.begin() as connection:
         empty_journal(connection)
-    copies = backups.change_each(engine, lambda copy: _erase(copy, user, lambda: None, is_live=False))
+    copies = backups.change_each(engine, lambda copy: _erase(copy, user, lambda: None, sparing=()))
     for path, worked in copies.items():
         say(
             f"Erased from the backup {path.name}."
@@ -144,18 +167,24 @@ def _erase_everywhere(engine: Engine, user: str, say: Say, *, dry_run: bool) -> 
     return all(copies.values())
 
 
+def _blank_unfinished(connection: Connection, user: str) -> None:
+    """Keep of the runs that no bot has ended what the next one needs to take their Stop buttons away."""
+    for run in find.where(connection, c.user == user, find.UNFINISHED):
+        if run.conversation and run.handle:
+            conversations.update(connection, run.conversation, handle=run.handle)
+        lifetimes.delete_runs(connection, [run.id], sparing=(runs.table, posts.posts))
+        state.blank(connection, run.id)
+
+
 def _erase(
-    connection: Connection, user: str, end_batch: Callable[[], None], *, is_live: bool
+    connection: Connection, user: str, end_batch: Callable[[], None], sparing: Collection[Table]
 ) -> Counter[str]:
     counts: Counter[str] = Counter()
-    unfinished = set(_run_ids(connection, user, only_unfinished=True) if is_live else ())
     run_ids = iter(_run_ids(connection, user))
     while batch := list(islice(run_ids, BATCH)):
         counts.update(lifetimes.delete_runs(connection, batch))
-        for run_id in unfinished.intersection(batch):
-            state.leave_marker(connection, run_id)
         end_batch()
-    counts.update(lifetimes.erase(connection, user))
+    counts.update(lifetimes.erase(connection, user, sparing=sparing))
     end_batch()
     return counts
 

@@ -268,6 +268,7 @@ class Request:
     external: bool = False  # Its event said that the channel is shared with another organisation.
     echo: bool = False  # The thread does not show the question, so the bot repeats it.
     about: str = ""  # A message that the person chose to ask about.
+    about_by: str = ""  # The ids of whoever wrote that, so that `geniebot forget` finds it.
     response_url: str | None = None  # Reaches the asker where the bot cannot post.
 
     @property

@@ -20,6 +20,7 @@ from bot.errors import StartupError
 from bot.inbox.routes import Routes
 from bot.runs.life_cycle import LifeCycle
 from bot.runs.live import LiveRuns
+from bot.runs.stop import CALLED_OFF
 from bot.runs.upkeep import Upkeep
 from bot.services import Services
 from bot.slack.client import Slack
@@ -66,9 +67,8 @@ class Process:
         logging.shutdown()
         if self._replica.evicted.is_set() and not (stopping.is_set() or fault):
             os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
-        os._exit(
-            1 if fault else 0
-        )  # A normal exit would wait for threads that may be waiting for the database.
+        # A normal exit would wait for threads that may be waiting for the database.
+        os._exit(1 if fault else 0)
 
     async def _start(self) -> None:
         s, settings = self._services, self._services.settings
@@ -101,6 +101,7 @@ class Process:
             await asyncio.gather(*(feature.on_tick() for feature in s.features if feature.on_tick))
 
         jobs = {name: job for feature in s.features for name, job in feature.jobs.items()}
+        jobs[CALLED_OFF] = self._life_cycle.progress.show_called_off
         await s.workflows.launch(
             self._life_cycle.advance,
             jobs,
@@ -125,7 +126,9 @@ class Process:
 
     async def _listen(self) -> None:
         s, settings = self._services, self._services.settings
-        routes = Routes(s.features, s.slack, s.directory, s.controls, s.replies, s.tasks, settings)
+        routes = Routes(
+            s.features, s.database, s.slack, s.directory, s.controls, s.replies, s.tasks, settings
+        )
         self._bolt = routes.build()
         if settings.slack_app_token:
             token, dispatch = (
@@ -146,7 +149,7 @@ class Process:
                 if self._socket:
                     await self._socket.close()
                 self._replica.stop_acting()
-                await self._life_cycle.trials.call_off()
+                await self._life_cycle.trials.take_back_attempts()
                 # A question that is on its way to an agent would have to be asked again without its ids.
                 while any(live.run.handle and not live.run.handle.turn for live in self._live.values()):
                     await asyncio.sleep(timers.row_poll)

@@ -42,7 +42,7 @@ class Timers(BaseModel):
     heartbeat: float = 4
     replica_expiry: float = 20
     sweep: float = 5
-    crash_trial: float = 30  # A resumed run that has not killed the process by then is taken to be harmless.
+    crash_trial: float = 30  # How long a resumed run is watched for killing the process.
     forget_patience: float = 20  # How long `geniebot forget` waits for a running bot to end a person's runs.
     click_patience: float = 2  # How long a click's ack waits for what it changes to be stored.
     clean_up: float = 3600

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from bot.slack.directory import Directory
-from bot.store import audit, controls, signins, threads
+from bot.store import audit, controls, signins
 from bot.store.database import Database
 
 SLACK = "slack"  # Stands in the audit record for a change that no person made.
@@ -84,7 +84,6 @@ class Controls:
         for name in ("mode", "agent"):
             if (name, old) in self._values and (name, new) not in self._values:
                 await self.set(name, new, self._values[name, old], by=SLACK)
-        await self._database.write(threads.move_channel, old, new)
         await self.set("new_id", old, new, by=SLACK)
 
     def _of_channel(self, name: str, channel: str) -> str | None:

@@ -48,6 +48,12 @@ def agent_gone(agent: str) -> Failure:
     return Failure("agent_gone", f"The agent “{agent}” is no longer set up. Ask in a new thread.")
 
 
+def allow_lists_of(settings: Settings, agent: str) -> tuple[Allow, ...]:
+    config = settings.agents.get(agent)
+    own = NOBODY if config is None else config.allow
+    return (settings.allow, own) if own else (settings.allow,)
+
+
 class Access:
     """Each decision begins by catching up with the settings and events that other replicas have heard."""
 
@@ -111,9 +117,7 @@ class Access:
 
     def terms(self, agent: str, then: Terms | None = None) -> Terms:
         """Give today's terms for an agent, narrowed by those that a run was asked under."""
-        config = self._settings.agents.get(agent)
-        own = NOBODY if config is None else config.allow
-        lists = (self._settings.allow, *filter(None, [own]), *(then.allow if then else ()))
+        lists = (*allow_lists_of(self._settings, agent), *(then.allow if then else ()))
         return Terms(self._settings.personal or bool(then and then.personal), tuple(dict.fromkeys(lists)))
 
     async def reason_for_privacy(self, channel_id: str, terms: Terms) -> str | None:
@@ -149,7 +153,8 @@ class Access:
             return False
         terms = self.terms(run.agent, run.terms)
         # Where no answer may go any more, the evidence of earlier ones is their asker's alone.
-        if run.private or self._obstacle(channel := await self._channel(run.place.channel)):
+        is_private = run.private or run.request.private
+        if is_private or self._obstacle(channel := await self._channel(run.place.channel)):
             return user == run.user and await self._is_listed(user, run.origin, terms, False)
         is_closed = channel.is_private or channel.is_mpim or standing is Standing.GUEST
         if is_closed and user not in await self._directory.members(channel.id):

@@ -199,5 +199,13 @@ def decision_input(approval: Approval, *, approved: bool) -> list[Json]:
     ]
 
 
+def without_context(state: Json, question: str) -> Json:
+    """Cut an approval's state down to the bare question and what followed it. It can still be answered."""
+    items: list[Json] = state.get("input", [])
+    if not (asked_at := [at for at, item in enumerate(items) if item.get("role") == "user"]):
+        return state
+    return state | {"input": [items[asked_at[-1]] | {"content": question}, *items[asked_at[-1] + 1 :]]}
+
+
 def _finished_calls(items: list[Json]) -> set[str]:
     return {str(item.get("call_id")) for item in items if item.get("type") == "function_call_output"}

@@ -22,22 +22,31 @@ _OPTION = re.compile(
          (?P<close>[`*_~)\]"”'’]{{0,2}}[,:]?)""",
     re.IGNORECASE | re.VERBOSE,
 )
+# What "private" describes when it is part of the question.
+_TOPICS = (
+    r"[\s-](?:label|sector|equity|school|beta|preview|interval|score|channel|held|owned|funded|insured|run)"
+)
 _IN_WORDS = re.compile(
-    r"""(?:^|[.?!;(\[]\s{0,3}) [*_`/#]? private \b
-      | \b (?<!and\s) (?<!\bor\s) (?<!vs\s) private [\s,]{0,3} (?:please|pls|plz|thanks)? [^\w?]{0,3} $
-      | \b (?:privately (?![\s-](?:held|owned|funded|insured|run)) | confidentially) \b
-      | \b (?:in|keep\s(?:it|this|that)|make\s(?:it|this|that)) \s (?:private|confidential|confidence) \b
-        (?![\s-](?:label|sector|equity|school|beta|preview|interval|score))
-      | \b (?:dm|pm|direct\smessage) \s (?:me|it|this|that|the\s(?:answer|result|report)) \b
-      | \b (?:in|by|via|to|as) \s (?:(?:a|my|our)\s)? (?:dms?|(?:direct|private)\smessages?) \b
-      | \b (?:only\s(?:to|for)|just\s(?:to|for)) \s me \b | \b for\smy\seyes\sonly \b
-      | \b (?:not|don['’]?t\s(?:post|answer|reply|share)(?:\s(?:it|this|that))?)
-        \s (?:in\s(?:the\s|this\s)?(?:channel|public)|publicly) \b""",
+    rf"""(?:^|[.?!;(\[]\s{{0,3}}) [*_`/\#]? private \b (?!{_TOPICS})
+      # The word ends a clause, or has only courtesy after it. In "public or private" it is a choice.
+      | \b (?<!and\s) (?<!\bor\s) (?<!vs\s) (?<!non-) private
+        (?: \s{{0,3}} (?:[,.!;:)\]]|$)
+          | \s (?:please|pls|plz|thanks?|thx|ty|instead|answer|reply|question) \b )
+        (?!\s(?:and|or|public)\b)
+      | \b (?:privately|confidentially) \b (?!{_TOPICS})
+      | \b (?:in|keep(?:\s\w+){{1,2}}|make\s(?:it|this|that)|(?:it|this|that)(?:\sis|['’]s))
+        \s (?:private|confidential|confidence) \b (?!{_TOPICS})
+      | \b (?:(?:dm|pm|direct\smessage) \s me | dm \s (?:it|this|that|the\s(?:answer|result|report))) \b
+      | \b (?:(?:in|by|via|to|as) \s (?:(?:a|my|our)\s)? | me\sa\s) (?:dms?|(?:direct|private)\smessages?) \b
+      | \b (?:only|just) \s (?:to|for) \s me \b | \b for\smy\seyes\sonly \b
+      | \b (?:do\snot|don['’]?t|never) \s (?:post|answer|reply|share|show) (?:\s\w+){{0,2}}
+        \s (?:here|publicly|in\s(?:the\s|this\s)?(?:channel|public)) \b
+      | \b not \s (?:publicly|in\spublic(?!{_TOPICS})|in\s(?:the|this)\schannel) \b""",
     re.IGNORECASE | re.VERBOSE,
 )
 _NOTHING_ELSE = re.compile(
-    r"(?:\W|_|\b(?:private(?:ly)?|please|pls|sorry|oops|wait|actually|make|keep|answer|send|it|this|that"
-    r"|in|by|to|a|my|me|dms?|thanks)\b)*",
+    r"(?:\W|_|\b(?:private(?:ly)?|please|pls|plz|sorry|oops|wait|actually|instead|thanks?|thx|you|i|meant"
+    r"|make|keep|answer|reply|send|should|can|could|be|is|was|it|this|that|the|in|by|to|a|my|me|dms?)\b)*",
     re.IGNORECASE,
 )
 
@@ -65,6 +74,7 @@ def read(text: str) -> tuple[str, Privacy]:
 def is_only_privacy(text: str) -> bool:
     """Tell whether a text asks for privacy and nothing else, as "oops, private please" does."""
     rest, privacy = read(text)
+    rest = re.sub(r":[\w+-]+:", "", rest)  # Emoji.
     return privacy is not Privacy.NOT_ASKED and len(rest) < 60 and bool(_NOTHING_ELSE.fullmatch(rest))
 
 

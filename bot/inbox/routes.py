@@ -18,9 +18,12 @@ from bot.inbox.feature import Feature
 from bot.inbox.payloads import Click, Json, Submission, is_noise
 from bot.inbox.replies import Replies, Reply, or_reason
 from bot.render.blocks import notice
+from bot.runs import state
 from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import EVENTS, Directory
+from bot.store import posts, threads
+from bot.store.database import Database
 from bot.tasks import Tasks
 
 ANY = re.compile("")
@@ -35,6 +38,7 @@ log = structlog.get_logger()
 @dataclass(frozen=True)
 class Routes:
     features: Sequence[Feature]
+    database: Database
     slack: Slack
     directory: Directory
     controls: Controls
@@ -53,9 +57,8 @@ class Routes:
 
         os.environ.pop("SLACK_CLIENT_ID", None)  # With it, Bolt turns itself into an OAuth installer.
         logger = logging.getLogger("slack_bolt")
-        logger.setLevel(
-            logging.ERROR
-        )  # It warns, at each start, that `authorize` takes the place of the token.
+        # It warns, at each start, that `authorize` takes the place of the token.
+        logger.setLevel(logging.ERROR)
         app = AsyncApp(
             logger=logger,
             name="geniebot",
@@ -96,6 +99,11 @@ class Routes:
     async def _on_event(self, body: Json) -> None:
         if (kind := body["event"]["type"]) in EVENTS:
             await self.controls.notice(body["event"])
+        if kind == "channel_id_changed":
+            for stored in (state, threads, posts):
+                await self.database.write(
+                    stored.move_channel, body["event"]["old_channel_id"], body["event"]["new_channel_id"]
+                )
         for feature in self.features:
             if kind in feature.events:
                 await feature.events[kind](body)

@@ -15,7 +15,7 @@ from bot.outbox.block_fallback import Fallback, RefusedBlocks
 from bot.outbox.files import Check, Uploads
 from bot.outbox.messages import Draw, Messages, send_with_fallback
 from bot.outbox.post_once import Compose, Posted, Poster
-from bot.outbox.progress import Progress
+from bot.outbox.progress import ProgressMessages
 from bot.outbox.reports import Reports
 from bot.outbox.status import Status, Statuses
 from bot.render.blocks import Message, takes_images, without
@@ -46,7 +46,7 @@ class Outbox:
         self._poster = poster = Poster(slack, timers)
         self._messages = Messages(poster, database)
         self._reports = Reports(poster, self._uploads, self._refused_blocks, database)
-        self.progress = Progress(self._messages, poster, self._refused_blocks, database, timers)
+        self.progress = ProgressMessages(self._messages, poster, self._refused_blocks, database, timers)
 
     def start(self) -> None:
         """Start to space out edits. Slack's limit is for the whole workspace, so replicas share it."""

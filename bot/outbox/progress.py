@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -31,6 +32,7 @@ class _Unchanged(Exception):
 class _ProgressMessage:
     draw: Draw
     fallback: Fallback
+    before_edit: Callable[[], Awaitable[None]] | None = None
     posted: Posted | None = None
     shown: int | None = None  # A hash of what the message shows, when that is known.
     changed_at: float = field(default_factory=time.monotonic)
@@ -41,7 +43,7 @@ class _ProgressMessage:
     editor: asyncio.Task[None] | None = None
 
 
-class Progress:
+class ProgressMessages:
     def __init__(
         self,
         messages: Messages,
@@ -81,13 +83,15 @@ class Progress:
                 del self._states[run_id]  # If an update comes, `_adopt` reads the row again.
         return posted
 
-    def update(self, run_id: int, draw: Draw) -> None:
-        """Show this state soon, unless a newer one comes first."""
+    def update(
+        self, run_id: int, draw: Draw, before_edit: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        """Show this state soon, unless a newer one comes first. `before_edit` is awaited before drawing."""
         if not (state := self._states.get(run_id)):
             state = self._states[run_id] = _ProgressMessage(draw, Fallback(self._refused_blocks))
         if state.ended:
             return
-        state.draw, state.dirty = draw, True
+        state.draw, state.dirty, state.before_edit = draw, True, before_edit or state.before_edit
         if not state.editor:
             state.editor = asyncio.create_task(self._edit_until_current(run_id, state))
             self._editors[state.editor] = run_id
@@ -167,16 +171,21 @@ class Progress:
 
         def newest(refused: frozenset[str]) -> Message:
             nonlocal offered
-            state.dirty = False
             message = _draw_if_changed(state, refused)
             offered, state.is_edit_in_flight = _fingerprint(message), True
             return message
 
         async def send(compose: Compose) -> None:
+            async def checked() -> Message:
+                state.dirty = False
+                if state.before_edit:
+                    await state.before_edit()
+                return await compose()
+
             if state.ended:
                 raise _Unchanged
             try:
-                await self._poster.try_edit(posted, compose, rank=state.changed_at)
+                await self._poster.try_edit(posted, checked, rank=state.changed_at)
             finally:
                 state.is_edit_in_flight = False
 

@@ -32,9 +32,8 @@ CELL_UNITS = 32_767  # Of UTF-16.
 DIGITS, DOUBLE_DIGITS = 15, 17
 NAME_CHARS = 31
 FIRST_DAY = datetime.fromisoformat("1900-03-01")  # Excel's calendar is wrong before it.
-NOT_IN_NAMES = re.compile(
-    r"[\[\]:*?/\\'\x00-\x1f\ue000-\U0010ffff]"
-)  # An emoji would count as two characters.
+# An emoji would count as two characters.
+NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\'\x00-\x1f\ue000-\U0010ffff]")
 CUT = " … [cut: too long for Excel]"
 WIDTH_SAMPLE = 100
 

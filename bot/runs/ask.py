@@ -53,6 +53,9 @@ class Asker:
             outcome = await self._outcome(live, audit_details)
         finally:
             del self.live[run.id]
+        if isinstance(outcome, Failure | Stopped):  # No report will need their rows.
+            for fetching in live.early_fetches:
+                fetching.cancel()
         if isinstance(outcome, Failure) and outcome.sign_in and self.settings.personal:
             outcome = replace(outcome, cause=SIGNED_OUT.cause)
 
@@ -149,7 +152,8 @@ class Asker:
         live.steps[step.id] = step
         self.progress.refresh(live)
         if step.kind == "query" and step.state is StepState.DONE:
-            self.tasks.spawn(self.evidence.fetch_early(live.run, step), run=live.run.id)
+            fetching = self.tasks.spawn(self.evidence.fetch_early(live.run, step), run=live.run.id)
+            live.early_fetches.append(fetching)
 
     def _honour_stop(self, live: Live) -> None:
         by = live.run.outcome.by if isinstance(live.run, Stopping) else live.stopped_by

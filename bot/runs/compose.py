@@ -1,7 +1,7 @@
 """What a run puts to its agent: its words, its conversation, and the thread so far."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -37,15 +37,16 @@ class Composer:
         )
         thread, conversation = None, Conversation(turn.conversation)
         if run.root != run.source or run.request.message_ts not in (None, run.request.thread_ts):
-            earlier = [
-                other for other in await self.database.read(find.of_root, run.root) if other.id != run.id
-            ]
-            turn = Turn(turn.conversation, turn.actor, earlier, turn.prompt)
+            thread, conversation, earlier = await self.database.read(_surroundings, run, turn.conversation)
+            turn = replace(turn, conversation=conversation.id, earlier=earlier)
             for wait in self.registry.waits.values():
                 if isinstance(adjusted := await wait.before_turn(run, turn), Failure):
                     return adjusted
                 turn = adjusted
-            thread, conversation = await self.database.read(_surroundings, run, turn.conversation)
+            if turn.conversation != conversation.id:
+                look_up = conversations.get if turn.decision else conversations.first_open
+                conversation = await self.database.read(look_up, turn.conversation)
+                turn = replace(turn, conversation=conversation.id)
         prompt, notes = turn.prompt, tuple[str, ...]()
         if prompt is None:
             prompt, notes = await self.context.prompt_for(run, thread, conversation, turn.earlier)
@@ -71,8 +72,12 @@ def actor_of(run: Run) -> str:
     return run.user if run.private and not run.has_moved else f"{run.user}-in-{run.origin}"
 
 
-def _surroundings(connection: Connection, run: Run, conversation: str) -> tuple[Thread | None, Conversation]:
-    return threads.get(connection, run.request.place), conversations.get(connection, conversation)
+def _surroundings(
+    connection: Connection, run: Run, conversation: str
+) -> tuple[Thread | None, Conversation, list[Run]]:
+    look_up = conversations.get if run.conversation else conversations.first_open
+    earlier = [other for other in find.of_root(connection, run.root) if other.id != run.id]
+    return threads.get(connection, run.request.place), look_up(connection, conversation), earlier
 
 
 def _conversation_id(run: Run, config: AgentConfig, identity: Identity) -> str:

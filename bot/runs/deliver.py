@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
@@ -59,10 +59,9 @@ class Delivery:
         except PlaceGone:
             why = "I could no longer post where you asked"
         if not ((refusal := kind.reason_not_to_divert(why)) or run.has_moved or run.place is None):
-            try:
-                return await self.deliver(await self.placement.move(run, why))
-            except PlaceGone:  # Even the DM is closed.
-                pass
+            with suppress(PlaceGone):  # Even the DM is closed.
+                if (moved := await self.placement.move(run, why)).place != run.place:
+                    return await self.deliver(moved)
         return await self.give_up(run, refusal), None
 
     async def give_up(self, run: Answered, reason: Failure | None = None) -> Answered:
@@ -104,9 +103,8 @@ class Delivery:
                         run.id, place, report, self._frame(run), charts=ready, before_part=before_part
                     )
             except Exposed:
-                if await self.outbox.late_charts(
-                    run.id
-                ):  # A part that is already posted says that one follows.
+                # A part that is already posted may say that a chart follows.
+                if await self.outbox.late_charts(run.id):
                     await self.attachments.say_withheld(run, place)
                 raise
         if run.started_at:

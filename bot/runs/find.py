@@ -115,7 +115,9 @@ def workflows(connection: sa.Connection) -> dict[int, str]:
 
 def expired(connection: sa.Connection, before: float, limit: int) -> list[int]:
     # Written as "not unfinished", so that the search goes by age and not through every finished run.
-    return list(connection.scalars(sa.select(c.id).where(c.created_at < before, ~UNFINISHED).limit(limit)))
+    old = sa.select(c.id).where(c.created_at < before, ~UNFINISHED).limit(limit)
+    erased = sa.select(c.id).where(c.user == "", ~UNFINISHED).limit(limit)
+    return [*connection.scalars(old), *connection.scalars(erased)]
 
 
 def is_delivered(run: Run) -> bool:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from bot.model import Decision, Failure, Frame, Outcome, Request, Run
 from bot.render.blocks import Message
-from bot.runs.state import Answered, Asking, Done, Opened, Opening, Queued, Stopping
+from bot.runs.state import GONE, Answered, Asking, Done, Opened, Opening, Queued, Stopping
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +115,7 @@ class Registry:
     framers: list[Callable[[Run, Frame], Frame]] = field(default_factory=list)
 
     def kind_of(self, run: Run) -> Kind:
-        return self.kinds[run.kind]
+        return self.kinds.get(run.kind) or self.kinds[GONE]
 
     def wait_for(self, outcome: Outcome) -> Wait | None:
         return next((wait for wait in self.waits.values() if wait.is_needed_by(outcome)), None)

@@ -77,14 +77,12 @@ class LifeCycle:
         run = await self.database.read(find.by_id, run_id)
         if run and run.workflow == workflow:
             with suppress(Overtaken):
-                run = await self._take_share(run)
+                run = await self._work_on(run)
         if run and workflow.startswith(Queue.OPEN) and not find.is_delivered(run):
-            await self.progress.post(run)
+            self.progress.post(run)
 
-    async def _take_share(self, run: Run) -> Run:
+    async def _work_on(self, run: Run) -> Run:
         """Do all that is this workflow's to do."""
-        if run.kind not in self.registry.kinds:  # Its feature has been removed.
-            return await self.database.write(state.abandon, run, INTERNAL)
         workflow, is_first = run.workflow, self.workflows.is_first_start(run)
         async with nullcontext() if is_first else self.trials.of(run):
             if run.attempts >= MAX_ATTEMPTS:

@@ -12,9 +12,11 @@ from bot.runs.state import Asking, Opened, Stopping
 class Live:
     run: Opened | Asking | Stopping
     steps: dict[str, Step] = field(default_factory=dict)
+    vetted_steps: tuple[Step, ...] = ()  # As they were at the last check of who can see them.
     is_hidden: bool = False  # Its steps may no longer be shown where its progress message is.
     stopped_by: str | None = None
     deadline: asyncio.Timeout | None = None  # Ends the wait for the agent.
+    early_fetches: list[asyncio.Task[None]] = field(default_factory=list)
     saved_sql: tuple[str, ...] = ()
     spinner_set_at: float = field(default_factory=time.monotonic)
 

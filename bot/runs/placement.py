@@ -17,7 +17,7 @@ from bot.runs.messenger import Messenger
 from bot.runs.outcome import mark_answered
 from bot.runs.state import R
 from bot.slack.errors import PlaceGone
-from bot.store import threads
+from bot.store import conversations, threads
 from bot.store.database import Database
 from bot.tasks import Tasks
 
@@ -67,6 +67,9 @@ class Placement:
 
         def store(connection: Connection) -> R:
             moved = state.move_to_dm(connection, run, thread)
+            # The next to ask in the channel must not get it as history.
+            if run.conversation and not run.private:
+                conversations.update(connection, run.conversation, is_closed=True)
             if moved.outcome:
                 mark_answered(connection, moved)
             return moved

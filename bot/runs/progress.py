@@ -9,8 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.locks import Locks
-from bot.model import Approval, Report, Run, Step
+from bot.model import Approval, Report, Run
 from bot.outbox.outbox import Outbox
 from bot.render import progress as render
 from bot.render.blocks import Message
@@ -20,7 +19,7 @@ from bot.runs.kinds import Registry
 from bot.runs.live import Live, LiveRuns
 from bot.runs.open import THREAD_DELETED
 from bot.runs.replicas import Replica
-from bot.runs.state import Delivered, Opened
+from bot.runs.state import Delivered, Done, Opened
 from bot.runs.stop import Stopper
 from bot.settings import Settings
 from bot.slack.errors import PlaceGone, SlackError
@@ -43,14 +42,12 @@ class Progress:
     live: LiveRuns
     tasks: Tasks
     settings: Settings
-    _checking: Locks = field(default_factory=Locks)
     _posting: dict[int, asyncio.Task[None]] = field(default_factory=dict)
 
-    def post(self, run: Run) -> asyncio.Task[None]:
+    def post(self, run: Run) -> None:
         """Begin to post the message, unless it is there already or the run has ended."""
         task = self._posting[run.id] = self.tasks.spawn(self._post(run), run=run.id)
         task.add_done_callback(lambda _: self._posting.pop(run.id, None))
-        return task
 
     async def _post(self, run: Run) -> None:
         if run.opened_in is None or not self.registry.kind_of(run).shows_progress:
@@ -66,10 +63,7 @@ class Progress:
             self.outbox.progress.drop(run.id)
 
     def refresh(self, live: Live) -> None:
-        if live.run.private:
-            self.outbox.progress.update(live.run.id, partial(_draw, live, tuple(live.steps.values())))
-        else:
-            self.tasks.spawn(self._refresh_if_fit(live), run=live.run.id)
+        self.outbox.progress.update(live.run.id, partial(_draw, live), partial(self._vet_steps, live))
 
     def start_spinner(self, live: Live) -> None:
         async def start() -> None:
@@ -84,7 +78,7 @@ class Progress:
             if time.monotonic() - live.spinner_set_at > self.settings.timers.status_renewal:
                 self.start_spinner(live)
 
-    async def settle(self, run: Delivered) -> None:
+    async def settle(self, run: Delivered | Done) -> None:
         """Reduce the message to one line."""
 
         def draw(refused: frozenset[str]) -> Message:
@@ -103,17 +97,24 @@ class Progress:
         with suppress(SlackError):
             await self.outbox.progress.settle(run.id, draw)
 
-    async def end_spinner(self, run: Delivered) -> None:
+    async def end_spinner(self, run: Delivered | Done) -> None:
         """End the spinner, unless the thread's next run takes it over."""
         places = {place for place in (run.place, run.opened_in) if place}
         for place in places:
-            await self.outbox.status_sent(
-                place
-            )  # Or our "processing" could land after the next run has ended.
+            # Otherwise our "processing" could land after the next run has ended.
+            await self.outbox.status_sent(place)
         others = await self.database.read(find.undelivered_of_root, run.root)
         taken = {other.place for other in others if self.registry.kind_of(other).shows_progress}
+        is_paused = isinstance(run.outcome, Approval) and run.outcome.approved is None
         for place in places - taken:
-            await self.outbox.status(place, "suspended" if isinstance(run.outcome, Approval) else "active")
+            await self.outbox.status(place, "suspended" if is_paused else "active")
+
+    async def show_called_off(self, run_id: int) -> None:
+        """Stop saying that a run waits for its asker."""
+        if isinstance(
+            run := await find.wait_for(self.database, run_id, lambda run: isinstance(run, Done)), Done
+        ):
+            await asyncio.gather(self.settle(run), self.end_spinner(run))
 
     async def _reason_to_wait(self, run: Run) -> str | None:
         ahead = await self.database.read(find.ahead_of, run)
@@ -123,33 +124,28 @@ class Progress:
 
     def _draw_first(self, run: Run, title: str | None, refused: frozenset[str]) -> Message:
         if live := self.live.get(run.id):
-            return _draw(live, (), refused)
+            return _draw(live, refused)
         offer = run.follows is not None
         return render.working(
             run.id, (), title=title, note=" ".join(run.notes), offer_follow_up=offer, refused=refused
         )
 
-    async def _refresh_if_fit(self, live: Live) -> None:
-        """Show the new steps only if the channel may still see them: titles and row counts are data too."""
-        async with self._checking(live.run.id):
-            steps = tuple(live.steps.values())  # A step that comes during the check waits for the next.
-            if live.run.id not in self.live:
-                return
-            try:
-                await self.audience.check(live.run)
-            except Exposed:
-                live.is_hidden = True
-            if live.run.id in self.live:
-                self.outbox.progress.update(live.run.id, partial(_draw, live, steps))
+    async def _vet_steps(self, live: Live) -> None:
+        """Show the steps only if the channel may still see them: titles and row counts are data too."""
+        steps = tuple(live.steps.values())  # A step that comes during the check waits for the next.
+        try:
+            await self.audience.check(live.run)
+        except Exposed:
+            live.is_hidden = True
+        live.vetted_steps = steps
 
 
-def _draw(live: Live, steps: tuple[Step, ...], refused: frozenset[str]) -> Message:
-    is_hidden = (
-        live.is_hidden or live.run.has_moved
-    )  # The message stays in the channel that the run has left.
+def _draw(live: Live, refused: frozenset[str]) -> Message:
+    # The message stays in the channel that a moved run has left.
+    is_hidden = live.is_hidden or live.run.has_moved
     return render.working(
         live.run.id,
-        () if is_hidden else steps,
+        () if is_hidden else live.vetted_steps,
         title="Stopping" if live.stopped_by else None,
         note=MOVED if is_hidden else " ".join(live.run.notes),
         offer_follow_up=live.run.follows is not None,

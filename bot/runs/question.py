@@ -15,9 +15,13 @@ from bot.runs.messenger import Messenger
 from bot.runs.open import Opener
 from bot.runs.outcome import cause_of
 from bot.runs.rights import Rights
-from bot.runs.state import Answered, Asking, Done, Opened, Opening, Queued, Stopping
+from bot.runs.state import GONE, Answered, Asking, Done, Opened, Opening, Queued, Stopping
 from bot.store import audit, stats
 from bot.store.stats import Tally
+
+FEATURE_GONE = Failure(
+    "feature_gone", "The feature that this came from has been removed, so I have ended it."
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class QuestionKind(Kind):
     async def review(self, run: Opened) -> Opened | Outcome:
         return await self.steps.opener.review(run, is_attended=self.is_attended)
 
-    async def answer(self, run: Opened | Asking | Stopping) -> Answered:
+    async def answer(self, run: Opened | Asking | Stopping) -> Answered | Outcome:
         return await self.steps.asker.ask(run, self.audit_details(run))
 
     def audit_details(self, run: Run) -> dict[str, Any]:
@@ -84,3 +88,20 @@ class QuestionKind(Kind):
             stats.count(
                 connection, now, run.agent, Tally.SECONDS, stats.bucket_of(run.answered_at - run.created_at)
             )
+
+
+@dataclass(frozen=True)
+class GoneKind(QuestionKind):
+    """Ends a run whose feature was removed or whose asker was erased, and leaves nothing spinning."""
+
+    name: ClassVar[str] = GONE
+    is_new_question: ClassVar[bool] = False
+
+    async def open(self, run: Queued) -> Outcome:
+        return FEATURE_GONE
+
+    async def answer(self, run: Opened | Asking | Stopping) -> Outcome:
+        return FEATURE_GONE
+
+    async def before_delivery(self, run: Answered) -> Failure | None:
+        return FEATURE_GONE if isinstance(run.outcome, Report | Approval) else None

@@ -14,17 +14,19 @@ A run is in the charge of one workflow at a time, which its row names. A move ra
 has meanwhile left that state or that workflow, as when its asker stopped it.
 """
 
+import json
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import sqlalchemy as sa
 
 from bot.model import Failure, Handle, Outcome, Place, Request, Run, Stopped, Terms
 from bot.store.runs import c, table
-from bot.store.schema import upsert
+from bot.store.schema import replace_text, upsert
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +128,17 @@ class Provenance:
     notes: tuple[str, ...] = ()
 
 
+class Quotes(NamedTuple):
+    """The columns of a run that can hold other people's words, and its own question. Each is parsed JSON."""
+
+    question: Any
+    prompt: Any
+    request: Any
+    outcome: Any
+
+
+GONE = "gone"  # The kind of a run that has lost its feature or its asker.
+
 R = TypeVar("R", bound=Run)
 
 # Moves
@@ -210,7 +223,7 @@ def withhold(connection: sa.Connection, run: Answered, reason: Failure) -> Answe
     return _move(connection, run, Answered, outcome=reason)
 
 
-# Changes that a person makes, in any state. Each follows a `lock`.
+# Changes that come from outside, in any state
 
 
 def lock(connection: sa.Connection, run_id: int) -> Run:
@@ -231,6 +244,11 @@ def note_reply(connection: sa.Connection, run: Run, outcome: Outcome) -> None:
     connection.execute(_UPDATE, {"run": run.id, "outcome": outcome})
 
 
+def move_channel(connection: sa.Connection, old: str, new: str) -> None:
+    """Follow a channel to its new id. A root is only a name, and stays."""
+    replace_text(connection, table, ("request", "origin", "opened_in", "place"), old, new)
+
+
 # For a run whose workflow is gone
 
 
@@ -244,13 +262,39 @@ def abandon(connection: sa.Connection, run: Run, reason: Failure) -> Done:
     )
 
 
-# For erasing a person. These also serve a backup, so they name only columns that every release has.
+# For erasing a person
 
 
-def drop_quotes(connection: sa.Connection, which: sa.ColumnElement[bool]) -> int:
-    return connection.execute(
-        sa.update(table).where(which, c.prompt != c.question).values(prompt=c.question)
-    ).rowcount
+def blank(connection: sa.Connection, run_id: int) -> None:
+    """Leave of an unfinished run only what `finish` needs to tidy Slack."""
+    ended = {"state": "delivered", "outcome": Stopped(), "answered_at": time.time()}
+    kept = ("opened_in", "place", "started_at")
+    empty: dict[str, Any] = {column.name: None for column in c if column.nullable and column.name not in kept}
+    empty |= dict.fromkeys(("key", "user", "origin"), "") | {"details": {}, "notes": (), "sql": ()}
+    erased = {"source": f"erased:{run_id}", "kind": GONE, "request": Request("", "", "")}
+    connection.execute(_UPDATE, {"run": run_id} | empty | erased | ended | _handed_to(Queue.FINISH))
+
+
+# These two also serve a backup, so they name only columns that every release has, and read JSON as text.
+
+
+def rewrite_quotes(
+    connection: sa.Connection, which: sa.ColumnElement[bool], rewrite: Callable[[Quotes], Quotes]
+) -> int:
+    texts = sa.table(table.name, *map(sa.column, ("id", *Quotes._fields)))
+    changed = 0
+    for run_id in connection.scalars(sa.select(c.id).where(which)).all():
+        if not (
+            row := connection.execute(sa.select(texts).where(texts.c.id == run_id).with_for_update()).first()
+        ):
+            continue
+        quotes = Quotes(*(text and json.loads(text) for text in row[1:]))
+        for name, old, new in zip(Quotes._fields, quotes, rewritten := rewrite(quotes), strict=True):
+            if new != old:
+                text = json.dumps(new, separators=(",", ":"), ensure_ascii=False)
+                connection.execute(sa.update(texts).where(texts.c.id == run_id).values({name: text}))
+        changed += rewritten != quotes
+    return changed
 
 
 def drop_stopper(connection: sa.Connection, user: str) -> int:
@@ -259,15 +303,6 @@ def drop_stopper(connection: sa.Connection, user: str) -> int:
         sa.update(table).where(outcome.contains(by)).values(outcome=sa.func.replace(outcome, by, '"by":null'))
     )
     return connection.execute(unnamed).rowcount
-
-
-def leave_marker(connection: sa.Connection, run_id: int) -> None:
-    """Stand in for a run that was deleted unfinished, so that retention deletes whatever it still stores."""
-    blank = {"request": Request("", "", ""), "outcome": Stopped(), "created_at": 0, "answered_at": 0}
-    texts = dict.fromkeys(("key", "user", "root", "origin", "agent"), "")
-    connection.execute(
-        sa.insert(table), {"id": run_id, "source": f"erased:{run_id}", "state": "done"} | blank | texts
-    )
 
 
 # Reading a row

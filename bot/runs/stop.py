@@ -1,6 +1,7 @@
 """Stopping a run, wherever it is."""
 
 import asyncio
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
@@ -14,6 +15,8 @@ from bot.runs.workflows import Workflows
 from bot.store import waits
 from bot.store.database import Database, after_commit
 from bot.timers import Timers
+
+CALLED_OFF = "show_called_off"  # The name of a job.
 
 
 def mark_stopped(connection: Connection, run_id: int, by: str) -> Answered | Stopping | None:
@@ -45,18 +48,26 @@ class Stopper:
         after_commit(connection, lambda: self._loop.call_soon_threadsafe(self._interrupt, run_id, by))
         return True
 
-    def call_off(self, connection: Connection, root: str, user: str, *, only: int | None = None) -> bool:
+    def call_off(
+        self, connection: Connection, root: str, user: str, *, only: Container[int] | None = None
+    ) -> bool:
         """End all that a person has running or waiting in a thread, and tell whether there was anything."""
         ended = False
         for run in find.undelivered_of_root(connection, root):
-            if run.user == user and only in (None, run.id):
+            if run.user == user and (only is None or run.id in only):
                 ended |= self.stop(connection, run.id, user)
         for run_id, name in waits.find(connection, root=root, user=user).items():
-            if only in (None, run_id) and waits.take(connection, run_id):
-                ended = True
-                if wait := self.registry.waits.get(name):
-                    wait.dropped(connection, run_id)
+            if only is None or run_id in only:
+                ended |= self.drop_wait(connection, run_id, name)
         return ended
+
+    def drop_wait(self, connection: Connection, run_id: int, name: str) -> bool:
+        """End a wait without the reply that it asked for, and tell whether it was open."""
+        if was_open := waits.take(connection, run_id):
+            if wait := self.registry.waits.get(name):
+                wait.dropped(connection, run_id)
+            self.workflows.add_job(connection, CALLED_OFF, run_id, run_id)
+        return was_open
 
     async def notice_other_replicas(self) -> None:
         """Honour the Stop clicks that reached them."""

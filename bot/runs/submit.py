@@ -52,7 +52,7 @@ class Submitter:
         if request.thread_ts and not (thread or refusal):
             thread = threads.begin(connection, request.place, new.source, agent)
         if thread and load.of_root:  # This run goes by the open queue, and must not overtake them there.
-            self.open_first(connection, c.root == thread.root)
+            self.open_first(connection, (c.root == thread.root) & (c.source != new.source))
         # A run that need not wait is opened by its answer workflow, which saves the time of one queue.
         has_room = load.total < self.settings.max_runs * len(self.replica.alive)
         starts_now = (

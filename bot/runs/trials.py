@@ -1,7 +1,7 @@
 """Finding the run that keeps killing the process, as by using too much memory, and sparing the others.
 
-A resumed run is on trial. Its count of attempts goes up before it starts, and back to nothing once the
-process has survived it for a while. The higher its count, the fewer are on trial with it, until it is alone.
+A resumed run is on trial. Its count of attempts goes up before it starts, and back to nothing once it has
+got further. The higher its count, the fewer are on trial with it, until it is alone.
 """
 
 import asyncio
@@ -16,9 +16,9 @@ from bot.store.database import Database
 from bot.tasks import Tasks
 from bot.timers import Timers
 
-ROOM = 10_000
-SPACE_NEEDED = (1, 1, ROOM // 250, ROOM // 16, ROOM)  # By the number of attempts so far.
-MAX_ATTEMPTS = len(SPACE_NEEDED)
+MOST_AT_ONCE = (10_000, 10_000, 250, 16, 1)  # By the number of attempts so far.
+MAX_ATTEMPTS = len(MOST_AT_ONCE)
+ROOM = max(MOST_AT_ONCE)
 
 
 class Trials:
@@ -26,42 +26,47 @@ class Trials:
         self._database = database
         self._tasks = tasks
         self._timers = timers
-        self._on_trial: dict[tuple[int, str], Run] = {}
+        self._counted: dict[tuple[int, str], Run] = {}  # Each has an attempt counted for this process.
         self._room = ROOM
         self._front_of_line = asyncio.Lock()
         self._someone_left = asyncio.Event()
 
     @asynccontextmanager
     async def of(self, run: Run) -> AsyncIterator[None]:
-        space, key = SPACE_NEEDED[min(run.attempts, MAX_ATTEMPTS - 1)], (run.id, run.workflow)
+        space, key = ROOM // MOST_AT_ONCE[min(run.attempts, MAX_ATTEMPTS - 1)], (run.id, run.workflow)
 
-        def leave() -> None:
-            if self._on_trial.pop(key, None):
-                self._room += space
-                self._someone_left.set()
+        def make_room() -> None:
+            nonlocal space
+            self._room, space = self._room + space, 0
+            self._someone_left.set()
 
-        async def clear_in_time() -> None:
+        async def end_in_time() -> None:
             await asyncio.sleep(self._timers.crash_trial)
-            await self._database.write(state.count_attempts, run, 0)
-            leave()
+            # Only the wait for an agent is long by nature, and its deadline ends it in any case. Other work
+            # that is still going on may be slowly using up memory, so its count stays.
+            if isinstance(run, state.Unanswered):
+                del self._counted[key]
+                await self._database.write(state.count_attempts, run, 0)
+            make_room()
 
         async with self._front_of_line:
             while self._room < space:
                 self._someone_left.clear()
                 await self._someone_left.wait()
             self._room -= space
-            self._on_trial[key] = run
-        clearing = self._tasks.spawn(clear_in_time(), run=run.id)
+            self._counted[key] = run
+        ending = self._tasks.spawn(end_in_time(), run=run.id)
         try:
             await self._database.write(state.count_attempts, run, run.attempts + 1)
             yield
         finally:
-            clearing.cancel()
-            leave()
+            ending.cancel()
+            self._counted.pop(key, None)
+            make_room()
 
-    async def call_off(self) -> None:
-        """Take back the attempts under way, because the process is stopping of its own accord."""
-        runs = list(self._on_trial.values())
+    async def take_back_attempts(self) -> None:
+        """Uncount the attempts under way, because the process is stopping of its own accord."""
+        runs = list(self._counted.values())
 
         def take_back(connection: Connection) -> None:
             for run in runs:

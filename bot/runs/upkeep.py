@@ -79,6 +79,7 @@ class Upkeep:
         ):
             await asyncio.sleep(settings.timers.row_poll)
         await self.database.write(lifetimes.expire, settings, now)
+        await self.database.write(lifetimes.delete_runs, await self.database.read(lifetimes.gone_runs))
         if self.database.is_sqlite:
             oldest = max(before, now - settings.audit_retention_days * DAY)
             await asyncio.to_thread(backups.remove_before, self.database.engine, oldest)
@@ -93,7 +94,7 @@ class Upkeep:
             state.abandon(connection, run, INTERNAL)
             return
         first = Queue.OPEN if isinstance(run, Queued | Opened) else Queue.ANSWER
-        queue = Queue.FINISH if isinstance(run, Delivered) else first
+        queue = Queue.FINISH if isinstance(run, Delivered) or workflow.startswith(Queue.FINISH) else first
         self.workflows.enqueue(connection, state.requeue(connection, run, queue))
 
 

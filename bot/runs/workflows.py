@@ -87,9 +87,8 @@ class Workflows:
         await DBOS.register_queue_async(Queue.FINISH)
         await DBOS.register_queue_async(JOBS)
         await DBOS.apply_schedules_async([ticker])
-        self._wake_soon(
-            [*Queue, JOBS], 0, 0.1, 0.3
-        )  # Recovery puts unfinished work back on its queue meanwhile.
+        # Recovery puts unfinished work back on its queue meanwhile.
+        self._wake_soon([*Queue, JOBS], 0, 0.1, 0.3)
 
     def enqueue(self, connection: Connection, run: Run) -> None:
         """Queue the workflow that a run's row names, in the transaction that wrote the row."""

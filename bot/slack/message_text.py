@@ -16,6 +16,12 @@ def whole(message: Json) -> str:
     return "\n".join(filter(None, [*map(_words, parts), *_tables(message)]))
 
 
+def authors(message: Json) -> str:
+    """Give the ids of whoever wrote a message and those that it forwards."""
+    forwarded = [part.get("author_id") for part in message.get("attachments") or ()]
+    return " ".join(filter(None, [message.get("user"), *forwarded]))
+
+
 def _words(part: Json) -> str:
     # The fallback of a pasted table says only that it has no preview.
     return part.get("text") or (not part.get("blocks") and part.get("fallback")) or ""

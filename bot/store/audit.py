@@ -65,8 +65,17 @@ def entries(connection: sa.Connection, *, since: float, user: str | None) -> Ite
 
 def _erase(connection: sa.Connection, user: str) -> int:
     """Keep who did what and when. Drop the words of their entries, and of others' about their runs."""
-    theirs = sa.select(table.c.run).where(table.c.user == user, table.c.action == "ask").correlate(None)
-    entries = sa.select(table.c.id, table.c.details).where((table.c.user == user) | table.c.run.in_(theirs))
+    other = table.alias()
+    asked = sa.select(other.c.run).where(other.c.action == "ask")
+    shared_in = sa.select(other.c.channel).where(other.c.action == "share", other.c.user == user)
+    # A shared copy is a run that nobody asked, and its export's name holds the question.
+    copies = sa.select(other.c.run).where(
+        other.c.action == "export", other.c.channel.in_(shared_in.correlate(None))
+    )
+    is_about_theirs = table.c.run.in_(asked.where(other.c.user == user)) | table.c.run.in_(
+        copies.except_(asked)
+    )
+    entries = sa.select(table.c.id, table.c.details).where((table.c.user == user) | is_about_theirs)
     worded = [(id, details) for id, details in connection.execute(entries) if details.keys() - WORDLESS]
     for id, details in worded:
         kept = {name: value for name, value in details.items() if name in WORDLESS}

@@ -1,5 +1,6 @@
 """Conversations with agents. They hold ids only, and outlive the runs."""
 
+import uuid
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,13 +16,15 @@ class Conversation:
     id: str
     handle: Handle | None = None  # Its last turn.
     seen_ts: str | None = None  # The agent has been told of the thread up to here.
+    is_closed: bool = False  # It holds an answer that its thread may not see.
 
 
 @dataclass(frozen=True, slots=True)
 class Participation:
+    conversation: str
     agent: str
     address: AgentConfig | None
-    handle: Handle
+    handle: Handle | None  # None until its first turn has ended.
     has_others: bool  # Other people asked in the same conversation.
 
 
@@ -31,6 +34,7 @@ table = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("handle", Json(Handle)),
     sa.Column("seen_ts", sa.Text),
+    sa.Column("is_closed", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 # Who has asked in each conversation, and of which agent. The agent may have left the settings since.
@@ -51,6 +55,13 @@ def get(connection: sa.Connection, conversation_id: str) -> Conversation:
     return Conversation(**row) if row else Conversation(conversation_id)
 
 
+def first_open(connection: sa.Connection, conversation_id: str) -> Conversation:
+    """Give a conversation, or if it is closed, the one that has taken its place."""
+    while (conversation := get(connection, conversation_id)).is_closed:
+        conversation_id = str(uuid.uuid5(uuid.UUID(conversation_id), "next"))
+    return conversation
+
+
 def update(connection: sa.Connection, conversation_id: str, **values: Any) -> None:
     put(connection, table, id=conversation_id, **values)
 
@@ -68,9 +79,9 @@ def address_of(connection: sa.Connection, conversation_id: str) -> AgentConfig |
 
 
 def of_user(connection: sa.Connection, user: str) -> list[Participation]:
-    columns = (participants.c.agent, participants.c.address, table.c.handle, _has_others(user))
-    query = sa.select(*columns).join(table, table.c.id == participants.c.conversation)
-    rows = connection.execute(query.where(participants.c.user == user, table.c.handle.is_not(None)))
+    columns = (participants.c.conversation, participants.c.agent, participants.c.address, table.c.handle)
+    query = sa.select(*columns, _has_others(user)).outerjoin(table, table.c.id == participants.c.conversation)
+    rows = connection.execute(query.where(participants.c.user == user))
     return [Participation(*row) for row in rows]
 
 

@@ -35,17 +35,31 @@ def expire(connection: sa.Connection, settings: Settings, now: float) -> None:
             connection.execute(sa.delete(table).where(column < oldest(settings, now)))
 
 
-def columns_of(connection: sa.Connection) -> dict[str, set[str]]:
+def columns_of(connection: sa.Connection, sparing: Collection[sa.Table] = ()) -> dict[str, set[str]]:
     """List our tables as the database has them. A backup, or a removed feature's, is not in the code."""
-    found = sa.inspect(connection).get_multi_columns()
+    found, spared = sa.inspect(connection).get_multi_columns(), {table.name for table in sparing}
     return {
-        name: {c["name"] for c in columns} for (_, name), columns in found.items() if name.startswith(PREFIX)
+        name: {c["name"] for c in columns}
+        for (_, name), columns in found.items()
+        if name.startswith(PREFIX) and name not in spared
     }
 
 
-def delete_runs(connection: sa.Connection, run_ids: Collection[int]) -> dict[str, int]:
+def gone_runs(connection: sa.Connection) -> set[int]:
+    """Find the runs that have been deleted and still have rows, which work under way stored afterwards."""
+    gone: set[int] = set()
+    for table in metadata.sorted_tables:
+        if "run_id" in table.c:
+            has_run = sa.exists().where(runs.c.id == table.c.run_id)
+            gone.update(connection.scalars(sa.select(table.c.run_id).where(~has_run).distinct()))
+    return gone
+
+
+def delete_runs(
+    connection: sa.Connection, run_ids: Collection[int], *, sparing: Collection[sa.Table] = ()
+) -> dict[str, int]:
     """Delete runs with all that belongs to them, and count the rows by table."""
-    tables = columns_of(connection)
+    tables = columns_of(connection, sparing)
     keys = {name: "run_id" for name, columns in tables.items() if "run_id" in columns}
     keys |= {runs.table.name: "id"} if runs.table.name in tables else {}
     return {
@@ -54,9 +68,9 @@ def delete_runs(connection: sa.Connection, run_ids: Collection[int]) -> dict[str
     }
 
 
-def erase(connection: sa.Connection, user: str) -> dict[str, int]:
+def erase(connection: sa.Connection, user: str, *, sparing: Collection[sa.Table] = ()) -> dict[str, int]:
     """Erase a person whose runs have been deleted, and count the rows by table."""
-    tables = columns_of(connection)
+    tables = columns_of(connection, sparing)
     erasers = {
         name: table.info["erases"] for name, table in metadata.tables.items() if "erases" in table.info
     }
@@ -76,6 +90,6 @@ def deleting_mentions(column: sa.Column[Any]) -> Eraser:
     return eraser
 
 
-def mentions(column: sa.Column[Any], user: str) -> sa.ColumnElement[bool]:
+def mentions(column: sa.ColumnElement[Any], user: str) -> sa.ColumnElement[bool]:
     """Match the whole id, since one id can begin another."""
     return sa.cast(column, sa.Text).regexp_match(f"(^|[^A-Z0-9]){user}([^A-Z0-9]|$)")

@@ -1,15 +1,21 @@
 """Bring the schema up to date at start-up."""
 
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from sqlalchemy import Connection, Engine, inspect
 
 from bot.errors import StartupError
+from bot.model import Allow
 from bot.resources import find
 from bot.store import backups
 from bot.store.postgres import grants, layout
 from bot.store.postgres.arrange import arrange
 from bot.store.schema import PREFIX
+
+AllowLists = Mapping[
+    str, Sequence[Allow]
+]  # Today's, by agent. Reports that recorded none are bound to these.
 
 VERSION_TABLE = f"{PREFIX}version"
 
@@ -27,7 +33,7 @@ def schema_state(engine: Engine) -> Literal["empty", "current", "older", "newer"
     return "current" if revision == known[-1] else "older"
 
 
-def migrate(engine: Engine) -> None:
+def migrate(engine: Engine, allow_lists: AllowLists | None = None) -> None:
     """Apply the missing migrations in one transaction. Several processes may call this at once."""
     state = schema_state(engine)
     if state == "newer":
@@ -44,14 +50,14 @@ def migrate(engine: Engine) -> None:
             connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")  # The driver would leave DDL outside a transaction.
         if state != "current":
-            _upgrade(connection)
+            _upgrade(connection, allow_lists or {})
 
 
-def _upgrade(connection: Connection) -> None:
+def _upgrade(connection: Connection, allow_lists: AllowLists) -> None:
     from alembic import command
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection})
+    config = Config(attributes={"connection": connection, "allow_lists": allow_lists})
     config.set_main_option("script_location", str(find("migrations")).replace("%", "%%"))
     command.upgrade(config, "head")
 

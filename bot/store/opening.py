@@ -13,13 +13,15 @@ from sqlalchemy.exc import DBAPIError
 from bot.errors import StartupError
 from bot.store.connections import open_engine
 from bot.store.database import Database
-from bot.store.migrate import migrate
+from bot.store.migrate import AllowLists, migrate
 
 log = structlog.get_logger()
 _held: list[FileLock] = []  # For as long as the process lives.
 
 
-async def open_database(url: str, password: Callable[[], str] | None, *, retry_after: float) -> Database:
+async def open_database(
+    url: str, password: Callable[[], str] | None, *, retry_after: float, allow_lists: AllowLists | None = None
+) -> Database:
     address = make_url(url)
     where = f"PostgreSQL, {address.host or 'local'}/{address.database}"
     if address.get_backend_name() == "sqlite":
@@ -28,7 +30,7 @@ async def open_database(url: str, password: Callable[[], str] | None, *, retry_a
         where = f"SQLite, {path}"
     engine = open_engine(url, password)
     try:
-        await asyncio.to_thread(migrate, engine)
+        await asyncio.to_thread(migrate, engine, allow_lists)
     except DBAPIError as error:
         reason = str(error.orig).partition("\n")[0]
         raise StartupError(

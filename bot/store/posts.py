@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Boolean, Column, ColumnElement, Connection, Double, Table, Text, and_, func
 
 from bot.model import Place
-from bot.store.schema import PREFIX, Id, metadata, upsert
+from bot.store.schema import PREFIX, Id, metadata, replace_text, upsert
 
 
 def _table(name: str, *columns: Column[Any]) -> Table:
@@ -165,6 +165,15 @@ def save_upload(connection: Connection, run_id: int, name: str, upload: Upload) 
     values = {"file_id": upload.file_id, "complete": upload.complete, "shared": upload.shared}
     insert = upsert(connection, uploads).values(run_id=run_id, name=name, **values)
     connection.execute(insert.on_conflict_do_update(index_elements=["run_id", "name"], set_=values))
+
+
+def move_channel(connection: Connection, old: str, new: str) -> None:
+    for table, columns in (
+        (posts, ("name", "channel")),
+        (layouts, ("name", "channel")),
+        (uploads, ("name",)),
+    ):
+        replace_text(connection, table, columns, old, new)
 
 
 def place_name(place: Place) -> str:

@@ -1,10 +1,23 @@
 """What all tables share. Their names start with `gb_`, to stay apart from the engine's."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import BigInteger, Connection, Dialect, Integer, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Dialect,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    cast,
+    func,
+    or_,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 PREFIX = "gb_"
@@ -25,7 +38,7 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def put(connection: Connection, table: Table, **values: Any) -> None:
+def put(connection: Connection, table: Table, /, **values: Any) -> None:
     """Insert a row, or update the given columns of the one with its primary key."""
     key = table.primary_key.columns.keys()
     insert = upsert(connection, table)
@@ -33,7 +46,7 @@ def put(connection: Connection, table: Table, **values: Any) -> None:
     connection.execute(insert.on_conflict_do_update(index_elements=key, set_=changes), values)
 
 
-def add_if_new(connection: Connection, table: Table, **values: Any) -> bool:
+def add_if_new(connection: Connection, table: Table, /, **values: Any) -> bool:
     """Insert a row unless its key is taken, and say whether it was inserted."""
     insert = upsert(connection, table).on_conflict_do_nothing().returning(*table.primary_key)
     return connection.execute(insert, values).first() is not None
@@ -58,3 +71,14 @@ class Json(TypeDecorator[Any]):
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return None if value is None else self.adapter.validate_json(value)
+
+
+def replace_text(connection: Connection, table: Table, names: Sequence[str], old: str, new: str) -> None:
+    """Replace a text wherever it stands in these columns."""
+    texts = {name: cast(table.c[name], Text) for name in names}
+    has_old = or_(*(text.contains(old) for text in texts.values()))
+    connection.execute(
+        table.update()
+        .where(has_old)
+        .values({name: func.replace(text, old, new) for name, text in texts.items()})
+    )

@@ -3,7 +3,7 @@
 import json
 
 import sqlalchemy as sa
-from alembic import op
+from alembic import context, op
 
 revision = "0002"
 down_revision = "0001"
@@ -19,23 +19,27 @@ def upgrade() -> None:
         "gb_votes_at_ix", "gb_votes", ["at"], sqlite_where=HAS_FEEDBACK, postgresql_where=HAS_FEEDBACK
     )
     connection = op.get_bind()
-    _record_identities(connection)
+    _record_terms(connection)
     _restore_private_threads(connection)
 
 
-def _record_identities(connection: sa.Connection) -> None:
-    """The words under a report are all that says whose grants it used."""
-    connection.execute(
-        sa.text(
-            "UPDATE gb_runs SET terms = CASE WHEN access = :shared THEN :as_bot ELSE :as_person END "
-            "WHERE access IS NOT NULL"
-        ),
-        {
-            "shared": json.dumps(SHARED_ACCESS, ensure_ascii=False),
-            "as_bot": '{"personal":false}',
-            "as_person": '{"personal":true}',
-        },
+def _record_terms(connection: sa.Connection) -> None:
+    """The words under a report say whose grants it used. Its allow lists are taken to be today's."""
+    record = sa.text(
+        "UPDATE gb_runs SET terms = CASE WHEN access = :shared THEN :as_bot ELSE :as_person END "
+        "WHERE access IS NOT NULL AND agent = :agent"
     )
+    for agent in connection.scalars(sa.text("SELECT DISTINCT agent FROM gb_runs")).all():
+        allow = [
+            {"everyone": each.everyone}
+            | {name: sorted(getattr(each, name)) for name in ("users", "groups", "channels")}
+            for each in context.config.attributes.get("allow_lists", {}).get(agent, ())
+        ]
+        as_bot, as_person = (json.dumps({"personal": personal, "allow": allow}) for personal in (False, True))
+        shared = json.dumps(SHARED_ACCESS, ensure_ascii=False)
+        connection.execute(
+            record, {"agent": agent, "shared": shared, "as_bot": as_bot, "as_person": as_person}
+        )
 
 
 def _restore_private_threads(connection: sa.Connection) -> None:

@@ -56,6 +56,9 @@ def _add_tables_and_columns() -> None:
     op.add_column("gb_runs", sa.Column("attempts", sa.Integer(), nullable=False, server_default="0"))
     op.add_column("gb_runs", sa.Column("opened_in", sa.Text()))
     op.add_column("gb_askers", sa.Column("private", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column(
+        "gb_conversations", sa.Column("is_closed", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     op.add_column("gb_signins", sa.Column("signed_in_at", sa.Double(), nullable=False, server_default="0"))
     op.create_table(
         "gb_waits",
@@ -74,6 +77,11 @@ def _add_tables_and_columns() -> None:
         sa.Column("run_id", ID, autoincrement=False, nullable=False),
         sa.Column("user", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", "user", name="gb_quoted_pk"),
+    )
+    # Whom the runs so far quoted is not known, so erasing anyone drops their quotes.
+    op.execute(
+        "INSERT INTO gb_quoted SELECT id, '' FROM gb_runs "
+        """WHERE prompt != question OR request NOT LIKE '%"about":""%'"""
     )
     for table, column in (("gb_waits", "user"), ("gb_waits", "root"), ("gb_participants", "user")):
         op.create_index(f"{table}_{column}_ix", table, [column])

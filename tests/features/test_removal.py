@@ -7,21 +7,27 @@ from pathlib import Path
 import pytest
 
 from bot import app
+from bot.sandbox.databricks import Pause
 from tests.helpers.process import CHECKOUT
-from tests.helpers.questions import Secret
-from tests.helpers.steps import home
+from tests.helpers.questions import Secret, answered
+from tests.helpers.steps import TICK, home, make_due, schedule
 
 
-@pytest.mark.parametrize(("feature", "button"), [("schedules", "Schedule"), ("sharing", "Share")])
-async def test_the_bot_works_without_a_features_folder_and_its_line(new_world, feature, button):
-    world, code = new_world, new_world.folder / "code"
+def code_without(feature, folder):
+    code = folder / "code"
     for name in ("bot", "migrations"):
         shutil.copytree(CHECKOUT / name, code / name)
     shutil.copy(CHECKOUT / "manifest.yml", code)
     shutil.rmtree(code / "bot" / "features" / feature)
     wiring = code / "bot" / "app.py"
     wiring.write_text(wiring.read_text().replace(f'    "{feature}",\n', ""))
-    await world.start_bot(PYTHONPATH=code)
+    return str(code)
+
+
+@pytest.mark.parametrize(("feature", "button"), [("schedules", "Schedule"), ("sharing", "Share")])
+async def test_the_bot_works_without_a_features_folder_and_its_line(new_world, feature, button):
+    world = new_world
+    await world.start_bot(PYTHONPATH=code_without(feature, world.folder))
 
     person, first, second = world.person(), Secret(world), Secret(world)
     report = await first.reaches(person, await person.dm(first.word))
@@ -32,6 +38,21 @@ async def test_the_bot_works_without_a_features_folder_and_its_line(new_world, f
     await person.dm("help")
     assert ("Share" in (await world.told(person, "I answer questions")).text) == (feature != "sharing")
     assert "is forgotten" in await world.bot.command("forget", person.id)
+
+
+async def test_a_run_of_a_removed_feature_ends_with_the_reason(new_world):
+    world = new_world
+    bot, person = await world.start_bot(timers=TICK), world.person()
+    await schedule(
+        world, person, await answered(world, person, person.dm_channel), world.script(pause := Pause())
+    )
+    make_due(world, person)
+    await pause.reached()
+    progress = await world.sees(person, person.dm_channel, "Stop")
+    await bot.restart(PYTHONPATH=code_without("schedules", world.folder))
+    await world.sees(person, progress.root, "has been removed")
+    await world.settled(progress.root)
+    assert not progress.buttons
 
 
 def test_every_folder_is_in_the_list_of_features():

@@ -29,6 +29,11 @@ def contents(url):
         tables.reflect(engine, schema=schema)
     with engine.connect() as connection:
         return {
-            table.name: [str(row) for row in connection.execute(table.select())]
+            table.name: [str(tuple(row)) for row in connection.execute(table.select())]
             for table in tables.tables.values()
         }
+
+
+def holders(world, text):
+    """Name the tables of a world's bot that hold a text."""
+    return {name for name, rows in contents(world.bot.database_url).items() if text in str(rows)}

@@ -1,22 +1,19 @@
 """`geniebot forget`."""
 
+import math
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from bot import app
-from bot.sandbox.databricks import Pause
+from bot.sandbox.databricks import Answer, Approval, Pause, Query, Refuse
 from bot.store.schema import metadata
-from tests.helpers.database import contents
+from tests.helpers.database import holders
 from tests.helpers.process import next_release
-from tests.helpers.questions import Secret
+from tests.helpers.questions import Question, Secret, Talk, answered, under_way
 from tests.helpers.steps import command, schedule, sign_in
 from tests.helpers.waiting import eventually
-
-
-def holders(world, text):
-    return {name for name, rows in contents(world.bot.database_url).items() if text in str(rows)}
 
 
 async def finished(world):
@@ -59,7 +56,7 @@ async def test_a_person_is_erased_beside_a_running_bot_and_a_colleague_is_not(ne
 
     planned = await bot.command("forget", leaver.id, "--dry-run")
     assert (
-        "Genie conversations to delete: 1" in planned
+        "Genie conversations to delete: 2" in planned
         and "runs 4" in planned
         and "nothing was changed" in planned
     )
@@ -84,13 +81,14 @@ async def test_a_person_is_erased_beside_a_running_bot_and_a_colleague_is_not(ne
 
 async def test_a_sign_in_and_a_backup_are_erased_while_the_bot_is_stopped(new_world):
     world = new_world
-    bot = await world.start_bot("personal", timers={"forget_patience": 0.2})
+    bot = await world.start_bot("personal", timers={"forget_patience": 0.2, "clean_up": 1})
     leaver, done, running = world.person("Leaver"), Secret(world), Secret(world, pause := Pause())
     await sign_in(world, leaver)
     await done.reaches(leaver, await leaver.dm(done.word))
     await finished(world)
-    await leaver.dm(running.word)
+    last = await leaver.dm(running.word)
     await pause.reached()
+    await world.sees(leaver, last, "Stop")
     await bot.restart(PYTHONPATH=next_release(world.folder))
     await bot.stop()
     [backup] = (world.folder / "data").glob("*.backup")
@@ -105,8 +103,104 @@ async def test_a_sign_in_and_a_backup_are_erased_while_the_bot_is_stopped(new_wo
         ]
     with closing(sqlite3.connect(backup)) as copy:
         assert copy.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+    assert not world.databricks.genie.conversations
     await bot.start()
+    await world.settled(last)
     await eventually(lambda: not world.sql("SELECT id FROM gb_runs"))
+
+
+async def test_a_question_that_waits_behind_a_colleagues_is_not_left_spinning(new_world):
+    world = new_world
+    bot, leaver, colleague = await world.start_bot(), world.person(), world.person()
+    first = await under_way(world, person=colleague, where=world.channel(leaver, colleague))
+    waiting = await (await Question(world, person=leaver).ask(first.message)).shows(
+        "Waiting for the previous"
+    )
+    await bot.command("forget", leaver.id)
+    assert "Stopped" in waiting.text and not waiting.buttons
+
+
+async def test_rows_that_were_being_fetched_are_not_kept(new_world):
+    world, talk = new_world, Talk(new_world)
+    bot = await world.start_bot(timers={"clean_up": 0.5})
+    thread = await answered(world, talk.colleague, talk.channel)  # So that Genie's conversation stays.
+    world.databricks.faults.hold("query-result", pause=(rows := Pause()))
+    await talk.ask(Query("Salaries", {"name": "STRING"}, [["leaver-salary"]]), pause := Pause(), where=thread)
+    await rows.reached()
+    [(run_id,)] = world.sql("SELECT max(id) FROM gb_runs")
+    await bot.command("forget", talk.analyst.id)
+    rows.release()
+    pause.release()
+    await answered(world, talk.colleague, thread)
+    assert not holders(world, "leaver-salary")
+    world.sql("INSERT INTO gb_quoted VALUES (:id, 'stored too late')", id=run_id)
+    await eventually(lambda: not holders(world, "stored too late"))
+
+
+@pytest.mark.parametrize("kind", ["responses", "durable"])
+@pytest.mark.parametrize("approved", ["before", "after"])
+async def test_a_remark_is_erased_from_a_colleagues_approval_which_still_works(new_world, kind, approved):
+    world, talk = new_world, Talk(new_world)
+    await getattr(world.databricks, f"add_{kind}_app")("support")
+    bot = await world.start_bot("m2m", config=f'agents.support = {{ kind = "{kind}", app = "support" }}')
+    remark = await talk.colleague.say(talk.channel, "leaver-remark")
+    await talk.analyst.mention(remark, talk.word(Approval("refund", approved=[Answer("Refunded.")])))
+    request = await talk.sees(remark, "Approve")
+
+    async def approve():
+        await talk.analyst.click(request, "Approve")
+        await talk.sees(remark, "Refunded.")
+
+    async def erase():
+        await finished(world)
+        assert holders(world, "leaver-remark")
+        await bot.command("forget", talk.colleague.id)
+
+    for act in (approve, erase) if approved == "before" else (erase, approve):
+        await act()
+    assert not holders(world, "leaver-remark")
+
+
+async def test_a_message_that_a_colleague_asked_about_is_erased(world, talk):
+    remark = await talk.colleague.say(talk.channel, "leaver-message")
+    await talk.analyst.shortcut(remark, "Ask Genie about this")
+    await talk.dialog("Ask a question")
+    await talk.analyst.submit({"Question": (word := talk.word())})
+    await talk.sees(remark, f"Answer to {word}")
+    await finished(world)
+    assert holders(world, "leaver-message")
+    await world.bot.command("forget", talk.colleague.id)
+    assert not holders(world, "leaver-message")
+
+
+async def test_the_name_of_a_colleagues_export_of_their_shared_copy_is_erased(world, talk):
+    await talk.analyst.mention(talk.channel, f"--private leaverwords {(secret := Secret(world)).word}")
+    await world.opens(talk.analyst, await secret.reaches(talk.analyst, talk.analyst.dm_channel), "Share")
+    await talk.analyst.submit({"Sources": "yes"})
+    await talk.until(lambda: "will see this" in talk.analyst.dialog.text)
+    await talk.analyst.submit()
+    copy = await world.sees(talk.colleague, talk.channel, secret.value)
+    await finished(world)
+    await talk.colleague.click(copy, "Export")
+    await eventually(lambda: world.sql("SELECT 1 FROM gb_audit WHERE action = 'export'"))
+    await world.bot.command("forget", talk.analyst.id)
+    assert not holders(world, "leaverwords") | holders(world, secret.value)
+
+
+async def test_a_second_try_deletes_what_databricks_could_not_at_first(new_world):
+    world, secret = new_world, Secret(new_world)
+    bot, person = await world.start_bot("personal", timers={"databricks_timeout": 2}), world.person()
+    await sign_in(world, person)
+    await secret.reaches(person, await person.dm(secret.word))
+    await finished(world)
+    world.databricks.faults.refuse(secret.asked[0].conversation, error=Refuse(503, times=math.inf))
+    said = await bot.command("forget", person.id)
+    assert "Run this again" in said and "is forgotten" not in said
+    assert not holders(world, secret.word)
+    world.databricks.faults.clear()
+    assert "is forgotten" in await bot.command("forget", person.id)
+    assert not world.databricks.genie.conversations
+    assert holders(world, person.id) == {"gb_audit"}
 
 
 @pytest.mark.parametrize("typed", ["leaver@example.com", "C012AB3CD"])

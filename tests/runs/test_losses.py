@@ -10,7 +10,7 @@ import pytest
 
 from bot.sandbox.databricks import Answer, Approval, Fail, Pause, Query, Rows
 from tests.helpers.database import locked
-from tests.helpers.questions import Question, Talk, regions, under_way
+from tests.helpers.questions import Question, Secret, Talk, regions, under_way
 from tests.helpers.waiting import eventually
 from tests.helpers.world import QUICK, files_in, holding, rows_in, showing
 
@@ -126,6 +126,61 @@ async def test_a_run_that_kills_the_process_is_ended_and_its_neighbours_are_answ
     assert (deadly.parts_shown, len(deadly.asked)) == ([0] if point == "files" else [], 1)
     assert not showing(earlier.person, earlier.message, "stopped me")
     assert not showing(later.person, later.message, "stopped me")
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(300)
+async def test_a_run_that_outlasts_its_trial_before_it_kills_the_process_is_ended_too(new_world):
+    world = new_world
+    world.errors_expected = True
+    bot = await world.start_bot(timers={"crash_trial": 0.5})
+
+    class SlowTrap(Trap):
+        async def hold(self):
+            await asyncio.sleep(1.5)
+            self.kill()
+
+    world.databricks.faults.hold("query-result", pause=SlowTrap(bot), times=math.inf)
+    innocent, query = await under_way(world), regions("Deadly")
+    deadly = await Question(world, query, chunks=[query]).ask()
+
+    def notices():
+        return showing(deadly.person, deadly.message, "stopped me")
+
+    restarts = 0
+    while await eventually(lambda: bot.process.returncode or notices(), 60) and not notices():
+        assert (restarts := restarts + 1) <= MAX_RESTARTS, "The run is still being tried."
+        await bot.spawn()
+    innocent.pause.release()
+    await innocent.answered()
+
+
+@pytest.mark.parametrize("entry", ["--private", "a command in the DM"])
+async def test_a_private_run_whose_dm_closes_is_given_up(new_world, entry):
+    world = new_world
+    world.errors_expected = True
+    await world.start_bot()
+    person, secret = world.person(), Secret(world, pause := Pause())
+    if entry == "--private":
+        await person.mention(world.channel(person), f"--private {secret.word}")
+    else:
+        await person.command(person.dm_channel, f"/genie {secret.word}")
+    await world.sees(person, person.dm_channel, "Stop")
+    to_the_dm = holding(person.dm_channel.id)
+    world.slack.faults.fail("chat.postMessage", "messages_tab_disabled", times=None, when=to_the_dm)
+    pause.release()
+    await eventually(lambda: world.sql("SELECT state FROM gb_runs") == [("done",)])
+
+
+async def test_a_report_does_not_wait_for_another_runs_progress_message(world):
+    first = await under_way(world)
+    hold = world.slack.faults.hold("chat.postMessage", when=holding("Waiting for the previous"))
+    await Question(world, person=first.person).ask(first.message)
+    await hold.reached()
+    third = await Question(world, person=first.person).ask(first.message)
+    first.pause.release()
+    await third.shows(f"{third.word}part0")
+    hold.release()
 
 
 async def kill_the_worker(bot):

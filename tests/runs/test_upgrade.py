@@ -15,6 +15,7 @@ import pytest
 
 from bot.sandbox.databricks import Answer, Approval, Chart, Fail, Pause, Query, Thought, cite
 from bot.sandbox.slack.model import BOT_USER_ID
+from tests.helpers.database import holders
 from tests.helpers.process import CHECKOUT
 from tests.helpers.questions import Question, Secret, Talk, answered, numbers, regions, under_way
 from tests.helpers.steps import TICK, command, consent, home, press, schedule, set_mode, sign_in, sign_in_link
@@ -695,3 +696,27 @@ async def test_under_personal_sign_ins_and_then_a_shared_identity(new_world, rel
         await world.told(colleague, NO_ACCESS)
     assert not colleague.views and not files_sent_to(colleague)
     assert first.value in (await world.opens(asker, report, "Sources")).text
+
+
+async def test_the_releases_reports_keep_their_allow_lists_and_its_quotes_can_be_erased(
+    new_world, release, server
+):
+    world, talk = new_world, Talk(new_world)
+    open_to_all = f'[agents.payroll]\nkind = "genie"\nid = "{world.databricks.agent.id}"\n'
+    listed = f'{open_to_all}allow = ["{talk.analyst.id}"]\n'
+    present = await start_release(world, release, server, "pat", config=listed)
+    await set_mode(world, talk.channel, "open")
+    _, report = await finished(talk)
+    remark = await talk.analyst.say(talk.channel, "leaver-remark")
+    await talk.answered(where=remark)
+    await set_mode(world, talk.channel, "default")
+    await world.bot.restart(**present)
+    (world.folder / "agents.toml").write_text(open_to_all)
+    await world.bot.restart()
+    await talk.colleague.click(report, "Sources")
+    await world.told(talk.colleague, NO_ACCESS)
+
+    assert holders(world, "leaver-remark")
+    await world.bot.command("forget", talk.colleague.id)  # The release did not record whom it quoted.
+    assert not holders(world, "leaver-remark")
+    assert not [path for path in world.folder.glob("data/*.backup") if b"leaver-remark" in path.read_bytes()]

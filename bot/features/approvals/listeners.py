@@ -1,7 +1,7 @@
 """Approve and Reject, pressed or typed."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -54,6 +54,11 @@ class Decisions:
         run = await self.clicked.own(click.user, click.value, "approve or reject this")
         # Checked here too, since a decision can be made only once and a refusal later would use it up.
         if refusal := await self.access.refusal(click.user, run.origin, run.agent, present=False):
+            # Anyone can reject their own request. The agent then learns of it with the next question.
+            if click.action == REJECT and await self.database.write(
+                self.stopper.drop_wait, run.id, self.wait.name
+            ):
+                return
             raise Refused(refusal.message)
         if not isinstance(run.outcome, Approval) or not await self.database.write(
             self._decide, run, click.action == APPROVE
@@ -81,10 +86,11 @@ class Decisions:
             self.wait.record(connection, run.id, approved=False)
             return not approved
         self.wait.record(connection, run.id, approved=approved)
+        request = replace(in_its_thread(run), text=run.request.text)  # The wording that led to the request.
         details = {"decides": run.id, "approved": approved}
         self.submitter.add(
             connection,
-            NewRun(f"{run.id}:decision", in_its_thread(run), DecisionKind.name, details, limited=False),
+            NewRun(f"{run.id}:decision", request, DecisionKind.name, details, limited=False),
         )
         return True
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from sqlalchemy import Connection
 
 from bot.agents.base import Agent
+from bot.agents.durable import Durable
 from bot.features.approvals import views
 from bot.model import Approval, Decision, Failure, Outcome, Place, Run
 from bot.outbox.outbox import Outbox
@@ -24,17 +25,33 @@ from bot.store import waits
 from bot.store.database import Database
 
 STALE = Failure("stale_approval", "That request is no longer open, so nothing was sent to the agent.")
+MAY_HAVE_ACTED = "The call that you approved may have been made, so check that before you ask for it again."
 NEVER_SENT = "The approval before this question never reached the agent, so that call was not made."
 
 
+@dataclass(frozen=True)
 class DecisionKind(QuestionKind):
     """Takes a decision to the agent. Its details are `decides`, the run that paused, and `approved`."""
 
-    name = "decision"
-    is_new_question = False
+    name: ClassVar[str] = "decision"
+    is_new_question: ClassVar[bool] = False
+
+    agents: Mapping[str, Agent]
 
     def audit_details(self, run: Run) -> dict[str, Any]:
         return {"approved": run.details["approved"]}
+
+    async def before_delivery(self, run: Answered) -> Failure | None:
+        """Offer no Retry that could make a call twice. Only a durable agent knows a repeated approval."""
+        failure, was_sent = run.outcome, run.details["approved"] and run.handle
+        if (
+            isinstance(failure, Failure)
+            and failure.retry
+            and was_sent
+            and not isinstance(self.agents.get(run.agent), Durable)
+        ):
+            return Failure(failure.cause, f"{failure.message} {MAY_HAVE_ACTED}")
+        return await super().before_delivery(run)
 
 
 @dataclass(frozen=True)

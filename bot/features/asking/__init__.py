@@ -10,7 +10,7 @@ from bot.features.asking.slash_command import DIALOG, SHORTCUT, SlashCommand
 from bot.inbox.feature import Feature
 from bot.model import Failure
 from bot.render.blocks import Action
-from bot.runs.question import QuestionKind
+from bot.runs.question import GoneKind, QuestionKind
 from bot.services import Services
 
 
@@ -50,6 +50,6 @@ def build(s: Services) -> Feature:
             "• `{command} agents` lists the agents, and `{command} use NAME` in our DM chooses yours.",
         ],
         admin_help=["`{command} use NAME` chooses a channel’s agent"],
-        kinds=[QuestionKind(s.question_steps)],
+        kinds=[QuestionKind(s.question_steps), GoneKind(s.question_steps)],
         jobs={"mark_edited": edits.mark_edited, "tell_if_too_late": privacy.tell_if_too_late},
     )

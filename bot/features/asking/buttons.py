@@ -53,10 +53,9 @@ class Buttons:
 
     async def on_retry(self, click: Click) -> None:
         run = await self.clicked.own(click.user, click.value, "retry")
-        if not (
-            isinstance(run.outcome, Failure) or (isinstance(run.outcome, Report) and run.was_never_shown)
-        ):
-            raise Refused(ALREADY)
+        is_lost_report = isinstance(run.outcome, Report) and run.was_never_shown
+        if not (is_lost_report or (isinstance(run.outcome, Failure) and run.outcome.retry)):
+            raise Refused("That cannot be retried. Ask it again if you still want it.")
         await self._submit(self.submitter.repeat(run, f"{run.id}:retry", is_retry=True))
 
     async def on_ask_again(self, click: Click) -> None:

@@ -100,6 +100,7 @@ class Messages:
             await self.slack.respond(response_url, None)
 
     def _request(self, channel: str, message: Json, *, external: bool = False) -> Request:
+        about = message_text.forwarded_and_pasted(message)
         return Request(
             user=message["user"],
             text=text.without_mention(message.get("text") or "", self.slack.me.user_id),
@@ -108,7 +109,8 @@ class Messages:
             message_ts=message["ts"],
             has_files=bool(message.get("files")),
             external=external,
-            about=message_text.forwarded_and_pasted(message),
+            about=about,
+            about_by=about and message_text.authors(message),
         )
 
     async def _on_addressed(self, request: Request, thread: Thread | None) -> None:

@@ -60,14 +60,18 @@ class ReplyWords:
         return True
 
     async def _make_private(self, request: Request, thread: Thread) -> bool:
-        if thread.private or not privacy.is_only_privacy(request.text):
+        """Any sign of privacy covers the author's undelivered questions. It may be a new question as well."""
+        asked = privacy.read(request.text)[1]
+        if thread.private or asked is Privacy.NOT_ASKED:
             return False
-        if thread.awaits_reply and privacy.read(request.text)[1] is not Privacy.ASKED:
-            return False  # It may answer a question such as "Public or private?". It is asked, privately.
         theirs = (c.root == thread.root, c.user == request.user)
-        if not (asked := await self.database.read(find.where, *theirs, limit=MAX_UNFINISHED)):
-            return False
-        first = next((run for run in reversed(asked) if not find.is_delivered(run)), asked[0])
-        await self.database.write(self.late_privacy.make_private, first)
-        self.replies.to_message(request, NOW_PRIVATE)
-        return True
+        latest = await self.database.read(find.where, *theirs, limit=MAX_UNFINISHED)
+        undelivered = [run for run in latest if not find.is_delivered(run)]
+        # After a question from the agent, such as "Public or private?", the one word is an answer.
+        is_answer = thread.awaits_reply and asked is Privacy.PERHAPS and not undelivered
+        is_all = bool(latest) and privacy.is_only_privacy(request.text) and not is_answer
+        if undelivered or is_all:
+            await self.database.write(self.late_privacy.make_private, (undelivered or latest[:1])[-1])
+        if is_all:
+            self.replies.to_message(request, NOW_PRIVATE)
+        return is_all

@@ -62,6 +62,7 @@ class SlashCommand:
             channel,
             thread_ts=None if is_dm(channel) else message.get("thread_ts") or message["ts"],
             about=message_text.whole(message),
+            about_by=message_text.authors(message),
             response_url=body.get("response_url"),
         )
         self.replies.to_message(request, self._open_dialog(body["trigger_id"], request))
@@ -108,9 +109,8 @@ class SlashCommand:
         if not is_dm(request.channel):
             private = forms.tick_box("Answer in my direct messages", ticked=request.private)
             blocks.append(forms.field("private", "Privacy", private, optional=True))
-        state = json.dumps(
-            {"channel": request.channel, "thread_ts": request.thread_ts, "response_url": request.response_url}
-        )
+        carried = ("channel", "thread_ts", "about_by", "response_url")
+        state = json.dumps({name: getattr(request, name) for name in carried})
         await self.dialogs.open(
             trigger_id, modal("Ask a question", blocks, callback=DIALOG, submit="Ask", state=state)
         )

@@ -9,7 +9,6 @@ from datetime import time as time_of_day
 from sqlalchemy import Connection
 
 from bot.access import rules
-from bot.access.controls import Controls
 from bot.access.rules import Access
 from bot.features.schedules import store, views
 from bot.features.schedules.cadence import Cadence
@@ -28,6 +27,7 @@ from bot.slack.directory import Directory
 from bot.slack.errors import SlackError
 from bot.slack.text import decode
 from bot.store.database import Database
+from bot.timers import Timers
 from bot.zones import known_zone
 
 
@@ -44,13 +44,21 @@ async def require_access(access: Access, user: str, channel: str, agent: str) ->
         raise Refused(refusal.message)
 
 
+async def why_in_dm(access: Access, schedule: Schedule, timers: Timers) -> str | None:
+    """Say why a schedule for a channel would be answered in the DM today, if Slack tells in time."""
+    with suppress(SlackError, TimeoutError):
+        async with asyncio.timeout(timers.dialog_answer):
+            if not schedule.private:
+                return await access.reason_for_privacy(schedule.channel, access.terms(schedule.agent))
+    return None
+
+
 @dataclass(frozen=True)
 class ScheduleDialog:
     database: Database
     clicked: ClickedRuns
     dialogs: Dialogs
     access: Access
-    controls: Controls
     directory: Directory
     settings: Settings
 
@@ -65,7 +73,7 @@ class ScheduleDialog:
         ]
         question, name = views.standing_alone([each.question or "" for each in (*seen, run)]), None
         if not is_dm(run.origin):
-            channel = await self.directory.channel(self.controls.current_id(run.origin))
+            channel = await self.directory.channel(run.origin)
             name = (
                 f"#{channel.name}"
                 if channel.name and not channel.is_mpim
@@ -111,23 +119,13 @@ class ScheduleDialog:
                 return made
             self._require_room(theirs)
             when = {"cadence": cadence, "next_at": cadence.next_after(time.time())}
-            channel = self.controls.current_id(run.origin)
+            channel = run.origin
             made = store.add(connection, source=source, user=user, channel=channel, **when, **wanted)
             store.record(connection, made, "create", when=views.when(cadence), **wanted)
             return made
 
         schedule = await self.database.write(add)
-        return views.confirmation(schedule, await self._why_in_dm(schedule))
-
-    async def _why_in_dm(self, schedule: Schedule) -> str | None:
-        """Say why a schedule for a channel would be answered in the DM today, if Slack tells in time."""
-        with suppress(SlackError, TimeoutError):
-            async with asyncio.timeout(self.settings.timers.dialog_answer):
-                if not schedule.private:
-                    return await self.access.reason_for_privacy(
-                        schedule.channel, self.access.terms(schedule.agent)
-                    )
-        return None
+        return views.confirmation(schedule, await why_in_dm(self.access, schedule, self.settings.timers))
 
     async def _schedulable(self, user: str, value: str, agent: str | None = None) -> Run:
         run, _ = await self.clicked.readable(user, value)

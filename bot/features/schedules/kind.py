@@ -1,5 +1,6 @@
 """A scheduled question, and what its end means for its schedule."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
@@ -18,6 +19,7 @@ from bot.runs.ask import SIGNED_OUT
 from bot.runs.kinds import NewRun
 from bot.runs.question import QuestionKind
 from bot.runs.state import Done
+from bot.runs.stop import Stopper
 from bot.runs.workflows import Workflows
 from bot.slack.client import Slack
 from bot.slack.errors import SlackError
@@ -46,6 +48,7 @@ class ScheduledKind(QuestionKind):
 
     database: Database
     workflows: Workflows
+    stopper: Stopper
     slack: Slack
     outbox: Outbox
 
@@ -69,10 +72,20 @@ class ScheduledKind(QuestionKind):
             self._note_wait(connection, schedule, run, occurrence)
         elif schedule and isinstance(outcome, Report | Approval):
             store.update(connection, schedule.id, store.IS_ACTIVE, failures=0)
+            self.call_off_earlier(connection, schedule, before=run.id)
         elif schedule and isinstance(outcome, Failure) and not _owner_saw(outcome, occurrence):
             is_paused = outcome.cause != rules.PAUSED.cause and _count_failure(connection, schedule)
             if is_paused or not (run.place and run.private):  # A failure in the owner's DM has told them.
                 self.workflows.add_job(connection, "tell_owner", run.id, run.id, int(is_paused))
+
+    def call_off_earlier(
+        self, connection: Connection, schedule: Schedule, *, before: float = math.inf
+    ) -> None:
+        """End what a schedule's earlier runs still ask of its owner, so that no two requests are open."""
+        for run_id, name in waits.find(connection, user=schedule.user).items():
+            run = find.by_id(connection, run_id)
+            if run and run.id < before and _schedule_of(run) == schedule.id:
+                self.stopper.drop_wait(connection, run_id, name)
 
     async def tell_owner(self, run_id: int, paused: int) -> None:
         if not (run := await self.database.read(find.by_id, run_id)):
@@ -111,16 +124,16 @@ def waiting(connection: Connection, schedule: Schedule) -> list[int]:
     theirs = (
         find.by_id(connection, id) for id in waits.find(connection, user=schedule.user, name=SIGNED_OUT.cause)
     )
-    return [
-        run.id
-        for run in theirs
-        if run and run.kind == ScheduledKind.name and run.details["schedule"] == schedule.id
-    ]
+    return [run.id for run in theirs if run and _schedule_of(run) == schedule.id]
 
 
 def stop_waiting(connection: Connection, schedule: Schedule) -> None:
     for run_id in waiting(connection, schedule):
         waits.take(connection, run_id)
+
+
+def _schedule_of(run: Run) -> int | None:
+    return Occurrence(**run.details).schedule if run.kind == ScheduledKind.name else None
 
 
 def _owner_saw(failure: Failure, occurrence: Occurrence) -> bool:

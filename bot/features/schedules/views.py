@@ -79,10 +79,7 @@ def dialog(question: str, zone: str, channel: str | None, *, private: bool, stat
 def confirmation(schedule: Schedule, why_in_dm: str | None) -> Block:
     first = moment(schedule.next_at or 0, schedule.cadence.zone)
     said = section(mrkdwn(f"{describe(schedule)}.\nThe first run is on *{first}*."))
-    detour = [
-        section(plain(f"As things stand, its answers go to your direct messages, because {why_in_dm}."))
-    ]
-    return modal("Scheduled", [said, *(detour if why_in_dm else ()), context(plain(MANAGE))])
+    return modal("Scheduled", [said, *map(section, _detour(why_in_dm)), context(plain(MANAGE))])
 
 
 def running(place: Place | None) -> Message:
@@ -117,13 +114,14 @@ def failed(run_id: int, question: str, reason: str, thread_url: str | None, *, p
     return Message(f"{lead} {escape(shorten(reason, 500))} (Run {run_id})", tuple(blocks))
 
 
-def home_section(home: Home, schedules: Sequence[Schedule]) -> list[Block]:
-    items = [_item(schedule) for schedule in schedules[home.skip("schedules", PAGE_SIZE) :]]
+def home_section(home: Home, schedules: Sequence[tuple[Schedule, str | None]]) -> list[Block]:
+    """Draw each schedule, with any reason why its answers cannot go to its channel."""
+    items = [_item(*each) for each in schedules[home.skip("schedules", PAGE_SIZE) :]]
     empty = "None yet. Press Schedule under a report to have its question asked regularly."
     return home.paged("Your schedules", "schedules", PAGE_SIZE, items, empty)
 
 
-def _item(schedule: Schedule) -> list[Block]:
+def _item(schedule: Schedule, why_in_dm: str | None) -> list[Block]:
     if schedule.next_at is not None:
         state = f"Next: {moment(schedule.next_at, schedule.cadence.zone)}"
         if schedule.failures:
@@ -146,9 +144,13 @@ def _item(schedule: Schedule) -> list[Block]:
     facts = mrkdwn(f"{describe(schedule)}\n`{escape(schedule.agent)}` · {state}")
     return [
         section(plain(question)),
-        context(facts),
+        context(facts, *_detour(why_in_dm)),
         actions(switch, button("Run now", RUN_NOW, schedule.id), delete),
     ]
+
+
+def _detour(why: str | None) -> list[Block]:
+    return [plain(f"As things stand, its answers go to your direct messages, because {why}.")] if why else []
 
 
 def _days(days: Days) -> str:

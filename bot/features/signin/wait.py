@@ -7,10 +7,10 @@ from typing import ClassVar
 from sqlalchemy import Connection
 
 from bot.access.signin import SignIns
-from bot.model import Failure, Outcome, Run
+from bot.model import Failure, Outcome, Run, Stopped
 from bot.outbox.outbox import Outbox
 from bot.render.blocks import Action, Message, button, escape, notice
-from bot.runs import find
+from bot.runs import find, state
 from bot.runs.ask import SIGNED_OUT
 from bot.runs.kinds import Registry, Wait
 from bot.runs.messenger import Messenger
@@ -46,6 +46,9 @@ class SignInWait(Wait):
         await self.outbox.post(
             run.id, "sign-in", await self.messenger.dm(run.user), await self.link(run.user, lead)
         )
+
+    def dropped(self, connection: Connection, run_id: int) -> None:
+        state.note_reply(connection, state.lock(connection, run_id), Stopped())
 
     async def link(self, user: str, lead: str) -> Message:
         url, minutes = await self.sign_ins.link(user), self.timers.sign_in_link / 60

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.sandbox.databricks import Answer, Approval, Fail
-from tests.helpers.steps import consent, sign_in_link
+from tests.helpers.steps import command, consent, sign_in_link
 from tests.helpers.world import World, showing
 
 AGENTS = ["langgraph", "openai", "plain"]
@@ -54,7 +54,7 @@ class Request:
         await self.world.slack.until(lambda: decision in self.message.text and not self.message.buttons)
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", AGENTS[:2])
 async def test_an_approval_stays_approved_when_the_agent_then_fails(approvers, agent):
     request = await Request.open(approvers, agent, [Fail("timeout")])
     await request.asker.click(request.message, "Approve")
@@ -154,3 +154,57 @@ async def test_asking_as_a_follow_up_closes_a_question_that_waits_for_a_sign_in(
     await world.sees(asker, earlier, "Later.")
     await world.settled(earlier)
     assert len(world.databricks.asked(word)) == len(showing(asker, asker.dm_channel, "Later.")) == 1
+
+
+async def test_no_retry_is_offered_where_it_could_make_an_approved_call_twice(approvers):
+    request = await Request.open(approvers, "plain", [Fail("timeout")])
+    await request.asker.click(request.message, "Approve")
+    failure = await approvers.sees(request.asker, request.question, "may have been made")
+    assert "Retry" not in failure.buttons
+    await request.follow_up(request.asker, "did it go through?")
+    await request.shows("Approved")
+    assert request.decisions == [True]
+
+
+async def test_editing_the_question_rejects_what_its_old_wording_asked_for(approvers):
+    request = await Request.open(approvers)
+    await request.asker.edit(request.question, f"<@{approvers.slack.bot.id}> refund nobody at all")
+    await request.shows("Rejected")
+    assert True not in request.decisions
+
+
+async def test_a_request_can_be_rejected_while_the_bot_is_paused(approvers):
+    request, admin = await Request.open(approvers), approvers.person("Admin", "admin")
+    await command(approvers, admin, admin.dm_channel, "pause", "paused everywhere")
+    try:
+        await request.asker.reply(request.question, "cancel")
+        await request.shows("Rejected")
+    finally:
+        await command(approvers, admin, admin.dm_channel, "resume", "taking questions")
+
+
+async def test_deleting_the_question_ends_a_second_request_that_came_of_it(approvers):
+    request = await Request.open(approvers, approved=[Approval("wire", approved=[Answer("Wired.")])])
+    await request.asker.click(request.message, "Approve")
+    await request.shows("Approved")
+    [second] = await approvers.slack.until(
+        lambda: [each for each in request.question.replies if "Approve" in each.buttons]
+    )
+    await request.asker.delete(request.question)
+    await approvers.slack.until(lambda: not second.buttons)
+    assert request.decisions == [True]
+
+
+async def test_a_request_is_approved_after_its_channel_got_a_new_id(approvers):
+    request = await Request.open(approvers)
+    await approvers.slack.change_id(request.question.channel)
+    await request.asker.click(request.message, "Approve")
+    await approvers.sees(request.asker, request.question, "Refunded.")
+    await request.shows("Approved")
+
+
+async def test_a_request_that_is_called_off_leaves_its_thread_not_suspended(approvers):
+    request = await Request.open(approvers, in_dm=True)
+    await request.asker.click(request.question, "Ask as a follow-up instead")
+    await request.shows("Rejected")
+    await approvers.slack.until(lambda: request.question.session.status == "active")

@@ -80,6 +80,12 @@ def test_private_as_people_type_it(typed):
         "Revenue by region? Keep this private",
         "Revenue by region? Don’t post it in the channel",
         "`--private revenue by region`",
+        "Revenue? send me a DM",
+        "do not post this in the channel: revenue",
+        "this is private, revenue by region?",
+        "Revenue by region, private please :pray:",
+        "Revenue by region, private thx",
+        "Revenue? keep the answer private, it is sensitive",
     ],
 )
 def test_what_may_ask_for_privacy_is_private_and_keeps_its_words(typed):
@@ -103,6 +109,11 @@ def test_both_options_in_either_order():
     "typed",
     [
         "Sales of private label goods",
+        "Private label sales by month",
+        "Orders after 5 pm this week",
+        "Revenue not in channel sales",
+        "Split public and private",
+        "How many repositories are private?",
         "Revenue from privately held firms",
         "Growth in private equity accounts",
         "Margin by product --price band",

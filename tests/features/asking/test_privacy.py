@@ -1,8 +1,10 @@
 """Any way of asking for privacy is private, wherever and whenever it is typed."""
 
+import asyncio
+
 import pytest
 
-from bot.sandbox.databricks import Pause
+from bot.sandbox.databricks import Answer, Pause, Thought
 from tests.helpers.questions import Secret, answered
 from tests.helpers.steps import TICK, make_due, schedule
 
@@ -110,3 +112,84 @@ async def test_a_reply_after_sharing_into_the_thread_stays_private(world, scene)
     await asker.reply(question, later.word)
     await later.reaches(asker, asker.dm_channel)
     assert not later.was_shown(channel)
+
+
+@pytest.mark.parametrize("reply", ["I meant --private", "oops that should be private", "DM me instead"])
+async def test_a_late_reply_asks_for_privacy_in_other_words(world, scene, reply):
+    asker, channel = scene
+    report = await answered(world, asker, channel, words="It was 7. Would you like it by region?")
+    await asker.reply(report, (secret := Secret(world, pause := Pause())).word)
+    await pause.reached()
+    await asker.reply(report, reply)
+    await world.told(asker, "not yet posted")
+    pause.release()
+    await secret.reaches(asker, asker.dm_channel)
+    assert f"The finding is {secret.value}" not in world.slack.ever_shown(channel)
+
+
+async def test_an_answer_that_went_private_is_not_in_a_colleagues_conversation(world):
+    asker, colleague = world.person(), world.person("Colleague")
+    secret, later = Secret(world, pause := Pause()), Secret(world)
+    question = await asker.mention(world.channel(asker, colleague), secret.word)
+    await pause.reached()
+    await asker.reply(question, "--private")
+    await world.told(asker, "not yet posted")
+    pause.release()
+    await secret.reaches(asker, asker.dm_channel)
+    await colleague.mention(question, later.word)
+    await later.reaches(colleague, question)
+    assert later.asked[0].conversation != secret.asked[0].conversation
+    assert secret.value not in later.asked[0].text
+
+
+async def test_files_that_were_kept_from_a_channel_cannot_be_exported_from_it(world):
+    asker, colleague, secret = world.person(), world.person("Colleague"), Secret(world)
+    upload = world.slack.faults.hold("files.getUploadURLExternal")
+    question = await asker.mention(world.channel(asker, colleague), secret.word)
+    report = await world.sees(asker, question, "The finding is")
+    await upload.reached()
+    await asker.reply(question, "--private")
+    upload.release()
+    await world.sees(asker, question, "now kept from this channel")
+    await colleague.click(report, "Export")
+    await world.told(colleague, "do not have access")
+
+
+@pytest.mark.parametrize("change", ["privacy is asked for", "a guest joins"])
+async def test_a_step_that_awaits_its_edit_is_checked_just_before_it(new_world, change):
+    world = new_world
+    await world.start_bot(timers={"progress_interval": 4})
+    asker, pauses = world.person(), [Pause(), Pause(), Pause()]
+    channel = world.channel(asker)
+    steps = pauses[0], Thought("First step"), pauses[1], Thought("They earn 250k"), pauses[2], Answer("Done.")
+    question = await asker.mention(channel, world.script(*steps))
+    await world.sees(asker, question, "Stop")
+    pauses[0].release()
+    await world.sees(asker, question, "First step")
+    pauses[1].release()
+    await pauses[2].reached()
+    if change == "a guest joins":
+        await world.slack.join(channel, world.person("Guest", "guest"))
+    else:
+        await asker.reply(question, "--private")
+    await world.sees(asker, question, "The answer goes to the asker")
+    assert "250k" not in world.slack.ever_shown(channel)
+
+
+@pytest.mark.slow
+async def test_an_edit_that_overtakes_its_message_still_makes_it_private(new_world):
+    world = new_world
+    world.slack.timing.retries = (0, 8, 30)
+    await world.start_bot(timers={"socket_ping": 0.5})
+    asker = world.person()
+    report = await answered(world, asker, channel := world.channel(asker))
+    reopening = world.slack.faults.hold("apps.connections.open")
+    await world.slack.drop_sockets()
+    await reopening.reached()
+    reply = await asker.reply(report, (secret := Secret(world)).word)
+    await asyncio.sleep(1)  # Slack's first retry finds no socket either.
+    reopening.release()
+    await world.slack.connected()
+    await asker.edit(reply, f"{secret.word} --private")
+    await secret.reaches(asker, asker.dm_channel)
+    assert not secret.was_shown(channel)

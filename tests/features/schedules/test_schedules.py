@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from bot.sandbox.databricks import Answer, Fail, Pause, Refuse
+from bot.sandbox.databricks import Answer, Approval, Fail, Pause, Refuse
 from tests.helpers.questions import Secret, answered
 from tests.helpers.steps import (
     LINK,
@@ -17,6 +17,7 @@ from tests.helpers.steps import (
     press,
     runs_of,
     schedule,
+    set_mode,
     sign_in,
     sign_in_link,
     ticked,
@@ -320,3 +321,29 @@ async def test_a_schedule_names_the_dm_when_its_channel_is_unfit(ticking):
     running = await ticking.opens(person, await home(ticking, person, "Margins?"), "Run now")
     assert "new thread in your direct messages" in running.text
     await ticking.sees(person, person.dm_channel, "Thin.")
+
+
+async def test_home_says_when_a_schedules_answers_cannot_go_to_its_channel(ticking):
+    owner, channel = await scheduled(ticking, "Margins?")
+    await set_mode(ticking, channel, "private")
+    assert "its answers go to your direct messages" in (await home(ticking, owner, "Margins?")).text
+
+
+async def test_a_schedule_has_one_request_for_approval_open_and_none_once_deleted(new_world):
+    world = new_world
+    await world.databricks.add_durable_app("a")
+    await world.start_bot("m2m", timers=TICK, config='[agents.a]\nkind = "durable"\napp = "a"\n')
+    owner, channel = await scheduled(world, world.script(Approval("order", approved=[Answer("Ordered.")])))
+
+    def requests():
+        return [message for message in owner.sees(channel) if "Approve" in message.buttons]
+
+    make_due(world, owner)
+    [first] = await world.slack.until(requests)
+    await run_now(world, owner)
+    await world.slack.until(lambda: "Rejected" in first.text)
+    [second] = requests()
+    owner.dialogs.clear()
+    await press(world, owner, "Delete")
+    await world.slack.until(lambda: "Rejected" in second.text)
+    assert not requests()

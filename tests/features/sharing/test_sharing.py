@@ -190,7 +190,7 @@ async def test_a_copy_that_was_never_posted_is_not_quoted_to_others(world):
     assert "payroll" not in probe.asked[0].text
 
 
-async def test_retrying_a_share_that_failed_shares_and_asks_nothing(world):
+async def test_a_share_that_was_refused_cannot_be_retried_into_a_question(world):
     asker, _, question, report = await answered_privately(world, Answer("Finding."))
     await choose(world, asker, report, {})
     await set_mode(world, question.channel, "private")
@@ -199,7 +199,8 @@ async def test_retrying_a_share_that_failed_shares_and_asks_nothing(world):
     await set_mode(world, question.channel, "default")
 
     await asker.forge_click(report, "retry", refusal.text.split()[-1])
-    assert "Shared by" in (await world.sees(asker, question, "Finding")).text
+    await world.told(asker, "cannot be retried")
+    assert "Finding" not in world.slack.ever_shown(question.channel)
     assert len(world.databricks.questions) == asked
 
 
@@ -212,7 +213,7 @@ async def test_a_copy_is_posted_once_and_cannot_become_a_question(world):
 
     for person, action, reply in [
         (asker, "ask_again", "already"),
-        (asker, "retry", "already"),
+        (asker, "retry", "cannot be retried"),
         (asker, "share", "not a copy"),
         (reader, "share", "Only the person who asked"),
     ]:

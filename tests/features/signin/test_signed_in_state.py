@@ -45,3 +45,10 @@ async def test_someone_dropped_from_the_allow_list_can_still_sign_out(personal):
     await world.slack.change_group(world.allowed, remove=[person])
     assert "not among" in (await home(world, person, "You are signed in")).text
     assert not (await press(world, person, "Sign out")).controls
+
+
+async def test_a_question_that_is_cancelled_no_longer_says_that_it_waits_for_a_sign_in(personal):
+    question = await personal.asker.dm("Margins?")
+    waiting = await personal.sees(personal.asker, question, "Waiting for a sign-in")
+    await personal.asker.reply(question, "cancel")
+    await personal.slack.until(lambda: "Waiting for a sign-in" not in waiting.text)
