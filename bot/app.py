@@ -99,7 +99,9 @@ async def assemble(settings: Settings) -> Process:
     rights = Rights(access, slack, directory, outbox, timers)
     placement = Placement(database, outbox, messenger, audience, registry, tasks)
     opener = Opener(database, directory, names, rights, placement, settings)
-    progress = Progress(database, outbox, audience, stopper, registry, replica, live, tasks, settings)
+    progress = Progress(
+        database, workflows, outbox, audience, stopper, registry, replica, live, tasks, settings
+    )
     evidence, files = Evidence(database, agents, identities, timers), ResultFiles(database)
     composer = Composer(
         database, ThreadContext(database, access, directory, names, timers), access, names, registry

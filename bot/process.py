@@ -20,6 +20,7 @@ from bot.errors import StartupError
 from bot.inbox.routes import Routes
 from bot.runs.life_cycle import LifeCycle
 from bot.runs.live import LiveRuns
+from bot.runs.progress import POST_PROGRESS
 from bot.runs.stop import CALLED_OFF
 from bot.runs.upkeep import Upkeep
 from bot.services import Services
@@ -101,6 +102,7 @@ class Process:
             await asyncio.gather(*(feature.on_tick() for feature in s.features if feature.on_tick))
 
         jobs = {name: job for feature in s.features for name, job in feature.jobs.items()}
+        jobs[POST_PROGRESS] = self._life_cycle.progress.post_as_job
         jobs[CALLED_OFF] = self._life_cycle.progress.show_called_off
         await s.workflows.launch(
             self._life_cycle.advance,

@@ -10,7 +10,6 @@ A run that ends early, as when it is refused, goes straight to `finish`, which d
 """
 
 import asyncio
-import time
 from collections.abc import Awaitable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -77,23 +76,20 @@ class LifeCycle:
         run = await self.database.read(find.by_id, run_id)
         if run and run.workflow == workflow:
             with suppress(Overtaken):
-                run = await self._work_on(run)
-        if run and workflow.startswith(Queue.OPEN) and not find.is_delivered(run):
-            self.progress.post(run)
+                await self._work_on(run)
 
-    async def _work_on(self, run: Run) -> Run:
+    async def _work_on(self, run: Run) -> None:
         """Do all that is this workflow's to do."""
         workflow, is_first = run.workflow, self.workflows.is_first_start(run)
         async with nullcontext() if is_first else self.trials.of(run):
             if run.attempts >= MAX_ATTEMPTS:
                 run = await self._cut_short(run)
             elif isinstance(run, Opened | Asking | Stopping) and queue_of(run) is Queue.ANSWER:
-                if not is_first and time.time() - run.created_at > self.settings.timers.tick:
-                    self.progress.post(run)  # A crash may have come before it was posted.
+                if not is_first:
+                    self.progress.post_if_missing(run)
                 run = await self._review(run) if isinstance(run, Opened) else run
             while run.workflow == workflow and not isinstance(run, Done):
                 run = await self._next(run)
-        return run
 
     async def _next(self, run: Run) -> Run:
         kind = self.registry.kind_of(run)
@@ -140,6 +136,7 @@ class LifeCycle:
     def _queue_for_answer(self, connection: Connection, run: Opened) -> Opened:
         handed = state.hand_over(connection, run, Queue.ANSWER)
         self.workflows.enqueue(connection, handed)
+        self.progress.post_by_job(connection, handed.id)
         return handed
 
     async def _conclude(self, run: Unanswered, outcome: Outcome) -> Answered:

@@ -9,8 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from sqlalchemy import Connection
+
 from bot.model import Approval, Report, Run
 from bot.outbox.outbox import Outbox
+from bot.outbox.progress import NAME
 from bot.render import progress as render
 from bot.render.blocks import Message
 from bot.runs import find
@@ -21,11 +24,14 @@ from bot.runs.open import THREAD_DELETED
 from bot.runs.replicas import Replica
 from bot.runs.state import Delivered, Done, Opened
 from bot.runs.stop import Stopper
+from bot.runs.workflows import Workflows
 from bot.settings import Settings
 from bot.slack.errors import PlaceGone, SlackError
+from bot.store import posts
 from bot.store.database import Database
 from bot.tasks import Tasks
 
+POST_PROGRESS = "post_progress"  # The name of a job.
 MOVED = "The answer goes to the asker in a direct message."
 BEHIND_ANOTHER = "Waiting for the previous question in this thread"
 NO_FREE_SLOT = "Waiting for a free slot: I am busy"
@@ -34,6 +40,7 @@ NO_FREE_SLOT = "Waiting for a free slot: I am busy"
 @dataclass(frozen=True)
 class Progress:
     database: Database
+    workflows: Workflows
     outbox: Outbox
     audience: Audience
     stopper: Stopper
@@ -48,6 +55,24 @@ class Progress:
         """Begin to post the message, unless it is there already or the run has ended."""
         task = self._posting[run.id] = self.tasks.spawn(self._post(run), run=run.id)
         task.add_done_callback(lambda _: self._posting.pop(run.id, None))
+
+    def post_by_job(self, connection: Connection, run_id: int) -> None:
+        """Have it posted by one replica, whichever ask. Two that both posted could leave two messages."""
+        self.workflows.add_job(connection, POST_PROGRESS, run_id, run_id)
+
+    def post_if_missing(self, run: Run) -> None:
+        """Make up for a crash that came before the message was posted."""
+
+        async def check() -> None:
+            post = await self.database.read(posts.find_post, run.id, NAME)
+            if not (post and post.ts):
+                await self.database.write(self.post_by_job, run.id)
+
+        self.tasks.spawn(check(), run=run.id)
+
+    async def post_as_job(self, run_id: int) -> None:
+        if (run := await self.database.read(find.by_id, run_id)) and not find.is_delivered(run):
+            await self._post(run)
 
     async def _post(self, run: Run) -> None:
         if run.opened_in is None or not self.registry.kind_of(run).shows_progress:
