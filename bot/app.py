@@ -122,7 +122,9 @@ async def assemble(settings: Settings) -> Process:
     )
     charts = Charts(outbox, audience, evidence, files, tasks, timers)
     attachments = Attachments(outbox, audience, placement, charts, evidence, files, registry, tasks, timers)
-    delivery = Delivery(database, outbox, audience, placement, charts, attachments, registry, settings)
+    delivery = Delivery(
+        database, directory, outbox, audience, placement, charts, attachments, registry, settings
+    )
     finisher = Finisher(database, progress, attachments, registry)
     trials = Trials(database, tasks, timers)
     life_cycle = LifeCycle(

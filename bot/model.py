@@ -179,6 +179,7 @@ class Failure:
     message: str  # What happened, and what to do next. Plain text.
     retry: bool = False  # Whether asking again can help.
     sign_in: bool = False  # Whether a fresh sign-in can help, where people ask as themselves.
+    for_operator: str = ""  # What whoever runs the bot must do, such as a grant. The asker never sees it.
     type: Literal["failure"] = "failure"
 
 
@@ -334,6 +335,7 @@ class Button:
     label: str
     action: str
     needs_rows: bool = False  # It is left out if the report has none.
+    in_menu: bool = False  # It is a choice under More.
 
 
 @dataclass(frozen=True, slots=True)
@@ -347,7 +349,8 @@ class Frame:
     workspace_host: str  # Links to any other host show their address.
     notes: tuple[str, ...] = ()  # Plain text, such as that the thread was quoted.
     shared_by: str | None = None  # The sharer's name, on a shared copy.
-    question: str = ""  # Shown above a shared copy.
+    question: str = ""  # Shown above the report, where the thread does not make it plain.
+    locale: str = ""  # The asker's in Slack, such as "de-DE". Empty if Slack did not say.
     has_sources: bool = False
     has_votes: bool = False
     buttons: tuple[Button, ...] = ()

@@ -44,6 +44,8 @@ class Feature:
 
     # Given the words of a whole message, and whether it is in a thread of the bot's, gives their command.
     find_command: Callable[[list[str], bool], Command | None] | None = None
+    # Its commands as they are typed, such as "pause everywhere". A near miss gets "Did you mean".
+    commands: Sequence[str] = ()
     # Acts on a reply from someone who has asked in its thread, and says whether it did.
     on_reply: Callable[[Request, Thread], Awaitable[bool]] | None = None
     # A reply of just this word presses the button of that name, if the thread's last answer passes the test.

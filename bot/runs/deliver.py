@@ -3,7 +3,7 @@
 import asyncio
 import time
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 
@@ -19,7 +19,8 @@ from bot.runs.kinds import Registry
 from bot.runs.placement import Placement
 from bot.runs.state import Answered
 from bot.settings import Settings
-from bot.slack.errors import PlaceGone
+from bot.slack.directory import Directory
+from bot.slack.errors import PlaceGone, SlackError
 from bot.store import waits
 from bot.store.database import Database
 
@@ -38,6 +39,7 @@ CANNOT_ASK = Failure(
 @dataclass(frozen=True)
 class Delivery:
     database: Database
+    directory: Directory
     outbox: Outbox
     audience: Audience
     placement: Placement
@@ -94,13 +96,13 @@ class Delivery:
             await turn.aclose()  # It is laid out, and no other report should wait for Slack behind it.
             await self.audience.check(run)
 
-        ready = await self.charts.ready_in_time(run, place, report)
+        ready, frame = await self.charts.ready_in_time(run, place, report), await self._frame(run)
         async with AsyncExitStack() as turn:
             await turn.enter_async_context(self._layouts)
             try:
                 with self.attachments.collecting_if_slow(run):
                     posted = await self.outbox.post_report(
-                        run.id, place, report, self._frame(run), charts=ready, before_part=before_part
+                        run.id, place, report, frame, charts=ready, before_part=before_part
                     )
             except Exposed:
                 # A part that is already posted may say that a chart follows.
@@ -111,11 +113,13 @@ class Delivery:
             metrics.ADDED_DELAY.labels("report").observe(time.time() - run.answered_at)
         return posted.ts
 
-    def _frame(self, run: Answered) -> Frame:
+    async def _frame(self, run: Answered) -> Frame:
         host, is_edited = self.settings.workspace_host, run.edited_text is not None
         frame = Frame(
             run.id, run.agent, run.access or "", run.answered_at, host, run.notes, question_edited=is_edited
         )
+        with suppress(SlackError):  # The check of the asker's rights has just looked them up.
+            frame = replace(frame, locale=(await self.directory.person(run.user)).locale)
         for change in (self.registry.kind_of(run).frame, *self.registry.framers):
             frame = change(run, frame)
         return frame

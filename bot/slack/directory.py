@@ -242,7 +242,8 @@ class Directory:
 
     async def _fetch_person(self, id: str) -> Person:
         try:
-            return read_person((await self._slack.ask("users.info", user=id))["user"], self._slack.me)
+            reply = await self._slack.ask("users.info", user=id, include_locale=True)
+            return read_person(reply["user"], self._slack.me)
         except SlackError as error:
             if error.code not in ("user_not_found", "user_not_visible"):
                 raise

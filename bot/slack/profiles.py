@@ -1,7 +1,7 @@
 """People and channels, read from Slack's objects. No I/O."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from bot.slack.client import BotUser, Json
@@ -25,6 +25,8 @@ class Person:
     tz: str | None
     is_admin: bool
     standing: Standing
+    # Such as "de-DE". An event may lack it, so it is no part of `mark`.
+    locale: str = field(default="", repr=False)
 
     @property
     def mark(self) -> str:
@@ -71,6 +73,7 @@ def read_person(user: Json, me: BotUser) -> Person:
         tz=user.get("tz") or None,
         is_admin=standing is Standing.MEMBER and any(r.get("is_admin") or r.get("is_owner") for r in roles),
         standing=standing,
+        locale=user.get("locale") or "",
     )
 
 

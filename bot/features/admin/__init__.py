@@ -11,6 +11,7 @@ from bot.services import Services
 def build(s: Services) -> Feature:
     return Feature(
         find_command=AdminCommands(s.access, s.controls, s.directory, s.submitter).find,
+        commands=["channel", "pause everywhere", "resume"],
         home_section=partial(usage.home_section, s.database),
         help=["• `{command} channel` says where answers go from here."],
         admin_help=[

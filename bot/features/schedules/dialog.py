@@ -32,9 +32,8 @@ from bot.zones import known_zone
 
 
 def add_button(run: Run, frame: Frame) -> Frame:
-    return (
-        frame if run.is_copy else replace(frame, buttons=(*frame.buttons, Button("Schedule", views.SCHEDULE)))
-    )
+    choice = Button("Schedule", views.SCHEDULE, in_menu=True)
+    return frame if run.is_copy else replace(frame, buttons=(*frame.buttons, choice))
 
 
 async def require_access(access: Access, user: str, channel: str, agent: str) -> None:

@@ -29,6 +29,7 @@ def build(s: Services) -> Feature:
         clicks={SIGN_IN: after_ack(own.on_sign_in), SIGN_OUT: own.on_sign_out},
         web_routes=[web.get(CALLBACK_PATH, callback.page, allow_head=False)],
         find_command=partial(listeners.find_command, own.login, own.logout),
+        commands=["login", "logout"],
         home_section=own.home_section,
         help=["• `{command} login` and `{command} logout` sign you in to Databricks, and out."],
         waits=[wait],

@@ -121,7 +121,8 @@ def replies(slack: Workspace, args: Json) -> Json:
 
 @method("users.info", TIER_4, "users:read")
 def user_info(slack: Workspace, args: Json) -> Json:
-    return {"user": slack.profile(user_named(slack, args.get("user", "")))}
+    user = user_named(slack, args.get("user", ""))
+    return {"user": slack.profile(user) | ({"locale": user.locale} if flag(args, "include_locale") else {})}
 
 
 @method("users.list", TIER_2, "users:read")

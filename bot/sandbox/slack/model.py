@@ -77,6 +77,7 @@ class User:
     role: Role = "member"
     email: str | None = None
     tz: str = "UTC"
+    locale: str = "en-US"
     deleted: bool = False
     ephemerals: list["Message"] = field(default_factory=list)
     """The ephemeral messages now on this person's screen."""
