@@ -43,7 +43,7 @@ oauth_config:
       - files:read  # Whether an upload arrived.
       - files:write  # Charts, CSV files and workbooks.
       - im:write  # Private answers and sign-in links.
-      - usergroups:read  # User groups in GENIEBOT_ALLOW.
+      - usergroups:read  # User groups in GENIEBOT_ALLOW, and their names in questions.
       - users:read  # Telling members from guests and outsiders.
       - users:read.email  # Matching a Databricks sign-in to the Slack account.
 settings:

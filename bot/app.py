@@ -28,6 +28,7 @@ from bot.runs.evidence import Evidence
 from bot.runs.finish import Finisher
 from bot.runs.kinds import Registry
 from bot.runs.life_cycle import LifeCycle
+from bot.runs.links import Links
 from bot.runs.live import LiveRuns
 from bot.runs.messenger import Messenger
 from bot.runs.open import Opener
@@ -103,9 +104,8 @@ async def assemble(settings: Settings) -> Process:
         database, workflows, outbox, audience, stopper, registry, replica, live, tasks, settings
     )
     evidence, files = Evidence(database, agents, identities, timers), ResultFiles(database)
-    composer = Composer(
-        database, ThreadContext(database, access, directory, names, timers), access, names, registry
-    )
+    context = ThreadContext(database, access, slack, directory, names, Links(access, directory), timers)
+    composer = Composer(database, context, access, names, registry)
     asker = Asker(
         database,
         agents,

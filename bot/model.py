@@ -266,6 +266,7 @@ class Request:
     private: bool = False
     private_in_doubt: bool = False  # Only the wording of the question made it private.
     has_files: bool = False
+    has_links: bool = False  # To other Slack messages.
     external: bool = False  # Its event said that the channel is shared with another organisation.
     echo: bool = False  # The thread does not show the question, so the bot repeats it.
     about: str = ""  # A message that the person chose to ask about.
@@ -344,7 +345,7 @@ class Frame:
 
     run_id: int
     agent: str
-    access: str  # Whose permissions were used, in plain words.
+    access: str  # Whose permissions were used, in plain words. Empty if they were the bot's own.
     answered_at: float
     workspace_host: str  # Links to any other host show their address.
     notes: tuple[str, ...] = ()  # Plain text, such as that the thread was quoted.

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.model import Place, Request, is_dm
-from bot.slack.profiles import SYSTEM_USERS
+from bot.render.blocks import Action
 
 Json = dict[str, Any]
 TYPED = (None, "file_share", "thread_broadcast")  # The subtypes of what people write.
+CHANGED = ("message_changed", "message_deleted")
 STOP_WORDS = ("stop", "cancel")
 
 
@@ -31,10 +32,14 @@ class Click:
         thread_ts = (body.get("message") or {}).get("thread_ts") or (body.get("container") or {}).get(
             "thread_ts"
         )
+        name = action.get("action_id", "").partition(":")[0]
+        value = action.get("value") or (action.get("selected_option") or {}).get("value") or ""
+        if name == Action.MORE:  # A choice in the menu stands for a button.
+            name, _, value = value.partition(":")
         return cls(
             user=body["user"]["id"],
-            action=action.get("action_id", "").partition(":")[0],
-            value=action.get("value") or (action.get("selected_option") or {}).get("value") or "",
+            action=name,
+            value=value,
             trigger_id=body.get("trigger_id", ""),
             place=Place(channel, thread_ts) if channel else None,
             view=body.get("view"),
@@ -86,9 +91,10 @@ def number(text: str) -> int:
 
 def is_noise(event: Json, bot_user: str) -> bool:
     """Tell, from the event alone, that a message is no concern of the bot's. Most are not."""
-    if event.get("subtype") not in TYPED:
-        return any((event.get(version) or {}).get("bot_id") for version in ("message", "previous_message"))
-    if event.get("bot_id") or event.get("user") in (None, *SYSTEM_USERS):
+    if event.get("subtype") in CHANGED:
+        versions = (event.get(version) or {} for version in ("message", "previous_message"))
+        return any(each.get("user") == bot_user or each.get("subtype") == "bot_message" for each in versions)
+    if event.get("user") == bot_user:
         return True
     return not (
         is_dm(event["channel"]) or event.get("thread_ts") or f"<@{bot_user}" in (event.get("text") or "")

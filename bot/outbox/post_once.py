@@ -104,9 +104,13 @@ class Poster:
 
         await self._slack.send("chat.update", arguments, rank=rank, requeue=requeue)
 
-    async def delete(self, channel: str, ts: str) -> None:
-        with suppress(SlackError):  # It is gone already, or out of our reach.
+    async def delete(self, channel: str, ts: str) -> bool:
+        """Delete a message, through any outage, and tell whether it is gone."""
+        try:
             await self._slack.call_with_retries("chat.delete", channel=channel, ts=ts)
+        except SlackError as error:
+            return error.code == "message_not_found"
+        return True
 
     async def _retry(self, attempt: Callable[[Compose], Awaitable[T]], compose: Compose) -> T:
         """Retry through outages. If Slack keeps failing on a message with blocks, treat that as a refusal."""

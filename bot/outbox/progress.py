@@ -25,7 +25,7 @@ log = structlog.get_logger()
 
 
 class _Unchanged(Exception):
-    """The message already shows this state, so its place in the rate limit is given up."""
+    """There is nothing new to show, so its place in the rate limit is given up."""
 
 
 @dataclass(slots=True)
@@ -38,6 +38,7 @@ class _ProgressMessage:
     changed_at: float = field(default_factory=time.monotonic)
     dirty: bool = False  # There is a newer state than the one that was last drawn.
     ended: bool = False
+    is_unwanted: bool = False  # Its run's outcome stands in the thread already.
     is_edit_in_flight: bool = False  # An edit has been drawn, and Slack has not yet replied.
     in_doubt: bool = False  # An edit's reply was lost, so it may still land.
     editor: asyncio.Task[None] | None = None
@@ -69,11 +70,18 @@ class ProgressMessages:
 
         def newest(refused: frozenset[str]) -> Message:
             nonlocal drawn
+            if state.is_unwanted:
+                raise _Unchanged
             message = state.draw(refused)
             drawn = _fingerprint(message)
             return message
 
-        posted = await self._messages.post(run_id, NAME, place, newest, state.fallback, rank=AFTER_REPORTS)
+        try:
+            posted = await self._messages.post(
+                run_id, NAME, place, newest, state.fallback, rank=AFTER_REPORTS
+            )
+        except _Unchanged:
+            return None
         if drawn is not None:
             state.posted, state.shown, state.changed_at = posted, drawn, time.monotonic()
         if self._states.get(run_id) is state:
@@ -97,23 +105,28 @@ class ProgressMessages:
             self._editors[state.editor] = run_id
             state.editor.add_done_callback(self._editors.pop)
 
-    async def settle(self, run_id: int, draw: Draw) -> None:
-        """Show the final state, ahead of all progress."""
+    async def settle(self, run_id: int, draw: Draw, *, remove: bool = False) -> None:
+        """Show the final state, ahead of all progress. With `remove`, only if Slack will not delete it."""
         state = self._states.setdefault(run_id, _ProgressMessage(draw, Fallback(self._refused_blocks)))
-        state.draw = draw  # A post that still waits for its turn will show this at once.
+        # A post that still waits for its turn will show this at once, or be called off.
+        state.draw, state.is_unwanted = draw, remove
         self._stop(state)
         try:
+            async with self._messages.lock(run_id, NAME):
+                posted = await self._messages.locate(
+                    await self._database.write(posts.close_post, run_id, NAME)
+                )
+            if not posted or (remove and await self._poster.delete(posted.channel, posted.ts)):
+                return
             if editors := [editor for editor, owner in self._editors.items() if owner == run_id]:
                 await asyncio.wait(editors)
             if state.in_doubt:
                 await asyncio.sleep(self._timers.read_back)
             async with self._messages.lock(run_id, NAME):
-                post = await self._database.write(posts.close_post, run_id, NAME)
-                if posted := await self._messages.locate(post):
-                    with suppress(PlaceGone, _Unchanged):
-                        await self._messages.edit(
-                            posted, lambda refused: _draw_if_changed(state, refused), state.fallback
-                        )
+                with suppress(PlaceGone, _Unchanged):
+                    await self._messages.edit(
+                        posted, lambda refused: _draw_if_changed(state, refused), state.fallback
+                    )
         finally:
             self._states.pop(run_id, None)
 

@@ -17,6 +17,7 @@ class Action(StrEnum):
     ASK_AGAIN = "ask_again"
     VOTE = "vote"  # Value "<run>:up" or "<run>:down"; the id may take a suffix.
     SUGGESTION = "suggestion"  # Value "<run>:<index>"; the id takes a suffix, as in "suggestion:0".
+    MORE = "more"  # A menu. Each choice's value is "<action>:<run>".
     AS_FOLLOW_UP = "as_follow_up"
     LINK = "link"  # A URL button, which needs only its ack; the id may take a suffix.
 

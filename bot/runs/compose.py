@@ -60,7 +60,7 @@ class Composer:
             decision=turn.decision,
         )
         terms = run.terms or self.access.terms(run.agent)
-        whose = f"{await self.names.of(run.user, 'the asker')}’s" if terms.personal else "the bot’s shared"
+        whose = f"{await self.names.of(run.user, 'the asker')}’s" if terms.personal else "the bot’s own"
         access = run.access or f"{whose} access"
         return question, Provenance(
             turn.conversation, prompt, access, terms, (*run.notes, *notes, *turn.notes)

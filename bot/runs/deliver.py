@@ -11,7 +11,7 @@ from bot import metrics
 from bot.model import Approval, Failure, Frame, Place, Report
 from bot.outbox.outbox import Outbox
 from bot.render import notices
-from bot.runs import state
+from bot.runs import find, state
 from bot.runs.attachments import Attachments
 from bot.runs.audience import Audience, Exposed
 from bot.runs.charts import Charts
@@ -28,7 +28,7 @@ MAX_LAYOUTS = 64  # Laying a report out takes far more memory than waiting does,
 UNDELIVERED = Failure(
     "undelivered",
     "I have an answer, but could not post it. Try again; "
-    "if it keeps happening, give the run id to whoever runs the bot.",
+    "if it keeps happening, send the reference below to whoever runs this bot.",
     retry=True,
 )
 CANNOT_ASK = Failure(
@@ -87,7 +87,7 @@ class Delivery:
         message = notices.failure(run.id, failure)
         if run.place:
             await self.audience.check(run)  # A server's words can name tables and values.
-            await self.outbox.post(run.id, f"failure:{run.place.channel}", run.place, message)
+            await self.outbox.post(run.id, failure_post(run.place), run.place, message)
         else:
             await self.registry.kind_of(run).tell_asker(run, message)
 
@@ -115,14 +115,20 @@ class Delivery:
 
     async def _frame(self, run: Answered) -> Frame:
         host, is_edited = self.settings.workspace_host, run.edited_text is not None
-        frame = Frame(
-            run.id, run.agent, run.access or "", run.answered_at, host, run.notes, question_edited=is_edited
-        )
+        access = run.access if run.access and run.terms and run.terms.personal else ""
+        frame = Frame(run.id, run.agent, access, run.answered_at, host, run.notes, question_edited=is_edited)
+        # An edit may have taken words out of the question on purpose, so those are not repeated.
+        if not is_edited and await self.database.read(find.is_interleaved, run):
+            frame = replace(frame, question=run.question or "")
         with suppress(SlackError):  # The check of the asker's rights has just looked them up.
             frame = replace(frame, locale=(await self.directory.person(run.user)).locale)
         for change in (self.registry.kind_of(run).frame, *self.registry.framers):
             frame = change(run, frame)
         return frame
+
+
+def failure_post(place: Place) -> str:
+    return f"failure:{place.channel}"
 
 
 def withhold(connection: Connection, run: Answered, reason: Failure) -> Answered:

@@ -32,6 +32,11 @@ _LOAD = sa.select(
 _AHEAD = sa.select(
     sa.func.count(c.root.distinct()), sa.func.count().filter(c.root == sa.bindparam("root"))
 ).where(UNDELIVERED, c.id < sa.bindparam("run"))
+_INTERLEAVED = sa.select(c.place, c.request).where(
+    c.root == sa.bindparam("root"),
+    c.id != sa.bindparam("run"),
+    (c.id > sa.bindparam("run")) | (c.answered_at > sa.bindparam("asked_at")),
+)
 
 
 class Load(NamedTuple):
@@ -93,6 +98,14 @@ def load(connection: sa.Connection, user: str, root: str) -> Load:
 
 def ahead_of(connection: sa.Connection, run: Run) -> Ahead:
     return Ahead(*connection.execute(_AHEAD, {"run": run.id, "root": run.root}).one())
+
+
+def is_interleaved(connection: sa.Connection, run: Run) -> bool:
+    """Tell whether another question, or its answer, has come between a run's question and now."""
+    values = {"run": run.id, "root": run.root, "asked_at": run.created_at}
+    return any(
+        run.place in (row.place, row.request.place) for row in connection.execute(_INTERLEAVED, values)
+    )
 
 
 def unopened_in_answer_queue(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Run]:

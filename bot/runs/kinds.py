@@ -11,12 +11,14 @@ from bot.model import Decision, Failure, Frame, Outcome, Request, Run
 from bot.render.blocks import Message
 from bot.runs.state import GONE, Answered, Asking, Done, Opened, Opening, Queued, Stopping
 
+QUESTION = "question"  # The name of the plain kind of run.
+
 
 @dataclass(frozen=True, slots=True)
 class NewRun:
     source: str
     request: Request
-    kind: str = "question"
+    kind: str = QUESTION
     details: dict[str, Any] = field(default_factory=dict)
     limited: bool = True  # It counts toward its asker's limits, and is refused past them.
     continues: Run | None = None  # A run whose question the agent has already, and must not get again.

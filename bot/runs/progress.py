@@ -11,19 +11,20 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from bot.model import Approval, Report, Run
+from bot.model import Approval, Failure, Report, Run
 from bot.outbox.outbox import Outbox
 from bot.outbox.progress import NAME
 from bot.render import progress as render
 from bot.render.blocks import Message
 from bot.runs import find
 from bot.runs.audience import Audience, Exposed
+from bot.runs.deliver import failure_post
 from bot.runs.kinds import Registry
 from bot.runs.live import Live, LiveRuns
 from bot.runs.open import THREAD_DELETED
 from bot.runs.replicas import Replica
 from bot.runs.state import Delivered, Done, Opened
-from bot.runs.stop import Stopper
+from bot.runs.stop import Stopper, is_stopped_question
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
 from bot.slack.errors import PlaceGone, SlackError
@@ -34,7 +35,7 @@ from bot.tasks import Tasks
 POST_PROGRESS = "post_progress"  # The name of a job.
 MOVED = "The answer goes to the asker in a direct message."
 BEHIND_ANOTHER = "Waiting for the previous question in this thread"
-NO_FREE_SLOT = "Waiting for a free slot: I am busy"
+NO_FREE_SLOT = "Waiting for its turn: I have many questions just now"
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class Progress:
                 self.start_spinner(live)
 
     async def settle(self, run: Delivered | Done) -> None:
-        """Reduce the message to one line."""
+        """Remove the message if the thread shows how the run ended, and else reduce it to one line."""
 
         def draw(refused: frozenset[str]) -> Message:
             return render.settled(
@@ -113,14 +114,21 @@ class Progress:
                 seconds=run.answered_at - (run.started_at or run.created_at),
                 run_id=run.id,
                 note=MOVED if run.has_moved else "",
-                offer_follow_up=run.follows is not None,
+                offer_retry=is_stopped_question(run),
                 refused=refused,
             )
 
-        if posting := self._posting.get(run.id):
+        remove = not run.has_moved and await self._is_outcome_shown(run)
+        if not remove and (posting := self._posting.get(run.id)):
             await posting
         with suppress(SlackError):
-            await self.outbox.progress.settle(run.id, draw)
+            await self.outbox.progress.settle(run.id, draw, remove=remove)
+
+    async def _is_outcome_shown(self, run: Delivered | Done) -> bool:
+        if isinstance(run.outcome, Failure) and run.place:
+            post = await self.database.read(posts.find_post, run.id, failure_post(run.place))
+            return bool(post and post.ts)
+        return bool(run.report_ts) or isinstance(run.outcome, Approval)
 
     async def end_spinner(self, run: Delivered | Done) -> None:
         """End the spinner, unless the thread's next run takes it over."""

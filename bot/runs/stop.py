@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from bot.model import Stopped
+from bot.model import Run, Stopped
 from bot.runs import find, state
-from bot.runs.kinds import Registry
+from bot.runs.kinds import QUESTION, Registry
 from bot.runs.live import LiveRuns
 from bot.runs.state import Answered, Asking, Opened, Queue, Queued, Stopping
 from bot.runs.workflows import Workflows
@@ -27,6 +27,11 @@ def mark_stopped(connection: Connection, run_id: int, by: str) -> Answered | Sto
         case Asking():
             return state.stop(connection, run, by)
     return run if isinstance(run, Stopping) else None
+
+
+def is_stopped_question(run: Run) -> bool:
+    """Tell whether Retry can undo a stop. Other kinds of run may have acted, and must not do so twice."""
+    return isinstance(run.outcome, Stopped) and run.kind == QUESTION
 
 
 @dataclass(frozen=True)

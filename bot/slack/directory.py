@@ -9,6 +9,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -38,7 +39,7 @@ EVENTS = (*MEMBER_EVENTS, *PERSON_EVENTS, GROUP_EVENT, *CHANNEL_EVENTS, "channel
 OUTSIDERS = (Standing.GUEST, Standing.EXTERNAL)
 MAX_SINGLE_LOOK_UPS = 20  # For more people the roster is read, as users.info allows 100 calls a minute.
 MAX_THREAD_REPLIES = 100
-WORKSPACE = ""  # The roster's one key.
+WORKSPACE = ""  # The one key of the roster, and of the groups' names.
 
 
 @dataclass(slots=True)
@@ -80,11 +81,12 @@ class Directory:
         self._channels = Cache(self._fetch_channel, timers, 10_000)
         self._members = Cache(self._fetch_members, timers, 300_000, lambda found: 20 + len(found.listed))
         self._groups = Cache(self._fetch_group, timers, 200_000, lambda found: 20 + len(found))
+        self._group_names = Cache(self._fetch_group_names, timers, 1)
         self._roster = Cache(self._fetch_roster, timers, 1)
         self._dms = Cache(self._fetch_dm, timers, 20_000)
         self._caches: tuple[Cache[Any], ...] = (
             *(self._people, self._channels, self._members),
-            *(self._groups, self._roster, self._dms),
+            *(self._groups, self._group_names, self._roster, self._dms),
         )
         self._last_digested: LRUCache[str, str] = LRUCache(20_000)  # Each person's last `mark`.
 
@@ -97,6 +99,9 @@ class Directory:
 
     async def group(self, id: str) -> Set[str]:
         return await self._get(self._groups, id)
+
+    async def group_name(self, id: str) -> str:
+        return (await self._get(self._group_names, WORKSPACE)).get(id, "")
 
     async def dm(self, user: str) -> str:
         async with self._slack.within():
@@ -146,6 +151,18 @@ class Directory:
                     else:
                         replies.append(message)
         return [*parent, *replies]
+
+    async def message(self, channel: str, ts: str, thread_ts: str | None = None) -> Json | None:
+        """Read one message, if it still stands."""
+        only_it: Json = {"oldest": ts, "latest": ts, "inclusive": True}
+        with suppress(PlaceGone):
+            reply = await self._slack.ask(
+                "conversations.replies", channel=channel, ts=thread_ts or ts, **only_it
+            )
+            for message in reply.get("messages") or ():
+                if message.get("ts") == ts and message.get("subtype") != "tombstone":
+                    return dict(message)
+        return None
 
     async def permalink(self, channel: str, ts: str) -> str:
         return str((await self._slack.ask("chat.getPermalink", channel=channel, message_ts=ts))["permalink"])
@@ -268,6 +285,12 @@ class Directory:
                 if error.code != "no_such_subteam":
                     raise
         return frozenset()
+
+    async def _fetch_group_names(self, _: str) -> dict[str, str]:
+        replies = [
+            await self._slack.ask("usergroups.list", team_id=team) for team in await self._workspaces()
+        ]
+        return {group["id"]: group.get("name") or "" for reply in replies for group in reply["usergroups"]}
 
     async def _fetch_roster(self, _: str) -> _Roster:
         roster, patience = _Roster(), self._timers.roster_patience

@@ -1,45 +1,152 @@
-"""The words that a message carries outside its `text`, in the same encoding as `text`. No I/O."""
+"""Any Slack message as text, in the same encoding as its `text` field. No I/O."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 from bot.render.blocks import escape
 from bot.slack.client import Json
 
-
-def forwarded_and_pasted(message: Json) -> str:
-    """Give the messages that a person forwarded, and the tables that they pasted."""
-    forwarded = [_words(part) for part in message.get("attachments") or () if part.get("is_share")]
-    return "\n".join(filter(None, [*forwarded, *_tables(message)]))
-
-
-def whole(message: Json) -> str:
-    """Give all that a message says. Alerts from other apps often keep their words in attachments."""
-    parts = (message, *(message.get("attachments") or ()))
-    return "\n".join(filter(None, [*map(_words, parts), *_tables(message)]))
-
-
-def authors(message: Json) -> str:
-    """Give the ids of whoever wrote a message and those that it forwards."""
-    forwarded = [part.get("author_id") for part in message.get("attachments") or ()]
-    return " ".join(filter(None, [message.get("user"), *forwarded]))
+MAX_DEPTH = 12  # Slack's own blocks nest about five deep.
+# Where a block keeps its words, in reading order. Looking for these in every block covers new types too.
+_PARTS = (
+    *("title", "rich_text_title", "subtitle", "caption", "text", "body", "description", "subtext"),
+    *("fields", "elements", "child_blocks", "tasks", "details", "output"),
+)
+_CONTROLS = ("actions", "context_actions", "input", "button")
+_ADDRESS = re.compile(
+    r"https://[^/\s<>|]+/archives/([CDG][A-Z0-9]+)/p(\d{7,12})(\d{6})(?:\?[^\s<>|]*?thread_ts=(\d+\.\d+))?"
+)
 
 
-def _words(part: Json) -> str:
-    # The fallback of a pasted table says only that it has no preview.
-    return part.get("text") or (not part.get("blocks") and part.get("fallback")) or ""
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A message that another one links to. Not everyone who sees the link may see that message."""
+
+    channel: str
+    ts: str
+    thread_ts: str | None = None
+    preview: str = ""  # Its words, if Slack has attached them.
+    author: str = ""
 
 
-def _tables(message: Json) -> list[str]:
-    """Read pasted cells, which are in neither `text` nor `files`: github.com/vercel/chat/issues/803."""
-    parts = (message, *(message.get("attachments") or ()))
-    tables = [block for part in parts for block in part.get("blocks") or () if block.get("type") == "table"]
-    return [" | ".join(map(_cell, row)) for table in tables for row in table.get("rows") or ()]
+@dataclass(frozen=True, slots=True)
+class MessageText:
+    typed: str  # What its author wrote.
+    attached: str  # What came with that: forwarded messages, pasted tables and an app's attachments.
+    links: tuple[Link, ...]
+    authors: tuple[str, ...]  # The ids of whoever wrote it, and what it forwards.
+
+    @property
+    def whole(self) -> str:
+        return _lines(self.typed, self.attached)
 
 
-def _cell(node: Json | None) -> str:
+def read(message: Json, depth: int = 0) -> MessageText:
+    blocks, typed = message.get("blocks") or [], message.get("text") or ""
+    tables = [block for block in blocks if block.get("type") == "table"]
+    # What a person types is in `text` too. With any other block, `text` is only a notification's words.
+    is_from_an_app = bool(message.get("bot_id"))
+    if not typed or is_from_an_app or any(b.get("type") not in ("rich_text", "table") for b in blocks):
+        drawn = _words([block for block in blocks if block not in tables])
+        typed = drawn if _letters(typed) in _letters(drawn) and drawn else _lines(typed, drawn)
+    attached, authors = [_words(tables)], [message.get("user")]
+    links = {(link.channel, link.ts): link for link in _links_in(typed)}
+    for part in message.get("attachments") or ():
+        if link := _previewed(part, depth):
+            links[link.channel, link.ts] = link
+        elif _is_message(part) or not (part.get("from_url") or part.get("original_url")):  # Not a web page.
+            attached.append(_attachment(part, depth))
+            authors.append(part.get("author_id"))
+    return MessageText(typed, _lines(*attached), tuple(links.values()), tuple(filter(None, authors)))
+
+
+def _is_message(attachment: Json) -> bool:
+    return bool(attachment.get("is_share") or attachment.get("is_msg_unfurl"))
+
+
+def _previewed(part: Json, depth: int) -> Link | None:
+    """Tell a link's preview from a forward, which its sender chose to show to everyone."""
+    if not _is_message(part) or (part.get("is_share") and not part.get("private_channel_prompt")):
+        return None
+    found = next(_links_in(part.get("from_url") or part.get("original_url") or ""), None)
+    if not (channel := found.channel if found else part.get("channel_id")):
+        return None
+    ts, thread_ts = (found.ts, found.thread_ts) if found else (str(part.get("ts", "")), None)
+    return Link(channel, ts, thread_ts, _attachment(part, depth), part.get("author_id") or "")
+
+
+def _links_in(text: str) -> Iterator[Link]:
+    for channel, seconds, fraction, thread_ts in _ADDRESS.findall(text):
+        yield Link(channel, f"{seconds}.{fraction}", thread_ts or None)
+
+
+def _attachment(part: Json, depth: int) -> str:
+    inner = [each["message"] for each in part.get("message_blocks") or () if each.get("message")]
+    as_message = {
+        "text": part.get("text"),
+        "blocks": part.get("blocks") or (inner and inner[0].get("blocks")),
+    }
+    nested = {"attachments": part.get("attachments")} if depth < 2 else {}
+    body = read(as_message | nested, depth + 1).whole
+    fields = (
+        ": ".join(str(each[key]) for key in ("title", "value") if each.get(key) not in (None, ""))
+        for each in part.get("fields") or ()
+    )
+    words = _lines(part.get("pretext"), part.get("title"), body, *fields)
+    if not words:
+        return str(part.get("fallback") or "")
+    return words if _is_message(part) else _lines(words, part.get("footer"))
+
+
+def _words(node: Any, depth: int = 0, *, between: str = "\n") -> str:
+    if depth > MAX_DEPTH:
+        return ""
     match node:
-        case {"elements": list(children)}:
-            return "".join(map(_cell, children))
-        case {"user_id": user}:
+        case str():
+            return node
+        case list():
+            return between.join(filter(None, (_words(each, depth + 1) for each in node)))
+        case {"type": kind} if kind in _CONTROLS:
+            return ""
+        case {"rows": list(rows)}:  # Pasted cells are in neither `text` nor `files`.
+            cells = ([_words(cell, depth + 1).replace("\n", " ") for cell in row] for row in rows)
+            return _lines(_words(node.get("caption"), depth + 1), *map(" | ".join, cells))
+        case {"type": "rich_text_section" | "rich_text_quote" | "rich_text_preformatted"}:
+            return _words(node.get("elements"), depth, between="")
+        case dict():
+            return _inline(node) or _words([node[part] for part in _PARTS if part in node], depth)
+    return ""
+
+
+def _inline(node: Json) -> str:
+    match node:
+        case {"type": "mrkdwn", "text": str(text)}:
+            return text
+        case {"type": "user", "user_id": user}:
             return f"<@{user}>"
-        case {"text": shown} | {"url": shown} | {"value": shown}:
+        case {"type": "channel", "channel_id": channel}:
+            return f"<#{channel}>"
+        case {"type": "usergroup", "usergroup_id": group}:
+            return f"<!subteam^{group}>"
+        case {"type": "broadcast", "range": reach}:
+            return f"<!{reach}>"
+        case {"type": "emoji", "name": name}:
+            return f":{name}:"
+        case {"type": "link", "url": str(url)}:
+            label = escape(node.get("text") or "").replace("|", " ")
+            return f"<{escape(url)}|{label}>" if label else f"<{escape(url)}>"
+        case {"type": "image", "alt_text": str(shown)} | {"type": "date", "fallback": str(shown)}:
+            return escape(shown)
+        case {"text": str(shown)} | {"type": "raw_number", "value": shown}:
             return escape(str(shown))
     return ""
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text)
+
+
+def _lines(*texts: str | None) -> str:
+    return "\n".join(filter(None, texts))

@@ -1,4 +1,4 @@
-"""People's and channels' names, where they are nice to have and not worth a long wait."""
+"""The names of people, groups and channels, where they are nice to have and not worth a long wait."""
 
 import asyncio
 from contextlib import suppress
@@ -10,6 +10,7 @@ from bot.slack.errors import SlackError
 from bot.timers import Timers
 
 MAX_NAMES = 20
+GROUP = "!subteam^"
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,14 @@ class Names:
 
         async def look_up(target: str) -> None:
             with suppress(SlackError):
-                find = self.directory.person if target[0] == "@" else self.directory.channel
-                names[target] = (await find(target[1:])).name
+                if target.startswith(GROUP):
+                    names[target] = await self.directory.group_name(target.removeprefix(GROUP))
+                else:
+                    find = self.directory.person if target[0] == "@" else self.directory.channel
+                    names[target] = (await find(target[1:])).name
 
-        if targets := [target for target in dict.fromkeys(text.mentions(encoded)) if target[0] != "!"]:
+        mentioned = dict.fromkeys(text.mentions(encoded))
+        if targets := [target for target in mentioned if target.startswith(("@", "#", GROUP))]:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.timers.optional_look_up):
                     await asyncio.gather(*map(look_up, targets[:MAX_NAMES]))

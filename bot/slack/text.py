@@ -8,6 +8,7 @@ from bot import surrogates
 
 # https://docs.slack.dev/messaging/formatting-message-text
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+_CODE_OR_QUOTE = re.compile(r"```[^`]*```|`[^`\n]+`|^&gt;.*$", re.MULTILINE)
 _SCHEME = re.compile(r"^(?:https?://|mailto:|tel:)")
 _EMOJI = re.compile(r":[\w+'-]+:|(?<!\S)(?:\+1|[:;]-?[dp]|&lt;3)(?!\w)")
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?|[$€£¥%]")  # "Which currency?" can be answered with a sign.
@@ -44,11 +45,11 @@ def decode(text: str, names: Mapping[str, str] | None = None) -> str:
 
     def typed(token: re.Match[str]) -> str:
         target, label = token[1], token[2] or ""
+        name = (names or {}).get(target, "").replace("&", "&amp;")
         if target[0] in "@#":
-            name = (names or {}).get(target, "").replace("&", "&amp;")
             return target[0] + (name or label or target[1:])
         if target[0] == "!":
-            return label or "@" + target[1:].partition("^")[0]
+            return label or "@" + (name or target[1:].removeprefix("subteam^").partition("^")[0])
         if not label:
             return target.removeprefix("mailto:")
         # Slack links anything that looks like a host, such as the column `orders.id`.
@@ -82,3 +83,18 @@ def without_mention(text: str, user: str) -> str:
     """Remove a person's mentions, with the comma or colon that follows an opening one."""
     mention = rf"<@{re.escape(user)}(?:\|[^<>]*)?>"
     return re.sub(rf"^\s*{mention}[,:]?| {mention}(?=[,:.!?])|{mention} ?", "", text).strip()
+
+
+def without_people(text: str) -> str:
+    """Remove every mention of a person or a group."""
+    return _TOKEN.sub(_only_links, text)
+
+
+def opens_with_mention(text: str) -> bool:
+    return bool(re.match(r"\s*<(?:@|!(?!date))", text))
+
+
+def addresses(text: str, user: str) -> bool:
+    """Tell whether a text speaks to someone. In code or a quote, beside other words, it speaks of them."""
+    own_words = _CODE_OR_QUOTE.sub("", text)
+    return f"@{user}" in mentions(own_words if own_words.strip() else text)

@@ -136,7 +136,7 @@ class World:
     async def opens(self, person, message, button):
         """Press a button, and give the dialog that it opens."""
         person.dialogs.clear()
-        await person.click(message, button)
+        await press(person, message, button)
         return await self.dialog(person)
 
     async def settled(self, message, timeout=20):
@@ -147,6 +147,18 @@ class World:
             return replies if replies and not any("Stop" in reply.buttons for reply in replies) else None
 
         return await self.slack.until(is_still, timeout)
+
+
+async def press(person, message, label):
+    """Press a button, or choose it under More."""
+    return await (
+        person.choose(message, "more", label) if label in more(message) else person.click(message, label)
+    )
+
+
+def more(message):
+    menus = (control.element for control in message.controls if control.action_id == "more")
+    return [option["text"]["text"] for menu in menus for option in menu["options"]]
 
 
 def showing(person, where, text):

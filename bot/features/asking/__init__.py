@@ -1,14 +1,16 @@
 """Asking questions: in messages, with the slash command, and from the buttons of earlier runs."""
 
-from bot.features.asking.buttons import Buttons
+from bot.features.asking.bare_mention import BareMention
+from bot.features.asking.buttons import Buttons, add_follow_up
 from bot.features.asking.commands import Commands
 from bot.features.asking.edits import Edits
 from bot.features.asking.late_privacy import LatePrivacy
-from bot.features.asking.messages import ASK_THIS, Messages
+from bot.features.asking.messages import Messages
+from bot.features.asking.offers import ASK_THIS, ASK_TYPED
 from bot.features.asking.reply_words import ReplyWords
 from bot.features.asking.slash_command import DIALOG, SHORTCUT, SlashCommand
 from bot.inbox.feature import Feature
-from bot.model import Failure
+from bot.model import Failure, Stopped
 from bot.render.blocks import Action
 from bot.runs.question import GoneKind, QuestionKind
 from bot.services import Services
@@ -19,8 +21,9 @@ def build(s: Services) -> Feature:
     edits = Edits(s.database, s.workflows, s.stopper, privacy, s.audience, s.outbox, s.slack, s.settings)
     commands = Commands(s.features, s.access, s.controls, s.submitter, s.settings)
     words = ReplyWords(s.features, s.database, s.stopper, privacy, s.replies)
+    bare = BareMention(s.directory, s.submitter)
     messages = Messages(
-        s.database, s.slack, s.directory, s.submitter, s.replies, commands, words, edits, s.settings
+        s.database, s.slack, s.directory, s.submitter, s.replies, commands, words, bare, edits, s.settings
     )
     slash = SlashCommand(s.slack, s.names, s.access, s.submitter, s.dialogs, s.replies, commands, s.settings)
     buttons = Buttons(s.database, s.clicked, s.access, s.submitter, s.stopper, s.outbox, s.replies)
@@ -37,15 +40,20 @@ def build(s: Services) -> Feature:
             Action.AS_FOLLOW_UP: buttons.on_as_follow_up,
             Action.SUGGESTION: buttons.on_suggestion,
             ASK_THIS: messages.on_ask_this,
+            ASK_TYPED: slash.on_ask_typed,
         },
         dialogs={DIALOG: slash.on_dialog},
         shortcuts={SHORTCUT: slash.on_shortcut},
         slash_command=slash.on_command,
         find_command=commands.find_own,
-        reply_words={Action.RETRY: lambda run: isinstance(run.outcome, Failure)},
+        commands=["help", "agents", "use NAME"],
+        reply_words={Action.RETRY: lambda run: isinstance(run.outcome, Failure | Stopped)},
+        frame=add_follow_up,
         help=[
             "• Mention me in a channel, send me a direct message, or type `{command} your question`.",
             "• Reply in the thread to follow up. A new thread starts a new conversation.",
+            "• To ask about a message, mention me under it, forward it to me, or use its ⋮ menu.",
+            "• Reply `stop` to end a question, `retry` to ask it again, or `export` for a workbook.",
             "• `{command} --private question` answers in your DM. `--agent NAME` asks another agent.",
             "• `{command} agents` lists the agents, and `{command} use NAME` in our DM chooses yours.",
         ],

@@ -9,17 +9,27 @@ from bot.access.rules import Access
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.payloads import Click, Json, Refused, number
 from bot.inbox.replies import Replies, Reply, or_reason
-from bot.model import Approval, Failure, Report, Request, Run
+from bot.model import Approval, Button, Failure, Frame, Report, Request, Run
 from bot.outbox.outbox import Outbox
-from bot.render.blocks import escape
+from bot.render.blocks import Action, escape
 from bot.runs import find
 from bot.runs.kinds import NewRun
-from bot.runs.stop import Stopper
+from bot.runs.stop import Stopper, is_stopped_question
 from bot.runs.submit import Submitter, in_its_thread
 from bot.store import threads
 from bot.store.database import Database
 
 ALREADY = "That has already been asked again."
+NEW_CONVERSATION = (
+    "This started a new conversation. The ⋯ menu can ask it as a follow-up to your last answer."
+)
+
+
+def add_follow_up(run: Run, frame: Frame) -> Frame:
+    if run.follows is None:
+        return frame
+    choice = Button("Ask as a follow-up instead", Action.AS_FOLLOW_UP, in_menu=True)
+    return replace(frame, notes=(*frame.notes, NEW_CONVERSATION), buttons=(*frame.buttons, choice))
 
 
 @dataclass(frozen=True)
@@ -54,8 +64,9 @@ class Buttons:
     async def on_retry(self, click: Click) -> None:
         run = await self.clicked.own(click.user, click.value, "retry")
         is_lost_report = isinstance(run.outcome, Report) and run.was_never_shown
-        if not (is_lost_report or (isinstance(run.outcome, Failure) and run.outcome.retry)):
-            raise Refused("That cannot be retried. Ask it again if you still want it.")
+        may_pass = isinstance(run.outcome, Failure) and run.outcome.retry
+        if not (is_lost_report or may_pass or is_stopped_question(run)):
+            raise Refused("I cannot retry that one. Type the question again if you still want it.")
         await self._submit(self.submitter.repeat(run, f"{run.id}:retry", is_retry=True))
 
     async def on_ask_again(self, click: Click) -> None:

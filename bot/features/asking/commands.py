@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import partial
 
 from bot.access import rules
@@ -16,6 +17,10 @@ from bot.model import is_dm
 from bot.render.blocks import Message, notice
 from bot.runs.submit import Submitter
 from bot.settings import Settings
+from bot.slack import meaning
+from bot.slack.meaning import Meaning
+
+MAX_COMMAND_WORDS, MAX_COMMAND_CHARS = 3, 60
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,24 @@ class Commands:
         """Recognise a command only if it is the whole text: "help me find churn" is a question."""
         words = text.casefold().strip().rstrip(".!").split()
         found = (each.find_command(words, in_thread) for each in self.features if each.find_command)
-        return next(filter(None, found), None)
+        if command := next(filter(None, found), None):
+            return command
+        meant = meaning.read(text)
+        return partial(_explain_reply, meant) if meant in meaning.COMMANDS and not in_thread else None
+
+    def guess(self, text: str) -> list[str] | None:
+        """If a text may be a slip for a command, list the commands that it is close to, which may be none."""
+        words = text.casefold().strip(" .!").split()
+        if not 0 < len(words) <= MAX_COMMAND_WORDS or len(text) > MAX_COMMAND_CHARS:
+            return None
+        close = [
+            command
+            for feature in self.features
+            for command in feature.commands
+            if get_close_matches(words[0], command.split()[:1], 1, 0.8)
+        ]
+        is_slip = close and not text.endswith("?") and not meaning.names_data(" ".join(words[1:]))
+        return close if is_slip or meaning.is_about_the_bot(text) else None
 
     def find_own(self, words: list[str], in_thread: bool) -> Command | None:
         """In a thread, words that could answer the agent, such as "use euros", are left for it."""
@@ -41,8 +63,6 @@ class Commands:
                 return self._agents
             case ["use", name] if not in_thread:
                 return partial(self._use, options.agent_name(name))
-            case ["stop" | "cancel"] if not in_thread:
-                return self._explain_stop
         return None
 
     async def _help(self, speaker: Speaker) -> Message:
@@ -75,5 +95,6 @@ class Commands:
             f"New threads in {where} now go to {self.submitter.default_agent(speaker.user, speaker.channel)}."
         )
 
-    async def _explain_stop(self, speaker: Speaker) -> Message:
-        return notice("I have stopped nothing. Press Stop in the question’s thread, or reply “stop” there.")
+
+async def _explain_reply(meant: Meaning, speaker: Speaker) -> Message:
+    return notice(f"I cannot tell which question you mean. Reply “{meant}” in its thread, or use its button.")

@@ -3,15 +3,25 @@
 from collections.abc import Sequence
 
 from bot.model import AgentConfig
-from bot.render.blocks import Message, escape, mrkdwn, notice, section, shorten
+from bot.render.blocks import Block, Message, escape, mrkdwn, notice, section, shorten
 
 MAX_LISTED = 40
 
 HINT = notice(
-    "Ask me about your company’s data in the same message, such as “Revenue by region last "
-    "quarter?” Say “help” for more."
+    "Ask me about your company’s data, such as “Revenue by region last quarter?” Put it after my name, or in "
+    "this thread. Say “help” for more."
 )
+ASK_ABOUT_IT = notice("What would you like to know about that? Reply in its thread.")
 FILE_ONLY = notice("I cannot read attached files. Type your question as text.")
+
+
+def not_a_command(close: Sequence[str], command: str, ask_this: Block) -> Message:
+    guess = f"Did you mean {' or '.join(f'“{command} {each}”' for each in close)}? " if close else ""
+    return notice(
+        f"{guess or 'That is not one of my commands. '}“{command} help” lists what I can do, and your "
+        "answers and schedules are on my Home tab. If it was a question about data, press Ask this.",
+        ask_this,
+    )
 
 
 def guide(command: str, lines: Sequence[str], admin_lines: Sequence[str]) -> Message:

@@ -1,42 +1,49 @@
-"""Mentions, direct messages and thread replies: which of them are questions."""
+"""Mentions, direct messages and thread replies: which of them are questions.
+
+A method that may ignore a message returns the reason, for the log.
+"""
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 
+import structlog
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
-from bot.features.asking import help
+from bot.features.asking import help, offers
+from bot.features.asking.bare_mention import BareMention
 from bot.features.asking.commands import Commands
 from bot.features.asking.edits import Edits
 from bot.features.asking.reply_words import ReplyWords
 from bot.inbox import options
 from bot.inbox.feature import Speaker
-from bot.inbox.payloads import TYPED, Click, Json, Refused, is_noise
+from bot.inbox.payloads import CHANGED, TYPED, Click, Json, Refused, is_noise
 from bot.inbox.replies import Replies, Reply
 from bot.locks import Locks
-from bot.model import MAX_QUESTION_CHARS, Place, Request, is_dm
-from bot.render.blocks import button, notice
+from bot.model import MAX_QUESTION_CHARS, Privacy, Request, is_dm
+from bot.render.blocks import notice
 from bot.runs import find
 from bot.runs.kinds import NewRun
 from bot.runs.submit import Submitter, source_of
 from bot.settings import Settings
-from bot.slack import message_text, text
+from bot.slack import meaning, message_text, text
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
-from bot.slack.errors import SlackError
+from bot.slack.meaning import Meaning
+from bot.slack.profiles import SYSTEM_USERS, Standing
 from bot.store import controls, threads
 from bot.store.database import Database
 from bot.store.threads import Thread
 
-ASK_THIS = "ask_this"
 GREETINGS = re.compile(r"(hi|hello|hey|hiya)( there)?[!.]*", re.IGNORECASE)
+FOR_ME = "Was that a question for me?"
 TOO_MUCH = notice(
-    f"What you forwarded or pasted is over {MAX_QUESTION_CHARS:,} characters, so I have asked nothing. "
-    "Send less of it."
+    f"What you forwarded or pasted is over {MAX_QUESTION_CHARS:,} characters, "
+    "which is more than I can pass on. Send a smaller part of it."
 )
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,7 @@ class Messages:
     replies: Replies
     commands: Commands
     words: ReplyWords
+    bare_mention: BareMention
     edits: Edits
     settings: Settings
     # Events are handled side by side, and a thread's messages must be stored in the order that they came.
@@ -59,7 +67,7 @@ class Messages:
         event, me = envelope["event"], self.slack.me.user_id
         if is_noise(event, me):
             return
-        if event.get("subtype") not in TYPED:
+        if event.get("subtype") in CHANGED:
             await self.edits.on_change(event)
             return
         request = self._request(event["channel"], event, external=bool(envelope.get("is_ext_shared_channel")))
@@ -73,81 +81,130 @@ class Messages:
             thread, is_asker, is_repeat = None, False, False
             if request.thread_ts != request.message_ts:
                 thread, is_asker, is_repeat = await self.database.read(_thread_of, request, name)
-            if is_repeat:
+            is_mention = text.addresses(event.get("text") or "", me)
+            if is_repeat or not (thread or is_mention or is_dm(request.channel)):
                 return
-            if f"@{me}" in text.mentions(event.get("text") or "") or is_dm(request.channel):
-                await self._on_addressed(request, thread)
-            elif thread:
-                await self._on_overheard(request, thread, is_asker=is_asker)
+            if not await self._is_from_a_person(event):
+                ignored: str | None = "not_from_a_person"
+            elif not thread:
+                ignored = await self._on_opening(request)
+            elif is_mention or is_dm(request.channel):
+                ignored = await self._on_addressed(request, thread, is_mention=is_mention)
+            else:
+                ignored = await self._on_overheard(request, thread, is_asker=is_asker)
+            if ignored:
+                log.info("message_ignored", reason=ignored, user=request.user, message=_source(request))
             if thread:
                 await self.database.write(controls.claim, name)
             self._just_handled[name] = True
 
     async def on_ask_this(self, click: Click) -> Reply:
-        """Take a reply as a question after all. Its words are read from Slack, not from the button."""
+        """Take a message as a question after all. Its words are read from Slack, not from the button."""
         thread_ts, _, ts = click.value.partition(":")
         if click.place is None:
             return None
-        messages = await self.directory.thread(Place(click.place.channel, thread_ts))
-        message = next((m for m in messages if m.get("ts") == ts and m.get("user") == click.user), None)
-        if message is None:
+        message = await self.directory.message(click.place.channel, ts, thread_ts)
+        if message is None or message.get("user") != click.user:
             raise Refused("I can no longer find that message. Mention me to ask.")
         await self._ask(self._request(click.place.channel, message))
-        return self._remove_offer(click.response_url) if click.response_url else None
-
-    async def _remove_offer(self, response_url: str) -> None:
-        with suppress(SlackError):  # The offer then stays on the screen, and does nothing more.
-            await self.slack.respond(response_url, None)
+        return offers.remove(self.slack, click.response_url)
 
     def _request(self, channel: str, message: Json, *, external: bool = False) -> Request:
-        about = message_text.forwarded_and_pasted(message)
+        said = message_text.read(message)
         return Request(
-            user=message["user"],
-            text=text.without_mention(message.get("text") or "", self.slack.me.user_id),
+            user=message.get("user") or "",
+            text=text.without_mention(said.typed, self.slack.me.user_id),
             channel=channel,
             thread_ts=message.get("thread_ts") or message["ts"],
             message_ts=message["ts"],
             has_files=bool(message.get("files")),
+            has_links=bool(said.links),
             external=external,
-            about=about,
-            about_by=about and message_text.authors(message),
+            about=said.attached,
+            about_by=said.attached and " ".join(said.authors),
         )
 
-    async def _on_addressed(self, request: Request, thread: Thread | None) -> None:
-        if command := self.commands.find(request.text, in_thread=thread is not None):
-            speaker = Speaker(request.user, request.channel, f"@{self.slack.me.name}")
-            await self._answer_once(request, lambda: command(speaker))
-        elif not request.text or (not thread and GREETINGS.fullmatch(request.text)):
-            await self._answer_once(request, lambda: help.FILE_ONLY if request.has_files else help.HINT)
-        elif not (thread and await self.words.steer(request, thread)) and not _is_courtesy(request, thread):
-            await self._press_or_ask(request, thread)
+    async def _is_from_a_person(self, event: Json) -> bool:
+        if event.get("subtype") not in TYPED or event.get("user") in (None, *SYSTEM_USERS):
+            return False
+        # Slack puts an app's bot_id on what a person posts through it, so only the author tells.
+        return not event.get("bot_id") or (await self.directory.person(event["user"])).standing in (
+            Standing.MEMBER,
+            Standing.GUEST,
+        )
 
-    async def _on_overheard(self, request: Request, thread: Thread, *, is_asker: bool) -> None:
-        """Handle a reply with no mention, in a channel thread that the bot is in."""
-        is_for_others = any(target[0] in "@!" for target in text.mentions(request.text))
-        if is_asker and not is_for_others and await self.words.steer(request, thread):
-            return
-        is_courtesy = _is_courtesy(request, thread if is_asker else None)
-        if is_courtesy and not request.has_files:
-            return
-        is_for_the_bot = is_asker and not is_for_others and not is_courtesy
-        if is_for_the_bot and set(thread.speakers) <= {request.user}:
-            await self._press_or_ask(request, thread)
-            return
-        await self.database.write(threads.note_speaker, request.place, request.user, request.message_ts or "")
-        if is_for_the_bot and not await self.database.read(find.by_source, _source(request)):
-            offer = notice(
-                "Others have spoken since my last answer, so I did not take that as a question. "
-                "Mention me when you mean one for me.",
-                button("Ask this", ASK_THIS, f"{request.thread_ts}:{request.message_ts}", style="primary"),
-            )
-            await self._answer_once(
-                request, lambda: offer, key=f"{thread.root}:{thread.last_answer}:{request.user}"
-            )
-
-    async def _press_or_ask(self, request: Request, thread: Thread | None) -> None:
-        if not (thread and await self.words.press_button(request, thread)):
+    async def _on_opening(self, request: Request) -> str | None:
+        """Handle a mention or a DM outside the bot's threads."""
+        if command := self.commands.find(request.text):
+            await self._answer_once(request, lambda: command(self._speaker(request)))
+        elif not request.text or GREETINGS.fullmatch(request.text):
+            await self._on_bare_mention(request)
+        elif (guess := self.commands.guess(request.text)) is not None:
+            offer = help.not_a_command(guess, self._speaker(request).command, offers.for_message(request))
+            await self._answer_once(request, lambda: offer)
+        elif meaning.read(request.text) is Meaning.COURTESY and not request.about:
+            return "courtesy"
+        else:
             await self._ask(request)
+        return None
+
+    async def _on_addressed(self, request: Request, thread: Thread, *, is_mention: bool) -> str | None:
+        """Handle a reply that mentions the bot, or is in its DM."""
+        if command := self.commands.find(request.text, in_thread=True):
+            await self._answer_once(request, lambda: command(self._speaker(request)))
+        elif not request.text:
+            await self._on_bare_mention(request)
+        else:
+            meant = self._meaning(request, was_asked=thread.awaits_reply, is_mention=is_mention)
+            if not await self.words.act_on(request, thread, meant):
+                return await self._ask_or_offer(request, meant, is_for_the_bot=True)
+        return None
+
+    async def _on_overheard(self, request: Request, thread: Thread, *, is_asker: bool) -> str | None:
+        """Handle a reply with no mention, in a channel thread that the bot is in."""
+        meant = self._meaning(request, was_asked=thread.awaits_reply and is_asker, is_mention=False)
+        mentions_others = any(target[0] in "@!" for target in text.mentions(request.text))
+        if not is_asker:
+            if meant is Meaning.STOP and await self.words.stop_others(request, thread):
+                return None
+            return await self._note_remark(request, meant, "has_not_asked_in_the_thread")
+        if text.opens_with_mention(request.text) and meant is not Meaning.QUESTION:
+            return await self._note_remark(request, meant, "addressed_to_someone_else")
+        if not mentions_others and await self.words.act_on(request, thread, meant):
+            return None
+        is_alone = not mentions_others and set(thread.speakers) <= {request.user}
+        return await self._ask_or_offer(request, meant, is_for_the_bot=is_alone)
+
+    async def _ask_or_offer(self, request: Request, meant: Meaning, *, is_for_the_bot: bool) -> str | None:
+        if meant is Meaning.COURTESY:
+            return await self._note_remark(request, meant, "courtesy")
+        if is_for_the_bot and meant is not Meaning.UNCLEAR:
+            await self._ask(request)
+            return None
+        if not await self.database.read(find.by_source, _source(request)):
+            await self._answer_once(request, lambda: notice(FOR_ME, offers.for_message(request)))
+        return await self._note_remark(request, meant, "offered_ask_this")
+
+    async def _note_remark(self, request: Request, meant: Meaning, reason: str) -> str:
+        """Record that the thread has had talk which the agent has not seen. Mere thanks is no talk."""
+        if meant is not Meaning.COURTESY or request.has_files or request.about:
+            ts = request.message_ts or ""
+            await self.database.write(threads.note_speaker, request.place, request.user, ts)
+        return reason
+
+    def _meaning(self, request: Request, *, was_asked: bool, is_mention: bool) -> Meaning:
+        """An option such as --agent shows whom a reply is for, as a mention does."""
+        try:
+            typed = options.parse(request.text, self.settings.agents)
+        except Refused:
+            return Meaning.QUESTION  # Asking it says what is wrong with the option.
+        if typed.agent or typed.privacy is Privacy.ASKED:
+            return Meaning.QUESTION
+        return meaning.read(request.text, was_asked=was_asked, is_addressed=is_mention)
+
+    async def _on_bare_mention(self, request: Request) -> None:
+        await self.database.write(self.bare_mention.listen, request)
+        await self._answer_once(request, lambda: self.bare_mention.answer(request))
 
     async def _ask(self, request: Request) -> None:
         try:
@@ -162,13 +219,16 @@ class Messages:
         except Refused as refusal:
             problem = notice(str(refusal))
         if problem:
-            await self._answer_once(request, lambda: problem)
+            await self._answer_once(request, lambda: problem, about=":refusal")
         else:
             await self.submitter.submit(NewRun(_source(request), request))
 
-    async def _answer_once(self, request: Request, reply: Callable[[], Reply], key: str = "") -> None:
-        if await self.database.write(controls.claim, key or _source(request)):
+    async def _answer_once(self, request: Request, reply: Callable[[], Reply], about: str = "") -> None:
+        if await self.database.write(controls.claim, _source(request) + about):
             self.replies.to_message(request, reply())
+
+    def _speaker(self, request: Request) -> Speaker:
+        return Speaker(request.user, request.channel, f"@{self.slack.me.name}")
 
 
 def _thread_of(connection: Connection, request: Request, name: str) -> tuple[Thread | None, bool, bool]:
@@ -180,10 +240,6 @@ def _thread_of(connection: Connection, request: Request, name: str) -> tuple[Thr
         bool(threads.asker(connection, thread.root, request.user)),
         threads.was_heard(connection, name),
     )
-
-
-def _is_courtesy(request: Request, thread: Thread | None) -> bool:
-    return text.is_courtesy(request.text, was_asked=bool(thread and thread.awaits_reply))
 
 
 def _source(request: Request) -> str:

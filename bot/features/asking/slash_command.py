@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from bot.access import rules
 from bot.access.rules import Access
-from bot.features.asking.commands import Commands
+from bot.features.asking import help, offers
+from bot.features.asking.commands import MAX_COMMAND_CHARS, Commands
 from bot.inbox import options, privacy
 from bot.inbox.dialogs import Dialogs, objections
 from bot.inbox.feature import Speaker
-from bot.inbox.payloads import Json, Refused, Submission
-from bot.inbox.replies import Replies
+from bot.inbox.payloads import Click, Json, Refused, Submission
+from bot.inbox.replies import Replies, Reply
 from bot.inbox.speakers import require_member
 from bot.model import Privacy, Request, is_dm
 from bot.render import forms
@@ -18,7 +19,7 @@ from bot.render.blocks import escape, modal, notice
 from bot.runs.kinds import NewRun
 from bot.runs.submit import Submitter
 from bot.settings import Settings
-from bot.slack import message_text
+from bot.slack import meaning, message_text
 from bot.slack.client import Slack
 from bot.slack.names import Names
 from bot.slack.text import without_mention
@@ -49,20 +50,34 @@ class SlashCommand:
         except Refused as refusal:
             self.replies.to_message(request, notice(str(refusal)))
             return
-        if request.text:
-            await self.submitter.submit(NewRun(f"command:{body['trigger_id']}", request))
+        trigger_id, guess = body["trigger_id"], self.commands.guess(text)
+        # The question would be posted for all to see, so one stray word is not taken for one.
+        if guess is not None or (text.isalpha() and text.isascii() and not meaning.names_data(text)):
+            offer = offers.for_command(trigger_id, text[:MAX_COMMAND_CHARS])
+            self.replies.to_message(request, help.not_a_command(guess or (), body["command"], offer))
+        elif request.text:
+            await self.submitter.submit(NewRun(f"command:{trigger_id}", request))
         else:
-            self.replies.to_message(request, self._open_dialog(body["trigger_id"], request))
+            self.replies.to_message(request, self._open_dialog(trigger_id, request))
+
+    async def on_ask_typed(self, click: Click) -> Reply:
+        if click.place is None:
+            return None
+        typed = Request(click.user, click.detail, click.place.channel, response_url=click.response_url)
+        source = f"command:{click.user}:{click.value.partition(':')[0]}"
+        await self.submitter.submit(NewRun(source, options.apply(typed, self.settings.agents)))
+        return offers.remove(self.slack, click.response_url)
 
     async def on_shortcut(self, body: Json) -> None:
         message, channel = body["message"], body["channel"]["id"]
+        said = message_text.read(message)
         request = Request(
             body["user"]["id"],
             "",
             channel,
             thread_ts=None if is_dm(channel) else message.get("thread_ts") or message["ts"],
-            about=message_text.whole(message),
-            about_by=message_text.authors(message),
+            about=said.whole,
+            about_by=" ".join(said.authors),
             response_url=body.get("response_url"),
         )
         self.replies.to_message(request, self._open_dialog(body["trigger_id"], request))

@@ -134,6 +134,15 @@ def list_users(slack: Workspace, args: Json) -> Json:
     return {"members": [slack.profile(user) for user in users if user.team_id == team], **more}
 
 
+@method("usergroups.list", TIER_2, "usergroups:read")
+def list_groups(slack: Workspace, args: Json) -> Json:
+    names = slack.group_names if _team(slack, args) == TEAM_ID else {}
+    groups = [
+        {"id": id, "name": name, "handle": name.lower().replace(" ", "-")} for id, name in names.items()
+    ]
+    return {"usergroups": groups}
+
+
 @method("usergroups.users.list", TIER_2, "usergroups:read")
 def group_members(slack: Workspace, args: Json) -> Json:
     if (group := required(args, "usergroup")) not in slack.groups or _team(slack, args) != TEAM_ID:

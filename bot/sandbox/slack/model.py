@@ -202,6 +202,8 @@ class Message(Shown):
     invisible: bool = False
     """An ephemeral message in a thread with no replies is never drawn."""
     subtype: str | None = None
+    through_app: bool = False
+    """A person posted it through another app, whose ids Slack then puts on it."""
     metadata: Json | None = None
     files: list[File] = field(default_factory=list)
     attachments: list[Json] = field(default_factory=list)
@@ -263,12 +265,15 @@ class Message(Shown):
         if self.deleted and self.replies:
             return body | {"subtype": "tombstone", "user": "USLACKBOT", "text": "This message was deleted."}
         body |= {"user": self.author.id, "team": self.author.team_id, "text": self.content.fallback}
-        if self.author.role == "bot":
+        if self.author.role == "bot" or self.through_app:
             body |= (
                 {"bot_id": BOT_ID, "app_id": APP_ID}
                 if self.from_bot
                 else {"bot_id": f"B{self.author.id[1:]}"}
             )
+        if self.subtype == "bot_message":  # From a webhook, which has a name and no user.
+            body["username"] = self.author.name
+            del body["user"]
         if self.metadata:
             body["metadata"] = self.metadata if all_metadata else {"event_type": self.metadata["event_type"]}
         if len(self.versions) > 1:

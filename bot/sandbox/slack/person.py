@@ -49,18 +49,22 @@ class Person(User):
         *,
         files: Mapping[str, bytes] = {},
         attachments: Sequence[Json] = (),
+        blocks: Sequence[Json] = (),
         broadcast: bool = False,
+        through_app: bool = False,
+        by_webhook: bool = False,
     ) -> Message:
         """Post in a channel, or in a message's thread."""
         channel, parent = (where, None) if isinstance(where, Channel) else (where.channel, where.root)
         if self.id not in channel.members or channel.archived:
             raise CannotDo(f"{self} cannot post in {channel}")
-        message = Message([Content(text, [])], channel, self.slack.new_ts(), self, parent)
+        message = Message([Content(text, list(blocks))], channel, self.slack.new_ts(), self, parent)
         message.files = [
             File(self.slack.new_id("F"), name, len(data), name, data) for name, data in files.items()
         ]
         message.attachments = list(attachments)
         message.subtype = "file_share" if files else "thread_broadcast" if broadcast else None
+        message.subtype, message.through_app = "bot_message" if by_webhook else message.subtype, through_app
         self.slack.add(message)
         events = [self.slack.message_event(message), *self._mention_event(message)]
         self.slack.faults.dice.shuffle(events)  # Slack sends the two in either order.

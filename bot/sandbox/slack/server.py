@@ -113,9 +113,10 @@ class FakeSlack(Workspace):
         self.channels[channel.id] = channel
         return channel
 
-    def add_group(self, members: Iterable[User] = (), *, id: str = "") -> str:
+    def add_group(self, members: Iterable[User] = (), *, id: str = "", name: str = "Group") -> str:
         """Add a user group, and return its id."""
         self.groups[id := id or self.new_id("S")] = [user.id for user in members]
+        self.group_names[id] = name
         return id
 
     async def join(self, channel: Channel, user: User) -> list[Delivery]:

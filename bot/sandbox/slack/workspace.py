@@ -52,6 +52,7 @@ class Workspace:
         self.users: dict[str, User] = {BOT_USER_ID: self.bot}
         self.channels: dict[str, Channel] = {}
         self.groups: dict[str, list[str]] = {}
+        self.group_names: dict[str, str] = {}
         self.files: dict[str, File] = {}
         self.views: dict[str, View] = {}
         self.triggers: dict[str, Grant] = {}

@@ -1,0 +1,56 @@
+"""A mention or a DM with no question in it. The question often follows in its thread, or came just before."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from bot.features.asking import help, offers
+from bot.model import Request
+from bot.render.blocks import Message, notice, shorten
+from bot.runs.submit import Submitter, source_of
+from bot.slack import meaning, message_text, text
+from bot.slack.directory import Directory
+from bot.slack.errors import SlackError
+from bot.slack.meaning import Meaning
+from bot.store import threads
+
+
+@dataclass(frozen=True)
+class BareMention:
+    directory: Directory
+    submitter: Submitter
+
+    def listen(self, connection: Connection, request: Request) -> None:
+        """Take its writer's next reply in the thread as a question."""
+        ts = request.message_ts or ""
+        root, agent = (
+            source_of(request.channel, ts),
+            self.submitter.default_agent(request.user, request.channel),
+        )
+        known = threads.begin(connection, request.place, root, agent)
+        threads.add_asker(connection, known.root if known else root, request.user)
+        if request.about:  # It is then quoted with that question.
+            threads.note_speaker(connection, request.place, request.user, ts)
+
+    async def answer(self, request: Request) -> Message:
+        if request.has_files:
+            return help.FILE_ONLY
+        if request.about:
+            return help.ASK_ABOUT_IT
+        with suppress(SlackError):
+            if request.thread_ts != request.message_ts and (offer := await self._offer_last_words(request)):
+                return offer
+        return help.HINT
+
+    async def _offer_last_words(self, request: Request) -> Message | None:
+        """Right under one's own words, a mention most likely means "answer that"."""
+        thread = await self.directory.thread(request.place)
+        last = next((each for each in reversed(thread) if each["ts"] < (request.message_ts or "")), None)
+        if not last or last.get("user") != request.user:
+            return None
+        if meaning.read(typed := message_text.read(last).typed) is Meaning.COURTESY:
+            return None
+        return notice(
+            f"Shall I answer “{shorten(text.decode(typed), 100)}”?", offers.for_message(request, last["ts"])
+        )
