@@ -33,7 +33,7 @@ class Hands:
         """Get an answer, wait until its run has settled, and give the message with its buttons."""
         rig, turn = self.rig, self.rig.prepare(seconds=(0, 0.05), chart_chance=0, **shape)
         await rig.answered(await rig.send(turn, by=self.person, dm=dm))
-        await rig.in_thread(turn, lambda: "Answered" in turn.question.answers[0].text)
+        await rig.in_thread(turn, lambda: turn.is_settled)
         await rig.rest()
         return await self.showing(turn, "Sources")
 
@@ -90,7 +90,7 @@ async def _use_a_report(hands: Hands, report: Message) -> None:
 
 async def _schedule_and_delete(hands: Hands, report: Message) -> None:
     person = hands.person
-    await hands.act("Button", person.click(report, "Schedule"), "views.open")
+    await hands.act("Button", person.choose(report, "more", "Schedule"), "views.open")
     hands.acks["Dialog: schedule"].append(ack_of(await person.submit()))
     await person.close_dialog()
     await hands.open_home()

@@ -132,7 +132,7 @@ async def endurance(rig: Rig) -> AsyncIterator[Figure]:
 
     async def one() -> None:
         turn = await rig.answered(await rig.send(rig.prepare(seconds=(0, 0))))
-        await rig.in_thread(turn, lambda: "Answered" in turn.question.answers[0].text)
+        await rig.in_thread(turn, lambda: turn.is_settled)
 
     for _ in range(batches):
         await in_lanes(LANES, (one() for _ in range(count // batches)))

@@ -21,7 +21,7 @@ HOST = "https://example.cloud.databricks.com"
 BUTTONS = (
     Button("Sources", "sources"),
     Button("Export", "export", needs_rows=True),
-    Button("Schedule", "schedule"),
+    Button("Schedule", "schedule", in_menu=True),
 )
 FRAME = Frame(1, "Sales", "your access", 0, HOST, has_sources=True, has_votes=True, buttons=BUTTONS)
 TARGETS_MS = {4_000: 10, 100_000: 250}

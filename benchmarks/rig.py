@@ -42,6 +42,15 @@ class Turn:
     asked: asyncio.Future[Asked] = field(default_factory=asyncio.Future)
     question: Message = field(init=False)
 
+    @property
+    def progress(self) -> Message | None:
+        """The progress message, also once it has been deleted."""
+        return next((m for m in self.question.children if m.from_bot), None)
+
+    @property
+    def is_settled(self) -> bool:
+        return not any("Stop" in message.buttons for message in self.question.answers)
+
     def part_with(self, word: str) -> Message | None:
         return next((m for m in self.question.answers if f"{word} {self.reference}" in m.text), None)
 
@@ -166,7 +175,7 @@ class Rig(World):
         return Times(
             ack=max(map(ack_of, events)),
             request=asked.at - sent,
-            progress=self.posted_at(turn.question.answers[0]) - sent,
+            progress=self.posted_at(turn.progress) - sent,
             report=self.posted_at(turn.part_with("Report")) - asked.finished_at,
             whole=self.posted_at(turn.part_with("End")) - asked.finished_at,
         )

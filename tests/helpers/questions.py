@@ -123,6 +123,7 @@ class Question:
         await self.world.slack.until(lambda: getattr(self.message.root.session, "status", "") != "processing")
         assert self.parts_shown == list(range(self.parts))
         questions = [m for m in [self.message.root, *self.message.root.replies] if not m.from_bot]
+        # Such a line is left by the first release, and where Slack will not delete progress.
         assert sum("Answered in" in reply.text for reply in self.replies) <= len(questions)
 
 

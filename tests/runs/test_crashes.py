@@ -16,8 +16,8 @@ def _progress_in(channel):
     return lambda call: call["channel"] == channel.id and holding("Stop")(call)
 
 
-def _last_edit(question):
-    return lambda call: call["channel"] == question.message.channel.id and "Answered" in call["text"]
+def _in_its_channel(question):
+    return lambda call: call["channel"] == question.message.channel.id
 
 
 async def test_a_kill_at_any_stage_costs_no_answer_and_doubles_none(new_world):
@@ -43,7 +43,7 @@ async def test_a_kill_at_any_stage_costs_no_answer_and_doubles_none(new_world):
             holds += [faults.hold("chat.postMessage", after_effect=after_effect, when=holding(text))]
             caught += [await posting.ask()]
         settling = await under_way(new_world)
-        holds += [faults.hold("chat.update", after_effect=after_effect, when=_last_edit(settling))]
+        holds += [faults.hold("chat.delete", after_effect=after_effect, when=_in_its_channel(settling))]
         settling.pause.release()
         caught += [settling]
     await asyncio.gather(*(hold.reached() for hold in holds))
@@ -55,8 +55,8 @@ async def test_a_kill_at_any_stage_costs_no_answer_and_doubles_none(new_world):
     for each in (streaming, waiting, *openings, *caught):
         await each.answered()
         assert len(each.asked) == 1
-    assert "Answered in" in progress.text
-    assert [len(each.replies) for each in caught] == [each.parts + 1 for each in caught]
+    assert progress.deleted
+    assert [len(each.replies) for each in caught] == [each.parts for each in caught]
     assert waiting.asked[0].conversation == streaming.asked[0].conversation
 
 

@@ -92,16 +92,12 @@ async def test_a_hundred_runs_share_the_edit_budget_and_no_report_waits_for_it(t
     shown = [edit for edit in edits if edit.at < released and not edit.error]
     assert len(shown) > 30
     for each in cases:
-        mine = [edit.at for edit in shown if edit.args["ts"] == each.replies[0].ts]
+        mine = [edit.at for edit in shown if edit.args["ts"] == each.message.children[0].ts]
         assert all(later - earlier >= interval for earlier, later in itertools.pairwise(mine))
     # The stalest go first, so no message gets a second turn while most still wait for their first.
     turns = [edit for edit in edits[before_all_showed:] if not edit.error][:30]
     assert len({edit.args["ts"] for edit in turns}) >= 25
-    # The hundred last edits take 24 s. Every report is out before a third of them are.
-    last_report = max(each.replies[-1].versions[0].at for each in cases)
-    finals = [edit for edit in edits if "Answered" in edit.args["text"]]
-    assert sum(edit.at < last_report for edit in finals) < 33
-    assert all("Answered" in edit.args["text"] for edit in edits if edit.at > last_report + 1)
+    assert [len(each.replies) for each in cases] == [1] * 100
 
 
 @pytest.mark.slow

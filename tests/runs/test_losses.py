@@ -262,11 +262,11 @@ async def test_the_audit_record_has_the_sql_of_a_run_with_no_report_across_a_res
         await bot.stop()
         world.databricks.delete_conversation(talk.asked(question).conversation)
     else:
-        words = "No answer after" if ending == "failed" else "Stopped after"
-        last_edit = world.slack.faults.hold("chat.update", when=holding(words))
         if ending == "failed":
+            last_edit = world.slack.faults.hold("chat.delete")
             pause.release()
         else:
+            last_edit = world.slack.faults.hold("chat.update", when=holding("Stopped after"))
             await talk.analyst.click(progress, "Stop")
         await last_edit.reached()
         await bot.stop()

@@ -35,7 +35,7 @@ def test_each_counter_can_fail(soaked, monkeypatch):
     replies = thread.root.replies
     first, second = (next(m for m in replies if f"mark{question.number}part{n}" in m.text) for n in (0, 1))
     file = next(m for m in replies if m.files and f"rows{question.number}x" in m.files[0].title)
-    everything = [reply for each in soaked.threads for reply in each.root.replies]
+    everything = [reply for each in soaked.threads for reply in each.root.children]
     progress = next(m for m in everything if any(c.label == "Stop" for c in m.versions[0].controls))
 
     def counted(target, name, value):
@@ -48,7 +48,9 @@ def test_each_counter_can_fail(soaked, monkeypatch):
         assert counted(lost, "deleted", True) == Counts(lost=1)
     for extra in ([second], [file]):
         assert counted(thread.root, "children", replies + extra) == Counts(doubled=1)
-    assert counted(progress.root, "children", progress.root.replies + [progress] * 3).doubled
+    with monkeypatch.context() as patch:
+        patch.setattr(progress, "deleted", False)
+        assert counted(progress.root, "children", progress.root.replies + [progress] * 3).doubled
     assert counted(thread.root, "children", swapped) == Counts(out_of_order=1)
-    assert counted(progress, "versions", progress.versions[:1]) == Counts(left_spinning=1)
+    assert counted(progress, "deleted", False) == Counts(left_spinning=1)
     assert counted(thread.root.session, "status", "processing") == Counts(left_spinning=1)

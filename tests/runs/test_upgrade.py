@@ -164,8 +164,7 @@ async def is_answered_once(question):
     await question.answered()
     assert len(question.asked) == 1
     assert later.asked[0].conversation == question.asked[0].conversation
-    questions = [m for m in [question.message.root, *question.message.root.replies] if not m.from_bot]
-    assert sum("Answered in" in reply.text for reply in question.replies) == len(questions)
+    assert not any("Stop" in reply.buttons for reply in question.replies)
 
 
 # What the release had finished
@@ -487,7 +486,7 @@ async def a_run_that_was_asking(world):
     yield
     question.pause.release()
     await is_answered_once(question)
-    assert "Answered in" in progress.text
+    assert progress.deleted
 
 
 @case("shown", "sent but not confirmed", "not sent")

@@ -39,7 +39,7 @@ async def test_a_usual_answer_never_waits_for_that_pace(new_world):
     await talk.analyst.command(talk.channel, f"/genie {talk.word(regions(), Answer('Text.'))}")
     report = await talk.sees(talk.channel, CLOSING)
     await talk.files(report)
-    await talk.sees(report.root, "✓ Answered")
+    await new_world.settled(report)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,7 @@ async def test_an_error_that_passes_is_waited_out_with_the_same_blocks(talk, wor
         return talk.here(arguments) and any(words in str(arguments) for words in (CLOSING, "Answered"))
 
     world.slack.faults.fail(method, error, times=3, when=is_final)
+    world.slack.faults.fail("chat.delete", "cant_delete_message", when=talk.here)
     question, report = await talk.answered(query := regions(), Answer("Text.", query))
     settled = await talk.sees(question, "✓ Answered")
     assert report.content.parts("data_table") and settled.blocks

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.slack.text import decode, is_courtesy, mentions, without_mention
+from bot.slack.text import decode, mentions, without_mention
 
 NAMES = {"@U1": "Analyst", "@W2": "R&amp;D <lead>", "#C1": "sales"}
 
@@ -49,47 +49,3 @@ def test_only_people_channels_and_groups_are_mentions():
 )
 def test_the_bots_mention_leaves_no_trace(sent, left):
     assert without_mention(sent, "UB") == left
-
-
-@pytest.mark.parametrize("was_asked", [False, True])
-@pytest.mark.parametrize(
-    "text",
-    [
-        *(
-            "Thanks!",
-            "thank you so much 🙏",
-            "_thanks_ <@U1>",
-            "THX :D",
-            "ty &lt;3",
-            "ok thanks",
-            "no thanks",
-        ),
-        *("That’s perfect", "got it", "makes sense", "looks good", "thanks, that helps", "ありがとう！"),
-        *("👍", ":+1::skin-tone-3:", "+1", ":)"),
-    ],
-)
-def test_thanks_and_emoji_never_ask(text, was_asked):
-    assert is_courtesy(text, was_asked=was_asked)
-
-
-@pytest.mark.parametrize("text", ["ok", "OK.", "okay :+1:", "sounds good", "yes thanks", "yep, great"])
-def test_assent_asks_only_after_a_question(text):
-    assert is_courtesy(text)
-    assert not is_courtesy(text, was_asked=True)
-
-
-@pytest.mark.parametrize("was_asked", [False, True])
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("thanks, now by month", "great?", "?", "本当？", "2024", "Q3", "no", "not helpful", "that one"),
-        *("yes", "Yes please", "ok please", "all", "again", "<https://a.example/d>", "<#C1>", "-1", "+10%"),
-    ],
-)
-def test_anything_else_asks(text, was_asked):
-    assert not is_courtesy(text, was_asked=was_asked)
-
-
-@pytest.mark.parametrize("answer", ["€", "%", "<@U1>"])
-def test_a_sign_or_a_mention_answers_the_agents_question(answer):
-    assert not is_courtesy(answer, was_asked=True)

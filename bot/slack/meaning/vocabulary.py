@@ -130,8 +130,10 @@ THE_BOT = _words("""status schedule schedules scheduled setting settings config 
 AROUND_THE_BOT = _words("my me the all list show view see open edit delete remove please pls now here")
 
 # Languages that are written without spaces are matched a clause at a time.
-UNSPACED_COURTESY = "ありがと|どうも|助かり|了解|承知|わかりました"
+UNSPACED_COURTESY = (
+    "ありがと|どうも|助かり|了解|承知|わかりました"
     "|分かりました|大丈夫|結構です|お疲れ|完璧|なるほど|谢谢|好的|감사"
+)
 UNSPACED_REQUEST = "ください|下さい|教えて|お願い|たいです|ですか$|ますか$|[てでも]$|別|ごと|のみ|だけ"
 UNSPACED_STATEMENT = "(?:ます|ました|です|でした|ね|な|よ)$"
 UNSPACED_COMMANDS = {

@@ -115,7 +115,7 @@ async def test_the_shortcut_asks_about_a_message_in_its_thread(talk):
     await talk.dialog("Ask a question")
     word = talk.word()
     await talk.analyst.submit({"Question": f"Is this true? {word}"})
-    assert "was passed to the agent" in (await talk.report(claim)).text
+    assert "also read the message that was asked about" in (await talk.report(claim)).text
     assert f"Is this true? {word}" in claim.answers[0].text
     assert "Churn is > 5% now" in talk.asked(word).text
 
@@ -174,7 +174,7 @@ async def test_a_forwarded_message_and_a_pasted_table_reach_the_agent_but_a_prev
         pasted([{"type": "rich_text", "elements": [bold]}, None, {"type": "raw_number", "value": 0}]),
     ]
     question = await talk.analyst.dm(talk.word(), attachments=attachments)
-    assert "passed to the agent" in (await talk.report(question)).text
+    assert "The agent also read" in (await talk.report(question)).text
     sent = talk.asked(question).text
     assert "Churn is > 5%\n> R&D <new> |  | 0" in sent
     assert "summary" not in sent

@@ -14,7 +14,9 @@ from bot.sandbox.databricks import Answer
         ("use Genie", "now go to genie"),
         ("log in", "nothing to sign in to"),
         ("channel open", "setting of a channel"),
-        ("Stop", "I have stopped nothing"),
+        ("Stop", "Reply “stop” in its thread"),
+        ("please export that", "Reply “export” in its thread"),
+        ("status", "not one of my commands"),
     ],
 )
 async def test_commands(world, typed, reply):

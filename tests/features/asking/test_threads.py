@@ -2,10 +2,10 @@
 
 from bot.sandbox.databricks import Answer, Pause
 from tests.helpers.questions import CLOSING, Talk
-from tests.helpers.world import showing
+from tests.helpers.world import press, showing
 
-OFFER = "did not take that as a question"
-QUOTED = "Earlier messages in the thread were passed"
+OFFER = "Was that a question for me?"
+QUOTED = "The agent also read"
 
 
 async def test_a_reply_needs_no_mention_and_continues_the_conversation(talk):
@@ -42,13 +42,15 @@ async def test_replies_to_others_and_from_bystanders_get_silence(talk):
     assert not talk.analyst.ephemerals + talk.colleague.ephemerals
 
 
-async def test_after_a_colleague_speaks_ask_this_is_offered_once_per_answer(talk):
+async def test_after_a_colleague_speaks_ask_this_is_offered_for_each_reply(talk):
     question, _ = await talk.answered()
     await talk.colleague.reply(question, "That seems low")
     reply = await talk.analyst.reply(question, word := talk.word())
     offer = await talk.sees(question, OFFER)
     assert offer.only_for is talk.analyst
-    await talk.analyst.reply(question, "I will check with finance")
+    await talk.analyst.reply(question, "and by week?")
+    await talk.until(lambda: len(showing(talk.analyst, question, OFFER)) == 2)
+    talk.analyst.ephemerals[-1].deleted = True
     await talk.analyst.click(offer, "Ask this")
     await talk.report(reply)
     assert "That seems low" in talk.asked(word).text
@@ -91,8 +93,11 @@ async def test_follow_ups_sent_mid_run_wait_and_run_in_order(talk):
     await talk.sees(question, f"Answer to {words[1]}")
     assert talk.asked(words[1]).history == [talk.asked(question).text, words[0]]
     reports = showing(talk.analyst, question, CLOSING)
-    assert [m.text.split("\n")[0] for m in reports] == ["First.", *(f"Answer to {w}." for w in words)]
-    assert len(await talk.world.settled(question)) == 6
+    named = [[talk.asked(question).text, "First."], *([word, f"Answer to {word}."] for word in words)]
+    assert [m.text.split("\n")[:2] for m in reports] == named
+    assert await talk.world.settled(question) == reports
+    alone = await talk.analyst.reply(question, word := talk.word())
+    assert (await talk.report(alone)).text.startswith(f"Answer to {word}.")
 
 
 async def test_a_waiting_question_is_asked_as_edited_and_not_at_all_if_deleted(talk):
@@ -124,8 +129,8 @@ async def test_a_second_top_level_dm_starts_anew_and_can_become_a_follow_up(talk
     await talk.report(second)
     assert talk.asked(word).history == []
     assert not showing(talk.analyst, first, "new conversation")
-    progress = await talk.sees(second, "This starts a new conversation")
-    await talk.analyst.click(progress, "Ask as a follow-up instead")
+    report = await talk.sees(second, "This started a new conversation")
+    await press(talk.analyst, report, "Ask as a follow-up instead")
     await talk.sees(first, f"Answer to {word}")
     assert world.databricks.asked(word)[1].history == [first.text]
 
@@ -158,4 +163,4 @@ async def test_a_thread_that_cannot_be_read_is_owned_up_to(talk, world):
     claim = await talk.colleague.say(talk.channel, "Churn doubled")
     world.slack.faults.fail("conversations.replies", "missing_scope", when=talk.here)
     _, report = await talk.answered(where=claim)
-    assert "could not read the earlier messages" in report.text
+    assert "the earlier messages, which I could not read" in report.text
