@@ -1,6 +1,5 @@
 """What one clause of a reply does, judged by its form."""
 
-import itertools
 import re
 from enum import StrEnum, auto
 
@@ -12,10 +11,10 @@ class Act(StrEnum):
     STOP = auto()
     RETRY = auto()
     EXPORT = auto()
+    LIKE_A_COMMAND = auto()  # "stop rounding": it has a command's word, and names no data.
     REQUEST = auto()  # "show it by month", "why is that"
     DATA = auto()  # "net revenue in March"
-    NAME = auto()  # "sick leave": a few words that the vocabulary does not know.
-    WORD = auto()  # "Rotterdam": one such word, which could as well be slang.
+    NAME = auto()  # "Rotterdam": words that the vocabulary does not know, which could as well be slang.
     STATEMENT = auto()  # "that looks low"
     ASIDE = auto()  # "I'll tell finance", "hmm"
     YES = auto()
@@ -25,7 +24,7 @@ class Act(StrEnum):
 
 
 _OPENERS = v.COURTEOUS | v.EXCLAMATIONS | v.YES | v.NO | {"but", "so", "then"}
-_DATA = v.OPERATORS | v.PERIODS | v.MEASURES
+_DATA = v.OPERATORS | v.PERIODS | v.SUBJECTS
 _CHATTY = v.SENTENCE_WORDS | v.OPINIONS | v.OFFICE_LIFE | v.COURTEOUS | v.EXCLAMATIONS | v.PLANS
 _UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 
@@ -34,46 +33,46 @@ def act_of(clause: str) -> Act:
     if _UNSPACED.search(clause):
         return _unspaced(clause)
     words = tokens.words(clause)
-    if command := _command(set(words)):
-        return command
-    if clause.endswith("?"):
-        return Act.REQUEST
-    if response := _response(words):
+    if response := not clause.endswith("?") and _response(words):
         return response
     # "Great, but now by month" is judged by what follows its opening words.
     rest = words[next((at for at, word in enumerate(words) if word not in _OPENERS), len(words)) :]
+    if _is_thanks(words) and not clause.endswith("?"):
+        return Act.COURTESY
+    if command := _command(rest):
+        return command
+    if clause.endswith("?"):
+        return Act.REQUEST
     if not rest or rest[0] in v.PLANS:
         return Act.ASIDE
-    if _asks_for_a_file(rest):
-        return Act.EXPORT
-    if not v.DECLINING.isdisjoint(words) and v.CONTINUATIONS.isdisjoint(set(rest) - {"for", "in", "with"}):
-        return Act.STATEMENT  # "No need for the chart."
+    if _declines(words, rest):
+        return Act.STATEMENT
     if _is_request(rest):
         return Act.REQUEST
-    if _is_compliment(words):
-        return Act.COURTESY
     if _is_sentence(words, rest):
-        return Act.STATEMENT
-    if has_data(rest):
-        return Act.DATA
-    return Act.NAME if len(rest) > 1 else Act.WORD
+        return Act.COURTESY if _is_praise(words) else Act.STATEMENT
+    return Act.DATA if has_data(rest) else Act.NAME
 
 
 def has_data(words: list[str]) -> bool:
-    return words[-1:] == ["too"] or any(word in _DATA or re.search(r"\d", word) for word in words)
+    """Tell whether any word is a figure, a period, a subject of business, or a way to divide one."""
+    singular = (form for word in words for form in (word, word.removesuffix("s"), re.sub("ies$", "y", word)))
+    has_figure = any(re.search(r"\d", word) for word in words if word not in v.PRAISE)
+    return has_figure or words[-1:] == ["too"] or not _DATA.isdisjoint(singular)
 
 
-def _command(words: set[str]) -> Act | None:
-    around = v.AROUND_COMMANDS | v.PLEASE | v.EXCLAMATIONS | v.THANKS | v.OK | v.YES | v.NO
-    stop = v.STOP | v.STOP_WITH_OBJECT if words & v.THE_RUN else v.STOP
-    if words & stop and words <= stop | around:
-        return Act.STOP
-    if words & v.EXPORT and words <= v.EXPORT | around | v.AROUND_EXPORT:
-        return Act.EXPORT
-    is_thanks_again = words & (v.THANKS | {"hi", "hello"}) and not words & v.AROUND_RETRY and "again" in words
-    if words & v.RETRY and words <= v.RETRY | around | v.AROUND_RETRY and not is_thanks_again:
-        return Act.RETRY
-    return None
+def _command(words: list[str]) -> Act | None:
+    said, around = set(words), v.AROUND_COMMANDS | v.PLEASE | v.THANKS | v.EXCLAMATIONS
+    stop = v.STOP | v.STOP_WITH_OBJECT if said & v.THE_RUN else v.STOP
+    for act, verbs, beside in (
+        (Act.STOP, stop, v.AROUND_STOP),
+        (Act.EXPORT, v.EXPORT, v.AROUND_EXPORT),
+        (Act.RETRY, v.RETRY, v.AROUND_RETRY),
+    ):
+        if said & verbs and said <= verbs | around | beside:
+            return act
+    is_like_one = said & (v.STOP | v.EXPORT | v.RETRY) and not said & v.QUESTION_WORDS
+    return Act.LIKE_A_COMMAND if is_like_one and not has_data(words) else None
 
 
 def _response(words: list[str]) -> Act | None:
@@ -81,10 +80,10 @@ def _response(words: list[str]) -> Act | None:
     said = set(words)
     if said <= v.YES | v.OK | v.PLEASE and said - v.OK:
         return Act.YES
-    if not said <= v.COURTEOUS | v.AROUND_COURTESY | v.EXCLAMATIONS | v.YES | v.NO:
+    if said == {"again"} or not said <= v.COURTEOUS | v.AROUND_COURTESY | v.EXCLAMATIONS | v.YES | v.NO:
         return None
     if said & v.YES:
-        return Act.YES
+        return Act.OK if said & v.COURTEOUS else Act.YES
     if said & v.NO and not said & (v.THANKS | v.DECLINING):
         return Act.NO if said <= v.NO | v.EXCLAMATIONS else Act.STATEMENT  # "No good" is not praise.
     if said & v.OK and not said & (v.THANKS | v.DECLINING):
@@ -92,47 +91,62 @@ def _response(words: list[str]) -> Act | None:
     return Act.COURTESY if said & v.COURTEOUS else None
 
 
+def _is_thanks(words: list[str]) -> bool:
+    """Recognise thanks in the writer's own words. What follows "thanks for" has been done already."""
+    if v.THANKS.isdisjoint(words) or not (v.RESERVATIONS | v.WISHES | v.PLEASE).isdisjoint(words):
+        return False
+    after = words[next(at for at, word in enumerate(words) if word in v.THANKS) + 1 :]
+    if "for" in after[:4]:
+        return words[-1] != "too" and (v.QUESTION_WORDS | v.INSTRUCTIONS).isdisjoint(
+            after[after.index("for") + 3 :]
+        )
+    is_sentence = not v.SENTENCE_WORDS.isdisjoint(words)
+    return is_sentence and not has_data(words) and (v.QUESTION_WORDS | v.INSTRUCTIONS).isdisjoint(words)
+
+
+def _is_praise(words: list[str]) -> bool:
+    is_praise = words[0] in v.SENTENCE_WORDS and not v.PRAISE.isdisjoint(words)
+    return is_praise and not has_data(words) and (v.RESERVATIONS | v.QUESTION_WORDS).isdisjoint(words)
+
+
+def _declines(words: list[str], rest: list[str]) -> bool:
+    """Recognise "no need for the chart" and "no more detail needed", unless a wish follows."""
+    is_negative = not v.DECLINING.isdisjoint(words) or (words[0] in v.NO and words[-1] in v.NEEDED)
+    return is_negative and {"just", "only", "but", "and", "now", "instead"}.isdisjoint(rest)
+
+
 def _is_request(words: list[str]) -> bool:
     first, second = words[0], words[1] if len(words) > 1 else ""
     if not (v.WISHES | v.PLEASE).isdisjoint(words):
         return True
-    if first in v.QUESTION_WORDS:
-        return second not in ("a", "an") and not {"i", "ever"} <= set(words)  # "What a month" exclaims.
+    if first in v.QUESTION_WORDS:  # "What a month" and "who knew" exclaim.
+        return second not in v.RHETORICAL and "ever" not in words
     if first in v.AUXILIARIES:
-        return bool(second) and second not in ("be", "a", "to", "have", "been", "fun")
+        return bool(second) and second not in ("be", "a", "to", "have", "been")
     if first in v.CONTINUATIONS:
-        return (v.SENTENCE_WORDS.isdisjoint(words[:3]) and _CHATTY.isdisjoint(words[-1:])) or _narrows(words)
-    return first in v.INSTRUCTIONS and bool(second) and v.OFFICE_LIFE.isdisjoint(words)
+        goes_on = second in v.CONTINUATIONS or (bool(second) and _is_request(words[1:]))
+        return goes_on or (bool(second) and _CHATTY.isdisjoint(words)) or _narrows(words)
+    is_about_data = has_data(words) or (_CHATTY - v.POINTERS).isdisjoint(words)
+    return first in v.INSTRUCTIONS and bool(second) and is_about_data and v.OFFICE_LIFE.isdisjoint(words)
 
 
 def _narrows(words: list[str]) -> bool:
     """Tell "perfect order rate by site" from a sentence that merely has such a word in it."""
-    return not v.OPERATORS.isdisjoint(words) and (v.SENTENCE_WORDS | v.OFFICE_LIFE).isdisjoint(words)
-
-
-def _asks_for_a_file(words: list[str]) -> bool:
-    pairs = itertools.pairwise(word for word in words if word not in ("a", "an"))
-    is_as_file = any(first in ("in", "as", "into") and second in v.EXPORT for first, second in pairs)
-    return is_as_file and words[0] not in v.QUESTION_WORDS and "this" in words and not has_data(words)
-
-
-def _is_compliment(words: list[str]) -> bool:
-    """Recognise thanks or praise in a sentence of the writer's own, with no reservation in it."""
-    if has_data(words) or not (v.RESERVATIONS | v.QUESTION_WORDS).isdisjoint(words):
-        return False
-    if words[0] in v.THANKS:
-        return not {"for", "you", "the", "your"}.isdisjoint(words[1:4])
-    return not (v.THANKS | v.PRAISE).isdisjoint(words) and words[0] in v.SENTENCE_WORDS
+    chat = (v.SENTENCE_WORDS - v.POINTERS - {"not", "than"}) | v.OFFICE_LIFE
+    return not v.OPERATORS.isdisjoint(words) and chat.isdisjoint(words)
 
 
 def _is_sentence(words: list[str], rest: list[str]) -> bool:
     """Tell a statement from the mere name of some data."""
-    if rest[0] in ("this", "that", "not"):
+    if rest[0] in ("this", "that", "it", "these", "those") or (
+        rest[0].endswith("ly") and not has_data(rest[:1])
+    ):
         return True
     if _narrows(rest):
         return False
-    # In "deals that slipped" and "net not gross", these words only join names.
-    return not _CHATTY.isdisjoint(set(words) - {"that", "not"}) or ("not" in rest and len(rest) > 3)
+    # In "deals that slipped", "net not gross" and "margin on these", those words only join names.
+    joining = {"that", "these", "those"} | ({"not"} if len(rest) < 6 and rest[0] != "not" else set())
+    return not _CHATTY.isdisjoint(set(words) - joining - v.EXCLAMATIONS - v.OK - v.THANKS)
 
 
 def _unspaced(clause: str) -> Act:

@@ -11,6 +11,9 @@ from bot.slack.meaning import tokens, vocabulary
 from bot.slack.meaning.clause import Act, act_of, has_data
 
 MAX_CHAT_CHARS = 1_000  # Nobody writes more than this to say thanks.
+MAX_ANSWER_WORDS = 5  # A longer sentence after the agent's question may be a remark on the report.
+_COMMAND_ACTS = {Act.STOP, Act.RETRY, Act.EXPORT, Act.LIKE_A_COMMAND}
+_CLOSING = vocabulary.THANKS | vocabulary.DECLINING | vocabulary.GOODBYE
 _THUMBS_UP = re.compile(r"👍|👌|✅|\+1|:thumbsup:|:ok_hand:|:white_check_mark:")
 
 
@@ -38,22 +41,23 @@ def read(encoded: str, *, was_asked: bool = False, is_addressed: bool = False) -
     acts = set(map(act_of, clauses))
     if text.opens_with_mention(encoded) and not is_addressed and not acts <= {Act.COURTESY, Act.OK}:
         return Meaning.UNCLEAR  # It is most likely for that person.
-    if Act.REQUEST in acts:
+    if Act.REQUEST in acts and (names_data(encoded) or acts.isdisjoint(_COMMAND_ACTS)):
         return Meaning.QUESTION
-    if commands := [command for command in COMMANDS if Act(command) in acts]:
-        return commands[0] if len(commands) == 1 and Act.DATA not in acts else Meaning.UNCLEAR
+    if acts & _COMMAND_ACTS:
+        return _command(acts, is_addressed=is_addressed)
     if was_asked and _answers(acts, encoded):
         return Meaning.QUESTION
-    if acts <= {Act.COURTESY, Act.OK, Act.YES, Act.NO, Act.ASIDE} and acts & {Act.COURTESY, Act.OK}:
+    if _is_courtesy(acts, encoded) and "?" not in encoded:
         return Meaning.UNCLEAR if was_asked and Act.YES in acts else Meaning.COURTESY
     if is_addressed:
-        is_small_talk = acts <= {Act.ASIDE, Act.COURTESY} or (Act.COURTESY in acts and Act.DATA not in acts)
+        is_small_talk = acts <= {Act.ASIDE, Act.COURTESY} or (
+            Act.COURTESY in acts and not names_data(encoded)
+        )
         return Meaning.UNCLEAR if is_small_talk else Meaning.QUESTION
     if acts & {Act.ASIDE, Act.STATEMENT}:
         return Meaning.UNCLEAR
     # "Yes" alone accepts an offer that had no question mark.
-    is_question = Act.DATA in acts or acts in ({Act.NAME}, {Act.YES})
-    return Meaning.QUESTION if is_question else Meaning.UNCLEAR
+    return Meaning.QUESTION if Act.DATA in acts or acts == {Act.YES} else Meaning.UNCLEAR
 
 
 def is_about_the_bot(encoded: str) -> bool:
@@ -71,12 +75,31 @@ def _words(encoded: str) -> list[str]:
     return [word for clause in tokens.clauses(encoded) for word in tokens.words(clause)]
 
 
+def _command(acts: set[Act], *, is_addressed: bool) -> Meaning:
+    commands = [command for command in COMMANDS if Act(command) in acts]
+    if len(commands) == 1 and acts.isdisjoint({Act.DATA, Act.REQUEST}):
+        return commands[0]
+    return Meaning.QUESTION if is_addressed and not commands else Meaning.UNCLEAR
+
+
+def _is_courtesy(acts: set[Act], encoded: str) -> bool:
+    """Thanks may come with a few words about it, so long as those hold no wish."""
+    if acts.isdisjoint({Act.COURTESY, Act.OK}) or acts & {Act.DATA, Act.NAME}:
+        return False
+    if Act.STATEMENT not in acts:
+        return True
+    said = set(_words(encoded))
+    has_wish = said & (vocabulary.RESERVATIONS | vocabulary.QUESTION_WORDS) or names_data(encoded)
+    return bool(said & _CLOSING) and not has_wish
+
+
 def _answers(acts: set[Act], encoded: str) -> bool:
     """Tell whether a reply answers the agent's question."""
     if Act.DATA in acts or (Act.YES in acts and Act.ASIDE not in acts):
         return True
-    if acts & {Act.ASIDE, Act.COURTESY}:
+    if acts & {Act.ASIDE, Act.COURTESY, Act.NO}:
         return False
     if Act.STATEMENT in acts:
-        return Act.NO not in acts and names_data(encoded)
-    return acts != {Act.NO}
+        said = _words(encoded)
+        return len(said) <= MAX_ANSWER_WORDS and has_data(said) and _CLOSING.isdisjoint(said)
+    return True
