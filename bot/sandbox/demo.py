@@ -20,9 +20,11 @@ from bot.errors import StartupError
 from bot.sandbox.databricks import FOLLOW_UPS, SAMPLE_QUESTIONS, FakeDatabricks
 from bot.sandbox.databricks.demo_agent import APPROVAL_QUESTION
 from bot.sandbox.page.server import Page, Scene
-from bot.sandbox.slack import FakeSlack
+from bot.sandbox.slack import FakeSlack, Person
 
-STEP_SECONDS = 1.0  # Slow enough to watch, and much faster than the real Genie.
+# The bot edits its progress message at most every 3 s. At this pace the edit that follows a sample's first
+# thought comes while its query runs. At 1.5 s or less the query would be over by then.
+STEP_SECONDS = 2.0
 START_SECONDS = 120
 STOP_SECONDS = 5
 OUTPUT_LINES = 40
@@ -36,7 +38,12 @@ LIVE_SETTINGS = (
 SCRIPTED = Scene(
     "The bot is the real one. Slack is a stand-in, and Genie is scripted: "
     "it knows only the sample questions, and its data is generated.",
-    [*SAMPLE_QUESTIONS, f"--agent purchasing {APPROVAL_QUESTION}"],
+    [
+        SAMPLE_QUESTIONS[0],
+        "--private What are our top five products?",
+        *SAMPLE_QUESTIONS[1:],
+        f"--agent purchasing {APPROVAL_QUESTION}",
+    ],
     FOLLOW_UPS,
 )
 LIVE = Scene("Slack is a stand-in. Questions go to your real Databricks workspace.", [], [])
@@ -72,7 +79,8 @@ async def _run(port: int, live: bool) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="geniebot-demo-")))
         slack = await stack.enter_async_context(FakeSlack(manifest))
         agents = _live_agents() if live else await stack.enter_async_context(_scripted_agents(folder))
-        url = await stack.enter_async_context(_listening(Page(slack, LIVE if live else SCRIPTED), port))
+        page = Page(_add_people(slack), LIVE if live else SCRIPTED)
+        url = await stack.enter_async_context(_listening(page, port))
         process = await stack.enter_async_context(_bot(folder, slack.env() | agents))
         await slack.until(lambda: slack.connections or process.returncode is not None, START_SECONDS)
         if slack.connections:
@@ -80,6 +88,20 @@ async def _run(port: int, live: bool) -> None:
         status = await process.wait()
         output = (folder / "output.log").read_text(errors="replace").splitlines()[-OUTPUT_LINES:]
         raise StartupError("\n".join([f"The bot exited with status {status}:", *output]))
+
+
+def _add_people(slack: FakeSlack) -> dict[Person, str]:
+    """Fill the workspace, and return each person with a hint on what to try as them."""
+    you, colleague = slack.add_person("You"), slack.add_person("Colleague")
+    admin, guest = slack.add_person("Admin", "admin"), slack.add_person("Guest", "guest")
+    slack.add_channel("sales", [you, colleague, admin])  # With a guest here, every answer would be private.
+    slack.add_channel("partners", [you, colleague, admin, guest])
+    return {
+        you: "Add --private to a question, then look for its answer as Colleague.",
+        colleague: "Sees the answers in #sales, but nobody else’s private ones.",
+        admin: "Sees usage on Home, but not others’ private answers.",
+        guest: "Is only in #partners. Ask a question to see the bot refuse.",
+    }
 
 
 def _live_agents() -> dict[str, str]:

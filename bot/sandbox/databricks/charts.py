@@ -9,10 +9,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from .script import Chart
 
-WIDTH, HEIGHT = 2000, 1120  # Drawn at twice the size and then halved, which smooths the edges.
-LEFT, TOP, RIGHT, BOTTOM = 190, 250, WIDTH - 80, HEIGHT - 130
-COLOURS = ("#077a9d", "#ffab00", "#00a972", "#ff3621", "#8bcae7")
-INK, FAINT, GRID = "#11171c", "#5f7281", "#e4e9ed"
+WIDTH, HEIGHT = 1600, 1000  # Drawn at twice the size and then halved, which smooths the edges.
+LEFT, TOP, RIGHT, BOTTOM = 200, 270, WIDTH - 50, HEIGHT - 120
+TEXT_SIZE, SMALLEST_TEXT, TITLE_SIZE = 46, 20, 60  # Large enough to read at the width of a phone.
+COLOURS = ("#077a9d", "#d96c00", "#008a5c", "#c9304a", "#7b5cd6")
+INK, FAINT, GRID = "#11171c", "#465561", "#e4e9ed"
 MAX_POINTS = 24
 Series = tuple[tuple[str, tuple[float, ...]], ...]
 
@@ -32,8 +33,8 @@ def draw(chart: Chart) -> bytes:
 @lru_cache(maxsize=64)
 def _png(title: str, kind: str, labels: tuple[str, ...], series: Series) -> bytes:
     image = Image.new("RGB", (WIDTH, HEIGHT), "white")
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(32)
-    pen.text((70, 60), " ".join(title.split()), INK, ImageFont.load_default(50))
+    pen, font = ImageDraw.Draw(image), ImageFont.load_default(TEXT_SIZE)
+    pen.text((50, 44), " ".join(title.split()), INK, ImageFont.load_default(TITLE_SIZE))
     step = _tick(max((value for _, values in series for value in values), default=0))
     ticks = max((math.ceil(value / step) for _, values in series for value in values), default=0) or 1
     scale = (BOTTOM - TOP) / (ticks * step)
@@ -43,25 +44,27 @@ def _png(title: str, kind: str, labels: tuple[str, ...], series: Series) -> byte
         pen.text((LEFT - 24, y), _short(tick * step), FAINT, font, anchor="rm")
     slot = (RIGHT - LEFT) / max(len(labels), 1)
     centres = [LEFT + slot * (position + 0.5) for position in range(len(labels))]
+    widest = max((font.getlength(" ".join(label.split())) for label in labels), default=0) or 1
+    label_font = ImageFont.load_default(max(SMALLEST_TEXT, TEXT_SIZE * min(1, 0.92 * slot / widest)))
     for x, label in zip(centres, labels, strict=True):
-        pen.text((x, BOTTOM + 44), " ".join(label.split()), FAINT, font, anchor="mm")
-    legend = 70.0
+        pen.text((x, BOTTOM + 52), " ".join(label.split()), FAINT, label_font, anchor="mm")
+    legend = 50.0
     for number, ((name, values), colour) in enumerate(zip(series, COLOURS, strict=False)):
-        pen.rounded_rectangle((legend, 156, legend + 28, 184), 6, colour)
-        pen.text((legend + 42, 170), name, FAINT, font, anchor="lm")
-        legend += font.getlength(name) + 90
+        pen.rounded_rectangle((legend, 152, legend + 36, 188), 6, colour)
+        pen.text((legend + 52, 170), name, FAINT, font, anchor="lm")
+        legend += font.getlength(name) + 110
         points = [(x, BOTTOM - value * scale) for x, value in zip(centres, values, strict=True)]
         if kind == "line":
             pen.line(points, colour, 7, joint="curve")
             for point in points:
                 pen.circle(point, 11, "white", colour, 6)
             continue
-        width = min(slot * 0.7 / len(series), 200)
+        width = min(slot * 0.8 / len(series), 200)
         for (x, y), value in zip(points, values, strict=True):
             left = x + width * (number - len(series) / 2)
             pen.rectangle((left + width * 0.03, y, left + width * 0.97, BOTTOM), colour)
-            if width > 90:
-                pen.text((left + width / 2, y - 26), _short(value), INK, font, anchor="mm")
+            if width > 120:
+                pen.text((left + width / 2, y - 32), _short(value), INK, font, anchor="mm")
     file = io.BytesIO()
     image.reduce(2).save(file, "PNG")
     return file.getvalue()

@@ -2,7 +2,8 @@
 
 from .dataset import run
 from .records import Asked
-from .script import Answer, Approval, Step
+from .results import markdown
+from .script import Answer, Approval, Step, Tool
 
 APPROVAL_QUESTION = "Restock our best-selling product"
 NOTE = "*I am a scripted stand-in: no order is ever placed.*"
@@ -26,7 +27,8 @@ def restock(asked: Asked) -> list[Step]:
     )
     [(product, units)] = sales.rows[:]
     return [
-        sales,
+        # The progress of a custom agent shows the names of its tools, so this one is named for its query.
+        Tool(sales.title, {"sql": sales.sql}, markdown(sales)),
         Answer(f"The **{product}** sold most in December: **{units} units**. I would order as many again."),
         Approval(
             "create_purchase_order",

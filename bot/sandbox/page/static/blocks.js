@@ -1,20 +1,28 @@
 // Block Kit, drawn roughly as Slack draws it.
 
+import { fileAddress } from "./address.js";
 import { chart } from "./chart.js";
 import { control, field } from "./controls.js";
-import { el, link, richText, set, textObject } from "./text.js";
+import { el, set } from "./dom.js";
+import { link, richText, textObject } from "./text.js";
+import { zoomable } from "./zoom.js";
 
 function image(block) {
   if (!block.slack_file) return el("span.faint", block.alt_text); // The page fetches nothing from outside.
   const id = block.slack_file.id ?? block.slack_file.url.split("/").pop();
-  return set(el("img"), { src: `/files/${id}`, alt: block.alt_text });
+  return set(el("img"), { src: fileAddress(id), alt: block.alt_text });
+}
+
+function figure(block) {
+  const picture = block.slack_file ? zoomable(block.alt_text, () => el("div.picture", image(block))) : image(block);
+  return el("figure", block.title && el("figcaption", block.title.text), picture);
 }
 
 function table(block) {
   const [head, ...body] = block.rows;
   const isNumeric = (column) => body.some((row) => row[column].type === "raw_number");
   const cell = (tag) => (content, column) => {
-    const node = el(tag, content.type === "rich_text" ? richText(content) : content.text);
+    const node = el(tag, el("div.cell", content.type === "rich_text" ? richText(content) : content.text));
     node.style.textAlign = block.column_settings?.[column]?.align ?? (isNumeric(column) ? "right" : "left");
     return node;
   };
@@ -82,7 +90,7 @@ const BLOCKS = {
   data_visualization: (block) => (block.chart.series ? chart(block) : undrawn(block)),
   divider: () => el("hr"),
   header: (block) => el("h3", block.text.text),
-  image: (block) => el("figure", block.title && el("figcaption", block.title.text), image(block)),
+  image: figure,
   input,
   plan,
   rich_text: richText,

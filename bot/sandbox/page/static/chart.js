@@ -1,10 +1,11 @@
 // Slack's native chart, with its series as grouped bars or as lines.
 
-import { el, set } from "./text.js";
+import { el, set } from "./dom.js";
+import { zoomable } from "./zoom.js";
 
-const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [450, 280, 70, 10, 190];
+const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [400, 290, 62, 10, 190];
 const figure = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const colour = (index) => `hsl(${205 + index * 137} 65% 42%)`;
+const colour = (index) => `hsl(${205 + index * 137} 65% var(--series-lightness))`;
 
 function svg(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -19,7 +20,7 @@ function legendEntry({ name }, index) {
   return el("span", swatch, name);
 }
 
-export function chart({ title, chart: { type, axis_config: axes, series } }) {
+function drawing({ title, chart: { type, axis_config: axes, series } }) {
   const values = series.flatMap(({ data }) => data.map((point) => point.value));
   const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
   const step = (WIDTH - LEFT) / axes.categories.length;
@@ -40,7 +41,7 @@ export function chart({ title, chart: { type, axis_config: axes, series } }) {
   }
 
   const levels = [low, (low + high) / 2, high].map((value) => [
-    svg("line", { x1: LEFT, x2: WIDTH, y1: y(value), y2: y(value), stroke: "#e0e0e2" }),
+    svg("line", { x1: LEFT, x2: WIDTH, y1: y(value), y2: y(value), stroke: "var(--line)" }),
     svg("text", { x: LEFT - 6, y: y(value) + 4, "text-anchor": "end" }, figure.format(value)),
   ]);
   const labels = axes.categories.map((label) =>
@@ -48,5 +49,7 @@ export function chart({ title, chart: { type, axis_config: axes, series } }) {
   );
   const marks = series.map(type === "bar" ? bars : line);
   const plot = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title }, levels, labels, marks);
-  return el("figure.chart", el("figcaption", title), plot, el("div.context", series.map(legendEntry)));
+  return el("div.chart", el("strong", title), plot, el("div.context", series.map(legendEntry)));
 }
+
+export const chart = (block) => el("figure", zoomable(block.title, () => drawing(block)));

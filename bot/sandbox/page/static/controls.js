@@ -1,6 +1,7 @@
 // Buttons, menus and fields. `send` tells the bot about one; a field's `read` gives its value.
 
-import { el, link, names, set, textObject } from "./text.js";
+import { el, set } from "./dom.js";
+import { link, names, textObject } from "./text.js";
 
 // Slack may cut a button's label at about 30 characters, and gives no tooltip.
 const cut = (label) => ([...label].length > 30 ? `${[...label].slice(0, 29).join("")}…` : label);
@@ -44,10 +45,10 @@ function chosen(element) {
 }
 
 function menu(element) {
-  const prompt = set(el("option", element.placeholder?.text ?? "Choose…"), { value: "", disabled: true });
+  const prompt = set(el("option", element.placeholder?.text ?? "Choose…"), { value: "", disabled: true, hidden: true });
   const options = choices(element).map(({ text, value }) => set(el("option", text.text), { value }));
   const node = el("select", prompt, options);
-  return set(node, { value: chosen(element)[0] ?? "", read: () => node.value });
+  return set(node, { value: chosen(element)[0] ?? "", ariaLabel: prompt.textContent, read: () => node.value });
 }
 
 let groups = 0;
@@ -74,5 +75,11 @@ export function control(element, block, sendFrom) {
   if (element.type === "feedback_buttons") return feedback(element, send);
   if (element.type.endsWith("button")) return button(element, send);
   const node = field(element);
-  return set(node, { onchange: () => send({ do: "choose", value: node.read() }) });
+  // A menu of actions goes back to its placeholder, or the same action could not be chosen again.
+  const isActionMenu = node.matches("select") && block.type !== "input" && !chosen(element).length;
+  node.onchange = () => {
+    send({ do: "choose", value: node.read() });
+    if (isActionMenu) node.value = "";
+  };
+  return node;
 }

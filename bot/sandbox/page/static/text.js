@@ -1,17 +1,10 @@
 // Slack's kinds of text, as DOM nodes. Strings only ever become text nodes, never markup.
 
+import { el, set } from "./dom.js";
+import { emoji } from "./emoji.js";
+
 /** Names for the ids in mentions. The page keeps it filled. */
 export const names = new Map();
-
-export function el(spec, ...children) {
-  const [tag, ...classes] = spec.split(".");
-  const node = document.createElement(tag);
-  node.classList.add(...classes);
-  node.append(...children.flat(Infinity).filter(Boolean));
-  return node;
-}
-
-export const set = Object.assign;
 
 export function link(url, label) {
   if (!/^https?:\/\//i.test(url)) return label;
@@ -28,6 +21,12 @@ function token(inside) {
   return link(target, label || target);
 }
 
+function preformatted(content) {
+  const node = el("pre", content);
+  node.classList.toggle("columns", node.textContent.includes("-+-")); // A table drawn in text must not wrap.
+  return node;
+}
+
 const MARKS = { "*": "strong", _: "em", "~": "s" };
 const MARKUP = /```\n?([^]+?)```|`([^`\n]+)`|<([^<>]+)>|^(?:>|&gt;) ?(.*)\n?|(?<!\w)([*_~])(\S(?:.*?\S)??)\5(?!\w)/gm;
 
@@ -38,7 +37,7 @@ export function mrkdwn(text) {
     const [whole, fenced, code, inside, quoted, mark, marked] = match;
     nodes.push(decode(text.slice(end, match.index)));
     end = match.index + whole.length;
-    if (fenced) nodes.push(el("pre", decode(fenced)));
+    if (fenced) nodes.push(preformatted(decode(fenced)));
     else if (code) nodes.push(el("code", decode(code)));
     else if (inside) nodes.push(token(inside));
     else if (mark) nodes.push(el(MARKS[mark], mrkdwn(marked)));
@@ -53,7 +52,7 @@ const STYLES = { code: "code", bold: "strong", italic: "em", strike: "s", underl
 const INLINES = {
   text: (part) => part.text,
   link: (part) => link(part.url, part.text ?? part.url),
-  emoji: (part) => `:${part.name}:`,
+  emoji,
   user: (part) => mention("@", part.user_id),
   usergroup: (part) => mention("@", part.usergroup_id),
   channel: (part) => mention("#", part.channel_id),
@@ -67,10 +66,9 @@ function inline(part) {
 }
 
 function paragraph(part) {
-  if (part.type !== "rich_text_list") {
-    const tag = { rich_text_preformatted: "pre", rich_text_quote: "blockquote" }[part.type] ?? "div";
-    return el(tag, part.elements.map(inline));
-  }
+  if (part.type === "rich_text_preformatted") return preformatted(part.elements.map(inline));
+  if (part.type === "rich_text_quote") return el("blockquote", part.elements.map(inline));
+  if (part.type !== "rich_text_list") return el("div", part.elements.map(inline));
   const items = part.elements.map((item) => el("li", item.elements.map(inline)));
   const list = set(el(part.style === "ordered" ? "ol" : "ul", items), { start: (part.offset ?? 0) + 1 });
   list.style.marginLeft = `${(part.indent ?? 0) * 22}px`;
