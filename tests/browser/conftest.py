@@ -1,19 +1,25 @@
-"""The system's Chromium, kept to loopback."""
-
-import shutil
-
 import pytest
-from playwright.async_api import async_playwright
+from playwright.async_api import expect
 
-CHROMIUM = ("chromium", "chromium-browser", "google-chrome")
-LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+from tests.browser.launch import address_of, chromium, demo
+from tests.browser.pages import visit
+
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
 async def browser():
-    path = next(filter(None, map(shutil.which, CHROMIUM)), None)
-    assert path, f"These tests need one of {', '.join(CHROMIUM)} on the PATH."
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=path, args=LOOPBACK_ONLY)
+    async with chromium() as browser:
         yield browser
-        await browser.close()
+
+
+@pytest.fixture(scope="module")
+async def url(tmp_path_factory):
+    async with demo(tmp_path_factory.mktemp("demo")) as process:
+        yield await address_of(process)
+
+
+@pytest.fixture
+async def page(browser, url):
+    async with visit(browser, url) as page:
+        yield page

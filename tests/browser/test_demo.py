@@ -1,84 +1,17 @@
 """`geniebot demo`, as a newcomer meets it: a command, then a page in a browser."""
 
-import asyncio
-import contextlib
 import math
-import os
-import re
 import signal
 import socket
-import sys
-from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
 
 from bot.sandbox.databricks import Answer, Chart, FakeDatabricks, Query
+from tests.browser.launch import address_of, demo
+from tests.browser.pages import press, send, visit
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=60_000)
-
-CHECKOUT = Path(__file__).parents[2]
-
-
-@contextlib.asynccontextmanager
-async def demo(folder, *options, **variables):
-    ambient = {
-        name: value for name, value in os.environ.items() if not name.startswith(("DATABRICKS", "GENIE"))
-    }
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "bot", "demo", "--port", "0", *options),
-        cwd=folder,
-        env=ambient | {"PYTHONPATH": str(CHECKOUT), "TMPDIR": str(folder)} | variables,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
-    )
-    try:
-        yield process
-    finally:
-        if process.returncode is None:
-            process.terminate()
-        await process.wait()
-
-
-async def address_of(process):
-    line = (await process.stdout.readline()).decode()
-    assert line.startswith("Open "), line + (await process.stdout.read()).decode()
-    return re.search(r"http://\S+", line)[0]
-
-
-@contextlib.asynccontextmanager
-async def visit(browser, url):
-    page, faults = await browser.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-    page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
-    await page.goto(url)
-    await expect(page.locator("#notice")).not_to_be_empty()
-    yield page
-    await page.close()
-    assert faults == []
-
-
-@pytest.fixture(scope="module")
-async def url(tmp_path_factory):
-    async with demo(tmp_path_factory.mktemp("demo")) as process:
-        yield await address_of(process)
-
-
-@pytest.fixture
-async def page(browser, url):
-    async with visit(browser, url) as page:
-        yield page
-
-
-async def press(where, label):
-    await where.get_by_role("button", name=label).last.click()
-
-
-async def send(page, text, box="Message"):
-    await page.get_by_role("textbox", name=box, exact=True).fill(text)
-    await page.keyboard.press("Enter")
 
 
 async def test_a_sample_question_ends_in_a_report_with_its_evidence(page):
@@ -105,7 +38,13 @@ async def test_a_sample_question_ends_in_a_report_with_its_evidence(page):
 
 async def test_a_schedule_made_in_a_dialog_shows_on_home(page):
     await send(page, "@genie What are our top five products?")
-    await press(page.locator("#thread"), "Schedule")
+    thread = page.locator("#thread")
+    await expect(thread.get_by_role("button", name="Sources")).to_be_visible()
+    if await thread.get_by_label("More").count():
+        option = thread.locator("option", has_text="Schedule")
+        await thread.get_by_label("More").select_option(await option.get_attribute("value"))
+    else:
+        await press(thread, "Schedule")
     dialog = page.get_by_role("dialog")
     await dialog.get_by_label("Repeat").select_option(label="Every Monday")
     await dialog.get_by_label("Time").fill("07:45")
@@ -142,7 +81,7 @@ async def test_a_slash_command_is_answered_in_private(page):
 
 async def test_typed_markup_stays_text(page):
     await send(page, typed := "<img src=x> & <!channel>")
-    await expect(page.locator("#thread .words")).to_have_text(typed)
+    await expect(page.locator("#channel .words").last).to_have_text(typed)
 
 
 async def test_live_asks_the_workspace_in_the_settings(browser, tmp_path):

@@ -14,7 +14,7 @@ function image(block) {
 }
 
 function figure(block) {
-  const picture = block.slack_file ? zoomable(block.alt_text, () => el("div.picture", image(block))) : image(block);
+  const picture = block.slack_file ? zoomable(block.title?.text ?? block.alt_text, () => el("div.picture", image(block))) : image(block);
   return el("figure", block.title && el("figcaption", block.title.text), picture);
 }
 
