@@ -45,7 +45,7 @@ def act_of(clause: str) -> Act:
         return Act.REQUEST
     if not rest or rest[0] in v.PLANS:
         return Act.ASIDE
-    if _declines(words, rest):
+    if _declines(words, rest) or _comments(words, rest):
         return Act.STATEMENT
     if _is_request(rest):
         return Act.REQUEST
@@ -115,18 +115,27 @@ def _declines(words: list[str], rest: list[str]) -> bool:
     return is_negative and {"just", "only", "but", "and", "now", "instead"}.isdisjoint(rest)
 
 
+def _comments(words: list[str], rest: list[str]) -> bool:
+    """Recognise "love the summary", "sorry for the delay" and "what a month"."""
+    is_about_something = len(rest) < len(words) and rest[0] in ("the", "for", "from", "about")
+    if is_about_something and words[-len(rest) - 1] in v.PRAISE | v.THANKS | {"sorry"}:
+        return True
+    return rest[0] in v.QUESTION_WORDS and ("ever" in rest or not v.RHETORICAL.isdisjoint(rest[1:2]))
+
+
 def _is_request(words: list[str]) -> bool:
     first, second = words[0], words[1] if len(words) > 1 else ""
     if not (v.WISHES | v.PLEASE).isdisjoint(words):
         return True
-    if first in v.QUESTION_WORDS:  # "What a month" and "who knew" exclaim.
-        return second not in v.RHETORICAL and "ever" not in words
+    if first in v.QUESTION_WORDS or (not v.ASKING_MIDWAY.isdisjoint(words) and has_data(words)):
+        return True
     if first in v.AUXILIARIES:
         return bool(second) and second not in ("be", "a", "to", "have", "been")
     if first in v.CONTINUATIONS:
         goes_on = second in v.CONTINUATIONS or (bool(second) and _is_request(words[1:]))
         return goes_on or (bool(second) and _CHATTY.isdisjoint(words)) or _narrows(words)
-    is_about_data = has_data(words) or (_CHATTY - v.POINTERS).isdisjoint(words)
+    is_plain = first not in v.LIGHT_VERBS and (_CHATTY - v.POINTERS).isdisjoint(words)
+    is_about_data = has_data(words) or is_plain
     return first in v.INSTRUCTIONS and bool(second) and is_about_data and v.OFFICE_LIFE.isdisjoint(words)
 
 

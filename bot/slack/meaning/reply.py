@@ -48,7 +48,7 @@ def read(encoded: str, *, was_asked: bool = False, is_addressed: bool = False) -
     if was_asked and _answers(acts, encoded):
         return Meaning.QUESTION
     if _is_courtesy(acts, encoded) and "?" not in encoded:
-        return Meaning.UNCLEAR if was_asked and Act.YES in acts else Meaning.COURTESY
+        return Meaning.UNCLEAR if was_asked and acts & {Act.YES, Act.OK} else Meaning.COURTESY
     if is_addressed:
         is_small_talk = acts <= {Act.ASIDE, Act.COURTESY} or (
             Act.COURTESY in acts and not names_data(encoded)

@@ -9,7 +9,7 @@ from bot.slack.meaning import vocabulary
 _KNOWN = frozenset[str]().union(*(each for each in vars(vocabulary).values() if isinstance(each, frozenset)))
 _LONGEST_PHRASE = max(word.count("_") for word in _KNOWN) + 1
 _EMOJI = re.compile(r":[a-z+][\w+'-]*:|:100:|\b10/10\b|(?<!\S)(?:\+1|[:;]-?[dp]|&lt;3)(?!\w)")
-_CLAUSE = re.compile(r"(?:[^.,;!?\n。、…—]|(?<=\d)[.,](?=\d))+\??")
+_CLAUSE = re.compile(r"(?:[^.,:;!?\n。、…—]|(?<=\d)[.,:](?=\d))+\??")
 _WORD = re.compile(r"[^\W_]+|[$€£¥%]")  # "Which currency?" can be answered with a sign.
 
 

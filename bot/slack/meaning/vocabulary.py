@@ -14,18 +14,19 @@ def _words(text: str) -> frozenset[str]:
 THANKS = _words("""thanks thank thankyou thx thanx thnx thnks thks tnx tks ty tyvm tysm ta cheers appreciate
     appreciated grateful obliged kudos merci danke dank dankeschon gracias obrigado obrigada valeu grazie
     bedankt спасибо""")
-PRAISE = _words("""top_notch top_marks a1 works_for_me mvp great perfect awesome nice nicely cool brilliant
-    brill excellent amazing helpful helps helped useful handy lovely good fine better neat sweet superb
-    super fantastic fab fabulous wonderful beautiful splendid terrific impressive ideal magic solid clear
-    ace legend legendary hero star champ genius lifesaver gr8 noice bravo bingo boom love exactly precisely
-    spot_on well_done you_rock nailed_it not_bad the_best just_right just_the_ticket what_i_needed
-    what_i_need what_i_wanted what_i_was_after what_i_was_looking_for answers_it answers_my_question
-    covers_it clears_it_up does_the_job will_do thatll_do that_works perfekt prima klasse passt toll parfait
-    nickel impeccable genial perfecto excelente perfeito otimo beleza""")
+PRAISE = _words("""lgtm hilfreich top_notch top_marks a1 works_for_me mvp great perfect awesome nice nicely
+    cool brilliant brill excellent amazing helpful helps helped useful handy lovely good fine better neat
+    sweet superb super fantastic fab fabulous wonderful beautiful splendid terrific impressive ideal magic
+    solid clear ace legend legendary hero star champ genius lifesaver gr8 noice bravo bingo boom love
+    exactly precisely spot_on well_done you_rock nailed_it not_bad the_best just_right just_the_ticket
+    what_i_needed what_i_need what_i_wanted what_i_was_after what_i_was_looking_for answers_it
+    answers_my_question covers_it clears_it_up does_the_job will_do thatll_do that_works perfekt prima
+    klasse passt toll parfait nickel impeccable genial perfecto excelente perfeito otimo beleza""")
 RECEIVED = _words("""noted understood received ack acknowledged gotcha roger got_it i_see makes_sense
     fair_enough copy_that good_to_know verstanden alles_klar compris entendido entendi""")
-GOODBYE = _words("""bye goodbye ciao cya ttyl goodnight good_night see_ya see_you signing_off take_care
-    have_a_good have_a_great have_a_nice tschuss feierabend bonne_journee adios hasta_luego tchau""")
+GOODBYE = _words("""enjoy_your bye goodbye ciao cya ttyl goodnight good_night see_ya see_you signing_off
+    take_care have_a_good have_a_great have_a_nice tschuss feierabend bonne_journee adios hasta_luego
+    tchau""")
 DECLINING = _words("""all_i_needed all_i_need skip_it skip_that leave_it dont_need no_further im_set
     thats_everything thats_plenty nvm nevermind never_mind no_worries no_problem np no_need not_needed
     not_necessary not_now not_for_now not_today not_right_now another_time maybe_later ill_pass dont_worry
@@ -33,8 +34,9 @@ DECLINING = _words("""all_i_needed all_i_need skip_it skip_that leave_it dont_ne
     thats_it thats_enough that_will_be_all im_done were_done all_done my_bad no_hace_falta pas_besoin
     nicht_notig nao_precisa""")
 OK = _words("ok okie okay okey oki k kk alright sounds_good vale daccord")
-YES = _words("""yes y yep yeah yea yup sure absolutely definitely certainly correct go_ahead go_for_it go_on
-    please_do do_it that_would_be_great would_be_great ja gerne oui si sim claro""")
+YES = _words("""thatd_be_great carry_on yes y yep yeah yea yup sure absolutely definitely certainly correct
+    go_ahead go_for_it go_on please_do do_it that_would_be_great would_be_great ja gerne oui si sim
+    claro""")
 NO = _words("no nope nah nein non nao")
 COURTEOUS = THANKS | PRAISE | RECEIVED | GOODBYE | DECLINING | OK
 # What can stand around courtesy without adding a wish to it.
@@ -50,9 +52,10 @@ EXCLAMATIONS = _words("""ah aha oh ooh oof ouch oops wow whoa woah hm hmm huh um
 
 # Requests
 
-QUESTION_WORDS = _words("""what whats which who whos whose whom when whens where wheres why how hows wie
-    warum wieso welche welcher wer wo wann quel quelle quels quelles pourquoi combien cual cuales cuanto
-    cuantos cuantas por_que qual quais quanto quantos quantas""")
+ASKING_MIDWAY = _words("how_many how_much how_long whats whos")  # These ask wherever they stand.
+QUESTION_WORDS = ASKING_MIDWAY | _words("""what whats which who whos whose whom when whens where wheres why
+    how hows wie warum wieso welche welcher wer wo wann quel quelle quels quelles pourquoi combien cual
+    cuales cuanto cuantos cuantas por_que qual quais quanto quantos quantas""")
 # A sentence that opens with one of these is a question: "is that normal".
 AUXILIARIES = _words("""is are were do does did has have can could would isnt arent any kannst peux pouvez
     puedes podes pode""")
@@ -62,21 +65,23 @@ INSTRUCTIONS = _words("""need strip fix flag highlight segment separate combine 
     use switch swap change replace limit restrict narrow expand extend zoom drill dig redo rerun repeat
     recalculate update make keep leave take put try run round index join ignore skip forecast project
     normalise normalize translate zeig zeige montre ajoute muestra muestrame dame mostra mostre""")
+# These begin many idioms too, such as "give up", so they ask for something only if it is data.
+LIGHT_VERBS = _words("take give make keep leave put get need try run look")
 # A reply that opens with one of these goes on from the last question: "and for 2024".
 CONTINUATIONS = _words("""and now also only just same without with for in as by per since from excl
     excluding including bottom und nur ohne nach pro et par sans seulement ahora solo por sin agora apenas
     sem""")
-PLEASE = _words("please pls plz bitte por_favor svp stp")
-WISHES = _words("""lets_see lets_look lets_do lets_try can_you could_you can_u could_u would_you can_i
-    could_i can_we could_we i_need i_also_need i_want i_wanted i_meant i_mean i_asked id_like id_love
-    would_like would_love like_to_see would_help would_be_helpful would_be_useful show_me give_me tell_me
-    instead ich_meinte tu_peux""")
+PLEASE = _words("kindly porfa please pls plz bitte por_favor svp stp")
+WISHES = _words("""i_still_need i_said help_me if_possible lets_see lets_look lets_do lets_try can_you
+    could_you can_u could_u would_you can_i could_i can_we could_we i_need i_also_need i_want i_wanted
+    i_meant i_mean i_asked id_like id_love would_like would_love like_to_see would_help would_be_helpful
+    would_be_useful show_me give_me tell_me instead ich_meinte tu_peux""")
 RHETORICAL = _words("a an knew needs cares wouldve time")  # After a question word.
 NEEDED = _words("needed necessary required")
 # These narrow or divide figures, wherever they stand.
 OPERATORS = _words("""by per vs versus only excl excluding incl including without breakdown broken_down
-    split separately each as_well top avg average median total count rate ratio share trend yoy mom qoq ytd
-    mtd qtd percent percentage % $ € £ ¥""")
+    split separately each as_well avg average median total count rate ratio share trend yoy mom qoq ytd mtd
+    qtd percent percentage % $ € £ ¥""")
 PERIODS = _words("""daily weekly monthly quarterly yearly annual annually hourly day days week weeks month
     months quarter quarters year years yesterday today january february march april may june july august
     september october november december jan feb mar apr jun jul aug sep sept oct nov dec""")
@@ -131,8 +136,8 @@ OFFICE_LIFE = _words("""meeting standup retro deck slide slides doc notes board 
 
 # Commands. Each is a verb, with nothing beside it that names any data.
 
-STOP = _words("""stop cancel abort halt terminate quit kill call_it_off dont_finish stopp abbrechen arrete
-    annule annuler cancela cancelar detente parar pare""")
+STOP = _words("""give_up stop cancel abort halt terminate quit kill call_it_off dont_finish stopp abbrechen
+    arrete annule annuler cancela cancelar detente parar pare""")
 STOP_WITH_OBJECT = _words("end drop scrap")  # "Drop that" may be about a row.
 RETRY = _words("""restart resubmit reattempt one_more_try one_more_attempt another_attempt retry rerun
     re_run re_try again once_more one_more_time another_go another_try another_shot try_now nochmal reessaie
@@ -142,12 +147,13 @@ EXPORT = _words("""downloadable planilha fichier datei archivo arquivo export do
 THE_RUN = _words("query run question request search searching lookup job requete consulta anfrage abfrage")
 AROUND_COMMANDS = THE_RUN | _words("""can_you could_you can_u could_u can_i could_i it this that thats the a
     an one last current running now just right there all everything you me i is la le das eso isso pode""")
-AROUND_STOP = _words("my can working on running doing")
+AROUND_STOP = _words("generating my can working on running doing")
 AROUND_RETRY = _words("""unchanged kick off start send versuchen intentalo essaie try run do ask attempt go
     give give_it same thing as tenta intenta versuch versuchs es""")
-AROUND_EXPORT = _words("""provide share drop same thing above what send give give_me gimme get have need
-    i_need i_want id_like want save attach put dump make turn as in into to of these those results result
-    table data rows numbers report answer version format copy full whole would_be_great als en em""")
+AROUND_EXPORT = _words("""for any way but provide share drop same thing above what send give give_me gimme
+    get have need i_need i_want id_like want save attach put dump make turn as in into to of these those
+    results result table data rows numbers report answer version format copy full whole would_be_great als
+    en em""")
 
 # What people type after a slash command when they want the bot itself, and not data.
 THE_BOT = _words("""status schedule schedules scheduled setting settings config configure setup preferences

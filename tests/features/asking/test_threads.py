@@ -58,7 +58,7 @@ async def test_after_a_colleague_speaks_ask_this_is_offered_for_each_reply(talk)
     assert not showing(talk.analyst, question, OFFER)
 
     await talk.colleague.reply(question, "", files={"finance.png": b"picture"})
-    await talk.analyst.reply(question, "Oh, I see it now")
+    await talk.analyst.reply(question, "Oh, that is another quarter")
     await talk.sees(question, OFFER)
 
 
