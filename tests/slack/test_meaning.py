@@ -95,7 +95,9 @@ def test_a_sign_a_mention_or_one_word_answers_the_agents_question(answer):
     assert read(answer, was_asked=True) is Meaning.QUESTION
 
 
-@pytest.mark.parametrize("text", ["not helpful", "that looks wrong", "Rotterdam", "no good", "no"])
+@pytest.mark.parametrize(
+    "text", ["not helpful", "that looks wrong", "Rotterdam", "no good", "no", "no this is not good"]
+)
 def test_what_may_be_a_wish_is_unclear_unless_it_mentions_the_bot(text):
     assert (read(text), read(text, is_addressed=True)) == (Meaning.UNCLEAR, Meaning.QUESTION)
 

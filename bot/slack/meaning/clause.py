@@ -43,7 +43,7 @@ def act_of(clause: str) -> Act:
         return command
     if clause.endswith("?"):
         return Act.REQUEST
-    if not rest or rest[0] in v.PLANS:
+    if not rest or _is_plan(rest):
         return Act.ASIDE
     if _declines(words, rest) or _comments(words, rest):
         return Act.STATEMENT
@@ -71,8 +71,11 @@ def _command(words: list[str]) -> Act | None:
     ):
         if said & verbs and said <= verbs | around | beside:
             return act
-    is_like_one = said & (v.STOP | v.EXPORT | v.RETRY) and not said & v.QUESTION_WORDS
-    return Act.LIKE_A_COMMAND if is_like_one and not has_data(words) else None
+    if has_data(words) or said & v.QUESTION_WORDS:
+        return None
+    if said & v.FILES and said & v.INTO and not said & v.RESERVATIONS:  # "pop that into Excel"
+        return Act.EXPORT
+    return Act.LIKE_A_COMMAND if said & (v.STOP | v.EXPORT | v.RETRY) else None
 
 
 def _response(words: list[str]) -> Act | None:
@@ -85,7 +88,11 @@ def _response(words: list[str]) -> Act | None:
     if said & v.YES:
         return Act.OK if said & v.COURTEOUS else Act.YES
     if said & v.NO and not said & (v.THANKS | v.DECLINING):
-        return Act.NO if said <= v.NO | v.EXCLAMATIONS else Act.STATEMENT  # "No good" is not praise.
+        if said <= v.NO | v.EXCLAMATIONS:
+            return Act.NO
+        # "No, I'm good" declines, and "no good" complains.
+        is_content = words[0] in v.NO and said & v.PRAISE and said & v.SENTENCE_WORDS
+        return Act.COURTESY if is_content else Act.STATEMENT
     if said & v.OK and not said & (v.THANKS | v.DECLINING):
         return Act.OK
     return Act.COURTESY if said & v.COURTEOUS else None
@@ -97,9 +104,8 @@ def _is_thanks(words: list[str]) -> bool:
         return False
     after = words[next(at for at, word in enumerate(words) if word in v.THANKS) + 1 :]
     if "for" in after[:4]:
-        return words[-1] != "too" and (v.QUESTION_WORDS | v.INSTRUCTIONS).isdisjoint(
-            after[after.index("for") + 3 :]
-        )
+        later = after[after.index("for") + 3 :]
+        return words[-1] != "too" and (v.QUESTION_WORDS | v.INSTRUCTIONS).isdisjoint(later)
     is_sentence = not v.SENTENCE_WORDS.isdisjoint(words)
     return is_sentence and not has_data(words) and (v.QUESTION_WORDS | v.INSTRUCTIONS).isdisjoint(words)
 
@@ -107,6 +113,12 @@ def _is_thanks(words: list[str]) -> bool:
 def _is_praise(words: list[str]) -> bool:
     is_praise = words[0] in v.SENTENCE_WORDS and not v.PRAISE.isdisjoint(words)
     return is_praise and not has_data(words) and (v.RESERVATIONS | v.QUESTION_WORDS).isdisjoint(words)
+
+
+def _is_plan(words: list[str]) -> bool:
+    """Recognise "will ask finance" and "moving this to the agenda"."""
+    is_doing_something_with_it = words[0].endswith("ing") and words[1:2] in (["this"], ["that"], ["it"])
+    return words[0] in v.PLANS or is_doing_something_with_it
 
 
 def _declines(words: list[str], rest: list[str]) -> bool:
@@ -120,21 +132,22 @@ def _comments(words: list[str], rest: list[str]) -> bool:
     is_about_something = len(rest) < len(words) and rest[0] in ("the", "for", "from", "about")
     if is_about_something and words[-len(rest) - 1] in v.PRAISE | v.THANKS | {"sorry"}:
         return True
-    return rest[0] in v.QUESTION_WORDS and ("ever" in rest or not v.RHETORICAL.isdisjoint(rest[1:2]))
+    is_about_oneself = "i" in rest[1:3] and not has_data(rest)
+    return rest[0] in v.QUESTION_WORDS and (is_about_oneself or not v.RHETORICAL.isdisjoint(rest[1:2]))
 
 
 def _is_request(words: list[str]) -> bool:
     first, second = words[0], words[1] if len(words) > 1 else ""
     if not (v.WISHES | v.PLEASE).isdisjoint(words):
-        return True
+        return has_data(words) or v.OFFICE_LIFE.isdisjoint(words)
     if first in v.QUESTION_WORDS or (not v.ASKING_MIDWAY.isdisjoint(words) and has_data(words)):
         return True
     if first in v.AUXILIARIES:
-        return bool(second) and second not in ("be", "a", "to", "have", "been")
+        return second in v.SUBJECT_OPENERS or has_data(words[1:3])
     if first in v.CONTINUATIONS:
         goes_on = second in v.CONTINUATIONS or (bool(second) and _is_request(words[1:]))
         return goes_on or (bool(second) and _CHATTY.isdisjoint(words)) or _narrows(words)
-    is_plain = first not in v.LIGHT_VERBS and (_CHATTY - v.POINTERS).isdisjoint(words)
+    is_plain = first not in v.LIGHT_VERBS and len(words) < 5 and (_CHATTY - v.POINTERS).isdisjoint(words)
     is_about_data = has_data(words) or is_plain
     return first in v.INSTRUCTIONS and bool(second) and is_about_data and v.OFFICE_LIFE.isdisjoint(words)
 
@@ -147,12 +160,13 @@ def _narrows(words: list[str]) -> bool:
 
 def _is_sentence(words: list[str], rest: list[str]) -> bool:
     """Tell a statement from the mere name of some data."""
-    if rest[0] in ("this", "that", "it", "these", "those") or (
-        rest[0].endswith("ly") and not has_data(rest[:1])
-    ):
+    opens_with_adverb = rest[0].endswith("ly") and not has_data(rest[:1])
+    if opens_with_adverb or rest[0] in ("this", "that", "it", "these", "those"):
         return True
     if _narrows(rest):
         return False
+    if not v.FEELINGS.isdisjoint(words):
+        return True
     # In "deals that slipped", "net not gross" and "margin on these", those words only join names.
     joining = {"that", "these", "those"} | ({"not"} if len(rest) < 6 and rest[0] != "not" else set())
     return not _CHATTY.isdisjoint(set(words) - joining - v.EXCLAMATIONS - v.OK - v.THANKS)

@@ -101,5 +101,9 @@ def _answers(acts: set[Act], encoded: str) -> bool:
         return False
     if Act.STATEMENT in acts:
         said = _words(encoded)
-        return len(said) <= MAX_ANSWER_WORDS and has_data(said) and _CLOSING.isdisjoint(said)
+        return (
+            len(said) <= MAX_ANSWER_WORDS
+            and has_data(said)
+            and (_CLOSING | vocabulary.NO | {"im"}).isdisjoint(said)
+        )
     return True

@@ -40,25 +40,27 @@ YES = _words("""thatd_be_great carry_on yes y yep yeah yea yup sure absolutely d
 NO = _words("no nope nah nein non nao")
 COURTEOUS = THANKS | PRAISE | RECEIVED | GOODBYE | DECLINING | OK
 # What can stand around courtesy without adding a wish to it.
-AROUND_COURTESY = _words("""geniebot chart table enough today tonight i im you youre u we were it its that
-    thats this is was are a an the so much very many lot lots bunch ton million really truly pretty just all
-    at as always one job work stuff answer report summary help again anyway though then now here there looks
-    sounds with about genie bot mate man buddy friend guys folks team everyone day weekend evening sorry
-    indeed honestly vielen dir sehr beaucoup bien tres muchas mil muito""")
-EXCLAMATIONS = _words("""ah aha oh ooh oof ouch oops wow whoa woah hm hmm huh um uh ugh yikes welp phew lol
-    lmao ha haha hah hehe omg damn dang yay hooray woohoo jeez geez sheesh eek meh rip well right wait
-    actually hey hi hello morning sorry anyway interesting fascinating wild weird odd strange crazy true
-    fair congrats congratulations fyi fwiw nossa vaya ostras krass oha tja mince""")
+AROUND_COURTESY = _words("""questions tho tbh cant geniebot chart table enough today tonight i im you youre
+    u we were it its that thats this is was are a an the so much very many lot lots bunch ton million really
+    truly pretty just all at as always one job work stuff answer report summary help again anyway though
+    then now here there looks sounds with about genie bot mate man buddy friend guys folks team everyone day
+    weekend evening sorry indeed honestly vielen dir sehr beaucoup bien tres muchas mil muito""")
+FEELINGS = _words("rip congrats congratulations ugh oof ouch yikes welp phew yay hooray woohoo lol damn")
+EXCLAMATIONS = FEELINGS | _words("""hold_on hang_on ah aha oh ooh oops wow whoa woah hm hmm huh um uh lmao
+    ha haha hah hehe omg dang jeez geez sheesh eek meh well right wait actually hey hi hello morning sorry
+    anyway interesting fascinating wild weird odd strange crazy true fair fyi fwiw nossa vaya ostras krass
+    oha tja mince""")
 
 # Requests
 
 ASKING_MIDWAY = _words("how_many how_much how_long whats whos")  # These ask wherever they stand.
-QUESTION_WORDS = ASKING_MIDWAY | _words("""what whats which who whos whose whom when whens where wheres why
-    how hows wie warum wieso welche welcher wer wo wann quel quelle quels quelles pourquoi combien cual
-    cuales cuanto cuantos cuantas por_que qual quais quanto quantos quantas""")
+QUESTION_WORDS = ASKING_MIDWAY | _words("""what which who whose whom when whens where wheres why how hows
+    wie warum wieso welche welcher wer wo wann quel quelle quels quelles pourquoi combien cual cuales cuanto
+    cuantos cuantas por_que qual quais quanto quantos quantas""")
 # A sentence that opens with one of these is a question: "is that normal".
 AUXILIARIES = _words("""is are were do does did has have can could would isnt arent any kannst peux pouvez
     puedes podes pode""")
+SUBJECT_OPENERS = _words("i we you u it this that these those they there the any anyone all our du tu")
 INSTRUCTIONS = _words("""need strip fix flag highlight segment separate combine merge show give list add
     include exclude remove drop filter split break group sort rank order compare plot chart graph draw pull
     get find check look count sum total calculate compute convert explain summarise summarize describe tell
@@ -139,12 +141,15 @@ OFFICE_LIFE = _words("""meeting standup retro deck slide slides doc notes board 
 STOP = _words("""give_up stop cancel abort halt terminate quit kill call_it_off dont_finish stopp abbrechen
     arrete annule annuler cancela cancelar detente parar pare""")
 STOP_WITH_OBJECT = _words("end drop scrap")  # "Drop that" may be about a row.
-RETRY = _words("""restart resubmit reattempt one_more_try one_more_attempt another_attempt retry rerun
-    re_run re_try again once_more one_more_time another_go another_try another_shot try_now nochmal reessaie
-    reessaye reintenta otra_vez de_nuevo de_novo novamente""")
-EXPORT = _words("""downloadable planilha fichier datei archivo arquivo export download excel xlsx xls csv
-    spreadsheet workbook sheet file exportieren exporte exporta exportar""")
-THE_RUN = _words("query run question request search searching lookup job requete consulta anfrage abfrage")
+RETRY = _words("""erneut restart resubmit reattempt one_more_try one_more_attempt another_attempt retry
+    rerun re_run re_try again once_more one_more_time another_go another_try another_shot try_now nochmal
+    reessaie reessaye reintenta otra_vez de_nuevo de_novo novamente""")
+FILES = _words("excel xlsx xls csv spreadsheet workbook planilha")
+INTO = _words("in into as to en em als a")
+EXPORT = FILES | _words("""downloadable fichier datei archivo arquivo export download sheet file exportieren
+    exporte exporta exportar""")
+THE_RUN = _words("""report query run question request search searching lookup job requete consulta anfrage
+    abfrage""")
 AROUND_COMMANDS = THE_RUN | _words("""can_you could_you can_u could_u can_i could_i it this that thats the a
     an one last current running now just right there all everything you me i is la le das eso isso pode""")
 AROUND_STOP = _words("generating my can working on running doing")
@@ -171,5 +176,5 @@ UNSPACED_STATEMENT = "(?:ます|ました|です|でした|ね|な|よ)$"
 UNSPACED_COMMANDS = {
     "stop": "(?:止め|やめ|(?:中止|停止|キャンセル|ストップ)し?)て?(?:ください)?",
     "retry": "(?:もう一度|もう一回|再試行|再実行|リトライ)(?:試|実行|お願い)?(?:して|します)?(?:ください)?",
-    "export": "(?:エクセル|excel|csv|ファイル)[でに](?:出力|お願い)?(?:して|します)?(?:ください)?",
+    "export": "(?:エクセル|excel|csv|ファイル)+[でに](?:出力|お願い)?(?:して|します)?(?:ください)?",
 }
