@@ -17,16 +17,16 @@ PAUSED = Failure(
 OFF = Failure("channel_off", "An admin has turned me off in this channel. Ask me somewhere else.")
 NOT_A_MEMBER = Failure(
     "not_a_member",
-    "I only answer full members of this workspace, not guests or people from other organisations.",
+    "Sorry, I only answer full members of this workspace, not guests or people from other organisations. "
+    "Your contact here may be able to help.",
 )
-NOT_ALLOWED = Failure(
-    "not_allowed", "You are not among the people who may ask me here. Ask a workspace admin for access."
-)
+NOT_ALLOWED = Failure("not_allowed", "I am not set up to answer you here yet. Ask an admin for access.")
 UNCHECKED = Failure(
     "access_unchecked",
     "I could not check your access with Slack, so I did nothing. Try again; "
-    "if it keeps happening, tell a workspace admin.",
+    "if it keeps happening, tell an admin.",
     retry=True,
+    for_operator="Slack did not answer the look-ups that check a person's access. Run `geniebot doctor`.",
 )
 
 # Why an answer goes to the asker's DM.

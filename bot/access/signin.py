@@ -79,13 +79,14 @@ class SignIns:
         email = (await self._directory.person(user)).email
         if not email:
             raise SignInRefused(
-                "Slack shows me no email address for you, so I cannot tell that the account is yours."
+                "Slack shows me no email address for you, so I cannot tell that the account is yours. "
+                "Ask a Slack admin to check your profile."
             )
         if _folded(email) not in map(_folded, (account.user_name, *account.emails)):
             await self._database.write(audit.record, "sign_in_refused", user, account=account.user_name)
             raise SignInRefused(
                 f"You signed in to Databricks as {account.user_name}, but this link was made for a Slack "
-                "account with another email address. The two must agree."
+                "account with another email address. Sign in with the address that you use in Slack."
             )
 
         def save(connection: Connection) -> T:

@@ -42,7 +42,7 @@ class CoroutineAgent(Agent, ABC):
 
     @abstractmethod
     def explain(self, error: DatabricksError, caller: Caller) -> Failure:
-        """Word an error that one of the other methods raised, for the person who asked."""
+        """Word an error that one of the other methods raised, for the asker and for the operator."""
 
     def start(self, question: Question, caller: Caller) -> AsyncGenerator[Update]:
         return self._updates(Inquiry(question, Handle(), caller, self.timers), self.ask)

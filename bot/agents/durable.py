@@ -11,7 +11,7 @@ from bot.agents import interrupts
 from bot.agents.apps import App
 from bot.agents.base import Profile
 from bot.agents.coroutine_agent import CoroutineAgent, WaitForRateLimit
-from bot.agents.failures import LOST
+from bot.agents.failures import IF_IT_LASTS, LOST
 from bot.agents.frames import AgentError
 from bot.agents.inquiry import Inquiry
 from bot.agents.interrupts import Interrupt
@@ -29,9 +29,10 @@ TEXT_KEYS = ("output", "messages", "message", "answer", "response", "result", "t
 STALE_APPROVAL = Failure("stale_approval", "The agent is no longer waiting for this decision. Ask it again.")
 NEEDS_USER = Failure(
     "user_auth_needed",
-    "This agent acts as the person who asks, and did not get their sign-in. Try again; if it lasts, "
-    "ask the bot's operator to let people sign in, and the app's owner to turn on user authorization.",
+    f"This agent needs to act in your name, and I could not arrange that. Try again. {IF_IT_LASTS}",
     retry=True,
+    for_operator="The agent acts as the person who asks, and did not get their sign-in. "
+    "Turn on personal sign-ins, and have the app's owner turn on user authorization.",
 )
 STILL_PAUSED = Failure(
     "still_paused", "The agent keeps asking for approval of the earlier request. Ask in a new thread."

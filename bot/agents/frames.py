@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from bot.agents.failures import IF_IT_LASTS
 from bot.agents.transcript import Annotation, Transcript, TranscriptItem, tool_call
 from bot.databricks.wire import Json, Wire
 from bot.model import Approval, Failure, Outcome, Step, StepState
@@ -13,19 +14,22 @@ UNMARKED_END = "The agent did not mark the end of its answer, so some of it may 
 
 AGENT_FAILED = Failure(
     "agent_failed",
-    "The agent failed. Try again; if it lasts, its owner can find why in its logs.",
+    f"The agent ran into a problem. Try again. {IF_IT_LASTS}",
     retry=True,
+    for_operator="The agent failed with an error of its own. Its owner can find why in its logs.",
 )
 LONG_TASK = Failure(
     "long_task",
-    "The agent ran out of time and asked to continue, which this bot cannot do. "
-    "Ask a narrower question, or run this one in Databricks.",
+    "This takes the agent longer than it can work for in Slack. "
+    "Ask a narrower question, or ask this one in Databricks.",
 )
 _BY_CODE = {
     "task_timeout": Failure(
         "timeout", "The agent ran out of time. Try again, or ask a narrower question.", retry=True
     ),
-    "content_filter": Failure("content_filtered", "A content filter blocked this. Reword the question."),
+    "content_filter": Failure(
+        "content_filtered", "A content filter blocked this. Try asking it in other words."
+    ),
 }
 _LOGIN = re.compile(r"\blog ?in\b", re.I)
 _URL = re.compile(r"https://[^\s'\"<>)]*[^\s'\"<>).,]")
@@ -47,9 +51,7 @@ class AgentError(Wire):
             and "connection" in self.message
             and (url := _URL.search(self.message))
         ):
-            message = (
-                f"One of the agent's tools needs a login to its connection. Log in at {url[0]} and try again."
-            )
+            message = f"The agent uses a service that needs you to log in. Log in at {url[0]} and try again."
             return Failure("connection_login", message, retry=True)
         return _BY_CODE.get(self.code, AGENT_FAILED)
 

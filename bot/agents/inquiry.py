@@ -78,7 +78,7 @@ class InquiryBackoff(Backoff):
 
     def pause_after(self, error: DatabricksError) -> float:
         if isinstance(error, RateLimited):
-            title, pause = "Waiting for Databricks' rate limit", self._while_busy.pause_after(error)
+            title, pause = "Waiting, as Databricks is busy", self._while_busy.pause_after(error)
             metrics.RATE_LIMIT_WAITS.labels("databricks", "ask").inc(pause)
         elif isinstance(error, Conflict):
             title, pause = "Waiting for the previous question to finish", self._while_busy.pause_after(error)

@@ -11,8 +11,10 @@ from bot.model import Approval, Failure
 REJECTION = "The person who asked rejected this call."
 UNSUPPORTED = Failure(
     "unsupported_pause",
-    "The agent paused for a kind of input that this bot cannot give: it can only approve or reject tool "
-    "calls. Tell the agent's owner, and ask in a new thread.",
+    "The agent asked for something that I cannot pass on to you. Try other words in a new thread, "
+    "or tell the agent's owner.",
+    for_operator="The agent paused for a kind of input that the bot cannot give: "
+    "it can only approve or reject tool calls. Tell the agent's owner.",
 )
 
 _LANGGRAPH_ID = re.compile(r"[0-9a-f]{32}")

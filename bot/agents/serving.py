@@ -7,7 +7,7 @@ from typing import Literal
 from bot.agents import failures
 from bot.agents.base import Profile
 from bot.agents.coroutine_agent import WaitForRateLimit
-from bot.agents.failures import Failed
+from bot.agents.failures import IF_IT_LASTS, Failed
 from bot.agents.frames import FrameReader
 from bot.agents.inquiry import Inquiry
 from bot.agents.single_request import INTERRUPTED, SingleRequestAgent
@@ -59,10 +59,9 @@ class Serving(SingleRequestAgent):
             await caller.get(f"/api/2.0/serving-endpoints/{segment(self._name)}")
         )
         if endpoint.state.ready == "NOT_READY":
-            message = (
-                f"The endpoint {self._name} is not ready. Try again later, or ask its owner to start it."
-            )
-            raise Failed(Failure("endpoint_not_ready", message, retry=True))
+            message = f"This agent is not ready yet. Try again in a few minutes. {IF_IT_LASTS}"
+            advice = f"The endpoint {self._name} is not ready. If it is stopped, have its owner start it."
+            raise Failed(Failure("endpoint_not_ready", message, retry=True, for_operator=advice))
         self._interface = _BY_TASK.get(endpoint.task, self._interface)
         self._is_looked_up = True
         return Profile(self._name, endpoint.description)

@@ -15,7 +15,7 @@ from bot.timers import Timers
 INTERRUPTED = Failure(
     "interrupted",
     "The connection to the agent was lost before it answered. It may have acted already, "
-    "so it was not asked again. Retry if that is safe.",
+    "so it was not asked again. Try again if doing it twice would do no harm.",
     retry=True,
 )
 

@@ -23,15 +23,17 @@ from bot.databricks.oauth import OAuthApp
 from bot.databricks.retry import Backoff, retry
 from bot.databricks.tokens import ALL_APIS, ServicePrincipal, TokenSource
 from bot.doctor.findings import Findings
+from bot.doctor.refusals import RecordingDatabricks
 from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step, Table
 from bot.settings import Settings
 
 SUBJECT = "Databricks"
 RECOVERY_SECONDS = 120
+REFUSALS = ("bad_request", "missing_scope", "missing_entitlement")  # The server's text says more of these.
 
 
 async def check(findings: Findings, settings: Settings, question: str | None, asked: str) -> None:
-    databricks = Databricks(
+    databricks = RecordingDatabricks(
         settings.databricks_host, settings.timers, workspace_id=settings.databricks_workspace_id
     )
     try:
@@ -149,11 +151,21 @@ async def _check_agents(
             # A credential may be allowed to ask and not to look, so a question has the last word.
             # With personal identities it is only Lakebase's, and needs no access to agents.
             report = findings.note if is_asked or settings.personal else findings.fault
-            report(f"Agent {name}", profile.message)
+            report(f"Agent {name}", _advice(profile, caller))
         else:
             findings.ok(f"Agent {name}", f"{profile.title} ({config.kind}).")
         if is_asked and question:
             await _ask(findings, agent, config.kind, caller, question.strip(), settings.run_deadline_minutes)
+
+
+def _advice(failure: Failure, caller: Caller) -> str:
+    """Give what an asker would be told, less its pointers to an admin, and what the operator must do."""
+    told = failure.message.replace(failures.TELL_AN_ADMIN, "").replace(failures.IF_IT_LASTS, "")
+    text, databricks = f"{told.strip()} {failure.for_operator}".strip(), caller.databricks
+    refusal = databricks.last_refusal if isinstance(databricks, RecordingDatabricks) else ""
+    if failure.cause in REFUSALS and refusal and refusal not in text:
+        return f"{text} The server said: {failures.sentence(refusal)}"
+    return text
 
 
 async def _ask(
@@ -182,16 +194,16 @@ async def _ask(
             findings.ok("Question", f"Answered in {took:.0f} s. Queries run: {len(outcome.queries)}.")
             await _fetch_evidence(findings, agent, caller, handle, outcome)
             if kind == "genie":  # Other kinds may answer this by asking again, which is billed.
-                await _check_recovery(findings, agent.attach(question, handle, caller))
+                await _check_recovery(findings, agent.attach(question, handle, caller), caller)
         case Approval():
             findings.ok("Question", "The agent paused for an approval, which was not given.")
         case Failure():
-            findings.fault("Question", outcome.message)
+            findings.fault("Question", _advice(outcome, caller))
         case _:
             findings.fault("Question", "The run was cancelled at Databricks. Try again.")
 
 
-async def _check_recovery(findings: Findings, updates: AsyncGenerator[Update]) -> None:
+async def _check_recovery(findings: Findings, updates: AsyncGenerator[Update], caller: Caller) -> None:
     """Find the answer again, as the bot does after a restart or a dropped stream."""
     try:
         async with asyncio.timeout(RECOVERY_SECONDS):
@@ -201,7 +213,7 @@ async def _check_recovery(findings: Findings, updates: AsyncGenerator[Update]) -
     if isinstance(outcome, Report):
         findings.ok("Recovery", "The answer was found again, as it would be after a restart.")
     else:
-        reason = outcome.message if isinstance(outcome, Failure) else "It is listed as cancelled."
+        reason = _advice(outcome, caller) if isinstance(outcome, Failure) else "It is listed as cancelled."
         findings.fault("Recovery", f"A restart or a dropped connection would lose the answer. {reason}")
 
 

@@ -34,5 +34,5 @@ class ClickedRuns:
     async def readable(self, user: str, value: str) -> tuple[Run, Report]:
         run = await self.any(value)
         if not isinstance(run.outcome, Report) or not await self.access.may_read(user, run):
-            raise Refused("You do not have access to this report’s data.")
+            raise Refused("You do not have access to this report’s data. An admin can help if you need it.")
         return run, run.outcome

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+import structlog
+
 from bot import metrics
 from bot.inbox.payloads import Json, Refused
 from bot.render.blocks import Block, Message, modal, plain, section, without
@@ -11,6 +13,8 @@ from bot.slack.client import Slack
 from bot.slack.errors import SlackError
 
 TOO_LATE = ("expired_trigger_id", "trigger_expired")  # Slack's pages spell it both ways.
+
+log = structlog.get_logger()
 
 
 class NotOpened(Refused):
@@ -27,10 +31,9 @@ class Dialogs:
             opened = await _show(partial(self.slack.call, method, trigger_id=trigger_id), view)
         except SlackError as error:
             if error.code in TOO_LATE:
-                raise NotOpened(
-                    "Slack allows three seconds to open a dialog, and I took longer. Try again."
-                ) from error
-            raise NotOpened(f"Slack did not open the dialog ({error.code}). Try again.") from error
+                raise NotOpened("Sorry, I was too slow to open that window. Try again.") from error
+            log.warning("dialog_not_opened", error=error.code)
+            raise NotOpened("Slack did not open that window. Try again.") from error
         return str(opened["view"]["id"])
 
     async def update(self, view_id: str, view: Block) -> None:
@@ -38,7 +41,8 @@ class Dialogs:
             await _show(partial(self.slack.ask, "views.update", view_id=view_id), view)
         except SlackError as error:
             if error.code != "not_found":  # They have closed it.
-                raise Refused(f"Slack did not update the dialog ({error.code}). Try again.") from error
+                log.warning("dialog_not_updated", error=error.code)
+                raise Refused("Slack did not update that window. Try again.") from error
 
 
 def saying(title: str, text: str) -> Block:

@@ -27,7 +27,7 @@ HOW = (
     "• Reply in the thread to follow up. A new thread starts a new conversation.\n"
     "• Send me `help` for everything else."
 )
-NOT_ALLOWED = "You are not among the people who may ask me. Ask a workspace admin for access."
+NOT_ALLOWED = "I am not set up to answer you yet. Ask an admin for access."
 OPENING = (header("Ask about your company’s data"), section(plain(ABOUT)))
 
 log = structlog.get_logger()

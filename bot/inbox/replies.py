@@ -14,6 +14,7 @@ from bot.model import Request
 from bot.outbox.outbox import Outbox
 from bot.render.blocks import Message, modal, notice
 from bot.runs.messenger import Messenger
+from bot.runs.outcome import INTERNAL
 from bot.slack.errors import SlackError
 from bot.tasks import Tasks
 
@@ -80,6 +81,4 @@ async def or_reason(work: Awaitable[T]) -> T | Message:
         return notice(UNCHECKED.message)
     except Exception:
         log.exception("listener_failed")
-        return notice(
-            "Something went wrong inside the bot. Try again; if it keeps happening, tell whoever runs it."
-        )
+        return notice(INTERNAL.message)

@@ -99,7 +99,8 @@ class Asker:
         minutes = self.settings.run_deadline_minutes
         fate = "I cancelled it" if cancelled else "I stopped waiting; the agent may still be working"
         message = f"There was no answer after {minutes:g} minutes, so {fate}. Try a narrower question."
-        return Failure("deadline", message, retry=True)
+        advice = f"The agent gave no answer within GENIEBOT_RUN_DEADLINE_MINUTES ({minutes:g})."
+        return Failure("deadline", message, retry=True, for_operator=advice)
 
     async def _follow(
         self, live: Live, config: AgentConfig, identity: Identity, audit_details: Mapping[str, Any]

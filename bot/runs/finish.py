@@ -8,13 +8,14 @@ import structlog
 from sqlalchemy import Connection
 
 from bot import metrics
-from bot.model import Report
+from bot.model import Approval, Failure, Report
 from bot.runs import state
 from bot.runs.attachments import Attachments
 from bot.runs.kinds import Registry
 from bot.runs.outcome import cause_of
 from bot.runs.progress import Progress
 from bot.runs.state import Delivered, Done
+from bot.store import problems
 from bot.store.database import Database
 
 log = structlog.get_logger()
@@ -43,6 +44,7 @@ class Finisher:
         def record(connection: Connection) -> Done:
             done = state.finish(connection, run)
             kind.finished(connection, done)
+            _update_problems(connection, done)
             return done
 
         done, cause = await self.database.write(record), cause_of(outcome)
@@ -50,4 +52,14 @@ class Finisher:
         trace = {"trace_id": outcome.trace_id} if isinstance(outcome, Report) and outcome.trace_id else {}
         seconds = round(run.answered_at - run.created_at, 1)
         log.info("finished", outcome=cause, agent=run.agent, user=run.user, seconds=seconds, **trace)
+        if isinstance(outcome, Failure) and outcome.for_operator:
+            log.warning("needs_attention", outcome=cause, agent=run.agent, advice=outcome.for_operator)
         return done
+
+
+def _update_problems(connection: Connection, run: Done) -> None:
+    outcome = run.outcome
+    if isinstance(outcome, Failure) and outcome.for_operator:
+        problems.add(connection, run.agent, outcome.cause, outcome.for_operator, run.id, run.answered_at)
+    elif isinstance(outcome, Report | Approval) and run.handle:  # With no handle, no agent was asked.
+        problems.clear(connection, run.agent, before=run.answered_at)

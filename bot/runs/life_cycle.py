@@ -45,12 +45,13 @@ from bot.runs.workflows import Workflows
 from bot.settings import Settings
 from bot.store.database import Database
 
-CRASHED = "Working on this stopped me several times in a row"
+CRASHED = "This was too much for me, even after several tries"
 KEEPS_CRASHING = Failure(
     "keeps_crashing",
-    f"{CRASHED}, so I have given it up. Its result may be too large: try a narrower question, "
-    "or give the run id to whoever runs the bot.",
+    f"{CRASHED}. The result may be too large, so try a narrower question.",
     retry=True,
+    for_operator="The bot's process died several times in a row during this run, so it was given up. "
+    "Check whether the bot ran out of memory.",
 )
 
 T = TypeVar("T")

@@ -11,9 +11,9 @@ from bot.store import conversations, threads, waits
 
 INTERNAL = Failure(
     "internal",
-    "Something went wrong inside the bot. Try again; "
-    "if it keeps happening, give the run id to whoever runs it.",
+    "Sorry, something went wrong on my side. Try again. If it keeps happening, tell an admin.",
     retry=True,
+    for_operator="The bot met an error of its own. The log lines with this run's id show where.",
 )
 
 

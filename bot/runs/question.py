@@ -20,7 +20,8 @@ from bot.store import audit, stats
 from bot.store.stats import Tally
 
 FEATURE_GONE = Failure(
-    "feature_gone", "The feature that this came from has been removed, so I have ended it."
+    "feature_gone",
+    "The feature that this came from has been removed, so I have ended it. You can still ask me directly.",
 )
 
 

@@ -18,11 +18,11 @@ from bot.slack.directory import Directory
 from bot.slack.errors import SlackError
 from bot.timers import Timers
 
-HELD = "The answer is ready, but Slack will not confirm the asker's access just now. I will keep trying."
+HELD = "The answer is ready, but I cannot check with Slack who may see it just now. I will keep trying."
 STILL_UNCHECKED = replace(
     rules.UNCHECKED,
     message="I could not check your access with Slack, so I did not post the answer. Try again; "
-    "if it keeps happening, tell a workspace admin.",
+    "if it keeps happening, tell an admin.",
 )
 
 

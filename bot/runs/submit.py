@@ -113,21 +113,23 @@ class Submitter:
             return Failure(
                 "daily_limit",
                 f"You have reached your daily limit of {settings.daily_limit:,} questions. "
-                "It counts the last 24 hours, so you can ask again as earlier questions age out.",
+                "It counts the last 24 hours, so you can ask more as those turn a day old.",
             )
         if load.of_user >= MAX_UNFINISHED:
             return Failure(
                 "too_many_unfinished",
-                f"You already have {MAX_UNFINISHED} unfinished questions, so I did not take this one. "
+                f"I am still working on {MAX_UNFINISHED} of your questions, so I could not take this one. "
                 "Wait for an answer, or stop one, and try again.",
                 retry=True,
             )
         if load.total >= settings.max_backlog:
             return Failure(
                 "backlog",
-                f"I have a backlog of {load.total:,} questions, so I did not take this one. "
+                "I have too many questions waiting just now, so I could not take this one. "
                 "Try again in a few minutes.",
                 retry=True,
+                for_operator=f"Questions were refused at GENIEBOT_MAX_BACKLOG ({settings.max_backlog:,}). "
+                "If the agents can take more at once, raise GENIEBOT_MAX_RUNS.",
             )
         return None
 

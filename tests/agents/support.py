@@ -2,12 +2,19 @@
 
 import asyncio
 import json
+import re
 import uuid
 from contextlib import aclosing
 from dataclasses import asdict, dataclass, replace
 
 from bot.agents.kinds import build
 from bot.model import Handle, Outcome, Prose, Question, Report, Step, StepState
+
+# What a salesperson should never have to read: grants, settings, codes, ids and the like.
+JARGON = re.compile(
+    r"CAN [A-Z]+|SELECT|HTTP|[A-Z]+_[A-Z]+|[0-9a-f]{8}-|MiB|bytes"
+    r"|(?i:grant|scope|principal|token|oauth|credential|entitlement|operator|endpoint|certificate)"
+)
 
 
 def question(text, **fields):

@@ -9,7 +9,7 @@ from bot.agents.base import Profile
 from bot.agents.kinds import KINDS
 from bot.model import Exchange, Failure, Handle
 from bot.sandbox.databricks import Answer, Drop, Fail, Pause, Refuse, Thought, Tool
-from tests.agents.support import question
+from tests.agents.support import JARGON, question
 
 # Each variant, and whether a run outlives its connection.
 VARIANTS = {
@@ -132,7 +132,8 @@ async def test_expired_token(fake, driver):
 async def test_no_access(fake, driver):
     fake.principal.agents = []
     for failure in ((await driver.ask("Q")).outcome, await driver.agent.describe(driver.caller)):
-        assert fake.principal.user_name in failure.message and "grant CAN" in failure.message
+        assert fake.principal.user_name in failure.for_operator and "grant CAN" in failure.for_operator
+        assert "tell an admin" in failure.message and not JARGON.search(failure.message)
 
 
 async def test_describe_asks_nothing(fake, driver):

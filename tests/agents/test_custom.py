@@ -66,7 +66,7 @@ def after_step(title, action):
 async def test_a_personal_access_token_is_told_that_apps_need_oauth(fake, deploy, variant):
     driver = await deploy(*variant)
     driver.caller = driver.caller.databricks.caller(StaticToken(fake.token))
-    assert "need OAuth" in (await driver.ask("Q")).outcome.message
+    assert "need OAuth" in (await driver.ask("Q")).outcome.for_operator
     assert (await driver.agent.describe(driver.caller)).cause == "oauth_needed"
 
 

@@ -83,10 +83,10 @@ async def test_a_full_report(fake, genie):
 
 STREAM_ERRORS = {
     "internal_error": "table permissions",
-    "sql_execution_error": "SQL failed",
+    "sql_execution_error": "query did not work",
     "upstream_unavailable": "is down",
     "timeout": "out of time",
-    "model_unavailable": "model is unavailable",
+    "model_unavailable": "Genie is unavailable",
     "context_length_exceeded": "shorter",
     "content_filtered": "content filter",
     "rate_limit_exceeded": "too many questions",
@@ -106,7 +106,7 @@ async def test_each_stream_error_has_its_own_message_and_no_retry_loop(fake, gen
     for code, words in STREAM_ERRORS.items():
         fake.script("fail", Query(error="no"), Fail(code, "Still indexing"))
         failure = (await genie.ask("fail")).outcome
-        assert failure.cause == code and words in failure.message
+        assert failure.cause == code and words in f"{failure.message} {failure.for_operator}"
     assert failure.retry
     assert len(fake.questions) == len(STREAM_ERRORS)
 
@@ -115,7 +115,7 @@ async def test_each_stream_error_has_its_own_message_and_no_retry_loop(fake, gen
     ("refusal", "cause", "words"),
     [
         (Refuse(400, message="Too odd"), "bad_request", "Too odd."),
-        (Refuse(401), "unauthenticated", "renew"),
+        (Refuse(401), "unauthenticated", "Renew DATABRICKS_TOKEN"),
         (Refuse(403), "permission_denied", "CAN VIEW"),
         (Refuse(403, message="Invalid scope, required scopes: genie"), "missing_scope", "(genie)"),
         (
@@ -134,7 +134,7 @@ async def test_each_stream_error_has_its_own_message_and_no_retry_loop(fake, gen
 async def test_each_http_error_has_its_own_message(fake, drive, refusal, cause, words):
     fake.script("refuse", replace(refusal, times=math.inf))
     failure = (await drive(databricks_busy_limit=0.05).ask("refuse")).outcome
-    assert failure.cause == cause and words in failure.message
+    assert failure.cause == cause and words in f"{failure.message} {failure.for_operator}"
     assert failure.sign_in == (cause in ("unauthenticated", "missing_scope"))
 
 
@@ -151,7 +151,7 @@ async def test_a_dead_sign_in_asks_for_a_new_one(drive):
 
 async def test_a_failure_read_from_the_list_names_table_permissions(fake, genie):
     fake.script("fail", Drop(), Fail())
-    assert "table permissions" in (await genie.ask("fail")).outcome.message
+    assert "table permissions" in (await genie.ask("fail")).outcome.for_operator
 
 
 async def test_a_bare_error_event_is_a_failure(fake, genie):
@@ -220,7 +220,7 @@ async def test_an_error_at_the_streams_limit_is_not_the_end_of_the_run(fake, dri
     fake.script("long", Event({"type": "error", "message": "Stream timed out"}), Answer("All."))
     assert (await drive(stream_limit=0).ask("long")).text == "All."
     fake.script("fail", Fail())
-    assert "table permissions" in (await drive(stream_limit=0).ask("fail")).outcome.message
+    assert "table permissions" in (await drive(stream_limit=0).ask("fail")).outcome.for_operator
 
 
 @pytest.mark.parametrize("lacks", ["order", "questions", "message_id", "questions message_id"])
@@ -547,4 +547,4 @@ async def test_a_vote_is_passed_on(fake, genie):
 async def test_an_agent_that_is_not_shared_is_not_said_not_to_exist(fake, genie):
     fake.owner.agents = []
     failure = await genie.agent.describe(genie.caller)
-    assert isinstance(failure, Failure) and "not found, or not shared with" in failure.message
+    assert isinstance(failure, Failure) and "not found, or not shared with" in failure.for_operator

@@ -3,8 +3,9 @@
 import pytest
 
 from bot.sandbox.databricks import Answer, cite
+from tests.agents.support import JARGON
 from tests.helpers.questions import Talk, numbers
-from tests.helpers.steps import sign_in, sign_in_link
+from tests.helpers.steps import home, sign_in, sign_in_link
 from tests.helpers.world import rows_in
 
 
@@ -18,6 +19,13 @@ async def long_result(world, talk=None, where=None):
 
 def scopes_in_use(world):
     return [*world.databricks.accounts.tokens.values()][-1].scopes
+
+
+async def advice_to_admins(talk):
+    """Ask a question that fails, and give an admin's Home tab."""
+    failure = await talk.sees(await talk.ask(), "Please tell an admin")
+    assert not JARGON.search(failure.text)
+    return (await home(talk.world, talk.world.person("Admin", "admin"), "Needs attention")).text
 
 
 async def doctor(bot, verdict):
@@ -63,8 +71,7 @@ async def test_a_scoped_secret_serves_the_agents_that_it_covers_and_the_rest_nam
         await talk.sees(
             await talk.analyst.mention(talk.channel, f"--agent {name} {word}"), f"Answer to {word}"
         )
-    failure = await talk.sees(await talk.ask(), "lacks a scope that this needs (genie)")
-    assert "OAuth secret" in failure.text
+    assert "lacks a scope that this needs (genie). Make an OAuth secret" in await advice_to_admins(talk)
     assert "postgres" in scopes_in_use(new_world)
 
 
@@ -82,19 +89,20 @@ async def test_databricks_scopes_narrows_a_secret_that_has_them_all(new_world):
         ({"is_entitled": False}, None, "databricks-sql-access or workspace-consume"),
     ],
 )
-async def test_a_scope_or_an_entitlement_is_named_to_the_asker_and_by_the_doctor(
+async def test_a_scope_or_an_entitlement_is_named_to_admins_and_by_the_doctor(
     new_world, account, scopes, advice
 ):
     vars(new_world.databricks.principal).update(account)
     bot, talk = await new_world.start_bot("m2m", DATABRICKS_SCOPES=scopes), Talk(new_world)
-    assert "CAN VIEW" not in (await talk.sees(await talk.ask(), advice)).text
+    shown = await advice_to_admins(talk)
+    assert advice in shown and "CAN VIEW" not in shown
     assert advice in await doctor(bot, "FAULT")
 
 
 async def test_a_token_that_may_only_read_is_told_so(new_world):
     databricks, talk = new_world.databricks, Talk(new_world)
     await new_world.start_bot(DATABRICKS_TOKEN=databricks.add_token(databricks.owner, ["genie:read"]))
-    await talk.sees(await talk.ask(), "has too narrow a scope for this (genie:read)")
+    assert "has too narrow a scope for this (genie:read)" in await advice_to_admins(talk)
 
 
 async def test_lakebase_names_the_scope_that_it_needs(new_world):

@@ -127,7 +127,14 @@ async def test_ask_has_the_last_word_on_an_agent_that_cannot_be_looked_up(doctor
 async def test_ask_catches_a_missing_grant(doctor, databricks):
     databricks.principal.can_select = False
     [fault] = (await doctor("--ask", "Revenue by region?")).lines("FAULT")
-    assert "SELECT" in fault
+    assert "SELECT" in fault and databricks.principal.user_name in fault
+    assert "tell an admin" not in fault
+
+
+async def test_ask_shows_a_reason_of_the_servers_that_askers_and_admins_are_spared(doctor, databricks):
+    databricks.script("orders", Refuse(400, "BAD_REQUEST", "Unknown field ENABLE_VIZ", times=math.inf))
+    [fault] = (await doctor("--ask", "How many orders?")).lines("FAULT")
+    assert "HTTP 400" in fault and "The server said: Unknown field ENABLE_VIZ." in fault
 
 
 async def test_ask_catches_evidence_that_cannot_be_had(doctor, databricks):

@@ -82,14 +82,18 @@ async def test_an_untrusted_certificate_on_the_socket_alone_stops_the_start(prox
 
 
 @pytest.mark.parametrize("auth", ["pat", "m2m"])
-async def test_databricks_untrusted_certificate_is_logged_and_told_to_the_asker(proxied, gateway, auth):
+async def test_databricks_untrusted_certificate_is_logged_and_the_asker_is_told_plainly(
+    proxied, gateway, auth
+):
     proxied.errors_expected = True
     gateway.is_forged = lambda host: host == WORKSPACE
     bot = await proxied.start_bot(auth)
     assert "SSL_CERT_FILE" in (await eventually(lambda: bot.errors))[0]
     talk = Talk(proxied)
-    failure = await talk.sees(await talk.ask(), "is not trusted")
-    assert "SSL_CERT_FILE" in failure.text
+    failure = await talk.sees(await talk.ask(), "I cannot connect to Databricks")
+    assert "SSL_CERT_FILE" not in failure.text
+    [line] = await eventually(lambda: [line for line in bot.log.splitlines() if "needs_attention" in line])
+    assert "is not trusted" in line and "SSL_CERT_FILE" in line
     assert gateway.tunnels.count(WORKSPACE) <= 4
 
 

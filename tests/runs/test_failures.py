@@ -6,8 +6,11 @@ import re
 import pytest
 
 from bot.sandbox.databricks import Answer, Drop, Event, Fail, Pause, Query, Refuse, Silence, Thought
+from tests.agents.support import JARGON
 from tests.helpers.questions import Talk, regions
 from tests.helpers.world import showing
+
+NO_ACCESS = "I do not have the access in Databricks that this question needs. Please tell an admin"
 
 
 def always(*refusal):
@@ -23,28 +26,28 @@ async def reason(talk, question):
 @pytest.mark.parametrize(
     ("step", "said", "retry"),
     [
-        (Fail("internal_error"), "A likely cause is table permissions", True),
-        (Fail("sql_execution_error"), "SQL failed to run", True),
+        (Fail("internal_error"), "Genie ran into a problem", True),
+        (Fail("sql_execution_error"), "query did not work", True),
         (Fail("upstream_unavailable"), "is down", True),
         (Fail("timeout"), "ran out of time", True),
-        (Fail("model_unavailable"), "model is unavailable", True),
+        (Fail("model_unavailable"), "Genie is unavailable", True),
         (Fail("context_length_exceeded"), "Ask a shorter", False),
         (Fail("content_filtered"), "content filter", False),
-        (Fail("budget_exceeded"), "used up its budget", False),
-        (Fail("warehouse_access_denied"), "grant CAN USE", False),
-        (Fail("no_tables_available"), "has no tables", False),
+        (Fail("budget_exceeded"), "spending limit", False),
+        (Fail("warehouse_access_denied"), NO_ACCESS, False),
+        (Fail("no_tables_available"), NO_ACCESS, False),
         (Fail("invalid_request"), "Reword it", False),
-        (Fail("permission_denied"), "grant CAN VIEW", False),
-        (Fail("warehouse_not_found"), "warehouse no longer exists", False),
-        (Fail("not_found"), "not found, or not shared with", False),
+        (Fail("permission_denied"), NO_ACCESS, False),
+        (Fail("warehouse_not_found"), "not set up to run queries", False),
+        (Fail("not_found"), NO_ACCESS, False),
         (Fail("volume_index_not_ready", "Still indexing <!channel>"), "Still indexing <!channel>", True),
         (Thought("And nothing more."), "gave no answer", True),
         (always(400, "INVALID_PARAMETER_VALUE", "Bad input."), "Bad input.", False),
-        (always(401), "operator to renew it", False),
-        (always(403, "PERMISSION_DENIED"), "grant CAN VIEW", True),
-        (always(403, None, "Provided OAuth token does not have required scopes: genie"), "scope", False),
-        (always(404, "NOT_FOUND", "Space does not exist."), "not found, or not shared with", False),
-        (always(500), "internal error", True),
+        (always(401), "cannot connect to Databricks", False),
+        (always(403, "PERMISSION_DENIED"), NO_ACCESS, True),
+        (always(403, None, "Provided OAuth token does not have required scopes: genie"), NO_ACCESS, False),
+        (always(404, "NOT_FOUND", "Space does not exist."), "cannot find this agent", False),
+        (always(500), "a problem on its side", True),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -53,6 +56,7 @@ async def test_each_error_has_its_own_words_and_retry_where_it_can_help(talk, wo
     failure = await reason(talk, question)
     assert said in failure.text
     assert failure.buttons == (["Retry"] if retry else [])
+    assert not JARGON.search(failure.text)
     assert not failure.mentions
     assert len(world.databricks.asked(question.text.split()[-1])) <= 1
 
@@ -88,7 +92,7 @@ async def test_the_wait_is_shown_and_has_a_bound(new_world):
     await new_world.start_bot(timers={"databricks_busy_limit": 2})
     talk = Talk(new_world)
     limited, busy = await talk.ask(always(429)), await talk.ask(always(409))
-    assert "limiting requests" in (await reason(talk, limited)).text
+    assert "too busy" in (await reason(talk, limited)).text
     assert "still working on an earlier question" in (await reason(talk, busy)).text
     assert any("Waiting" in version.text for version in limited.answers[0].versions)
 
@@ -129,10 +133,10 @@ async def test_a_run_that_fails_after_its_stream_dropped_gives_the_reason(talk):
     question = await talk.ask(Thought("Hm."), Drop(), pause := Pause(), Fail())
     await pause.reached()
     pause.release()
-    assert "table permissions" in (await reason(talk, question)).text
+    assert "Genie ran into a problem" in (await reason(talk, question)).text
 
 
 @pytest.mark.slow
 async def test_an_event_over_32_mib_is_refused(talk):
     question = await talk.ask(Event(b"data:" + b"x" * (33 * 2**20) + b"\n\n"), Answer("Unseen."))
-    assert "over the limit of 32 MiB" in (await reason(talk, question)).text
+    assert "too large for me to fetch" in (await reason(talk, question)).text

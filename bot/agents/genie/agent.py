@@ -20,7 +20,7 @@ import structlog
 from bot.agents import failures
 from bot.agents.base import Profile
 from bot.agents.coroutine_agent import CoroutineAgent, WaitForRateLimit
-from bot.agents.failures import LOST, Failed, sentence
+from bot.agents.failures import LOST, TELL_AN_ADMIN, Failed
 from bot.agents.genie import charts, results
 from bot.agents.genie.agent_mode import AgentMode
 from bot.agents.genie.chat_mode import ChatMode
@@ -112,13 +112,13 @@ class Genie(CoroutineAgent):
 
     def explain(self, error: DatabricksError, caller: Caller) -> Failure:
         if isinstance(error, FeatureDisabled):
-            message = "Genie is turned off in this workspace. Ask a workspace admin to turn it on."
-            return Failure("feature_disabled", message)
-        if type(error) is DatabricksError and error.message:
-            message = (
-                f"Genie refused the request: {sentence(error.message)} Reword it, or ask in a new thread."
+            return Failure(
+                "feature_disabled",
+                f"Genie is turned off in Databricks. {TELL_AN_ADMIN}",
+                for_operator="Genie is turned off in this workspace. Have a Databricks admin turn it on.",
             )
-            return Failure("bad_request", message)
+        if type(error) is DatabricksError and error.status:
+            return failures.bad_request(error, "Genie", error.message)
         grant = "CAN VIEW on it and SELECT on its tables"
         return failures.explain(error, caller, subject="The Genie agent", grant=grant)
 

@@ -30,7 +30,7 @@ class _Error(Wire):
     message: str = ""
 
     def failure(self, inquiry: Inquiry) -> Failure:
-        return turn_failure(self.code, self.message, inquiry.caller.tokens.label, error_type=self.type)
+        return turn_failure(self.code, self.message, inquiry.caller.tokens, error_type=self.type)
 
 
 class _Response(Wire):

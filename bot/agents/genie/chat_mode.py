@@ -23,7 +23,7 @@ ROWS_MISSING = "The query's rows could not be fetched from Databricks."
 _ACTIVITIES = {
     "FETCHING_METADATA": "Reading the tables' descriptions",
     "FILTERING_CONTEXT": "Reading the tables' descriptions",
-    "PENDING_WAREHOUSE": "Waiting for the SQL warehouse",
+    "PENDING_WAREHOUSE": "Waiting for Databricks to start the query",
     "EXECUTING_QUERY": "Running the query",
 }
 
@@ -142,7 +142,7 @@ class ChatMode:
             if message.status == "CANCELLED":
                 return Stopped()
             if message.status == "FAILED":
-                return turn_failure(message.error.type, message.error.error, inquiry.caller.tokens.label)
+                return turn_failure(message.error.type, message.error.error, inquiry.caller.tokens)
             if message.status in FINAL:
                 return await self._report(inquiry, message.final_attachments())
             await asyncio.sleep(next(polls))

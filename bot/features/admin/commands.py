@@ -78,7 +78,10 @@ class AdminCommands:
             self.directory.forget_channel(speaker.channel)
             channel = await self.directory.channel(speaker.channel)
             if channel.is_external:
-                raise Refused("A channel that is shared with another organisation cannot be opened.")
+                raise Refused(
+                    "A channel that is shared with another organisation cannot be opened. "
+                    "Its answers go to the asker’s DM."
+                )
             if not channel.is_member:
                 raise Refused("Invite me to this channel first, so that I can see who reads it.")
         await self.controls.set("mode", speaker.channel, mode.value, by=speaker.user)
@@ -98,18 +101,18 @@ class AdminCommands:
         if not paused:
             return notice("I am taking questions again.")
         return notice(
-            "I am paused everywhere. Running questions finish; "
-            f"new ones are refused until {speaker.command} resume."
+            "I am paused everywhere. I will finish the questions under way, "
+            f"and take new ones after {speaker.command} resume."
         )
 
 
 async def _explain_modes(speaker: Speaker) -> Message:
     return notice(
-        f"I have changed nothing. To ask privately, type {speaker.command} --private and your question. "
+        f"Nothing has changed. To ask privately, type {speaker.command} --private and your question. "
         f"An admin sets a channel with {speaker.command} channel open, private, off or default."
     )
 
 
 def _require_channel(speaker: Speaker) -> None:
     if is_dm(speaker.channel):
-        raise Refused("That is a setting of a channel. Type it in the channel that you mean.")
+        raise Refused("That command works only in a channel. Type it in the one that you have in mind.")

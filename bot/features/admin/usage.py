@@ -10,7 +10,7 @@ from bot.store.database import Database
 from bot.store.stats import ALL_AGENTS, WINDOWS, Tally, Usage
 
 MAX_CAUSES = 8
-PAGE_SIZE = 8
+PAGE_SIZE = 4
 
 
 async def home_section(database: Database, home: Home) -> list[Block]:

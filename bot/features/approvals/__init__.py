@@ -15,6 +15,7 @@ def build(s: Services) -> Feature:
     return Feature(
         clicks={APPROVE: decisions.on_click, REJECT: decisions.on_click},
         on_reply=decisions.on_reply,
+        help=["• If an agent asks before it acts, press *Approve* or *Reject*, or reply with that word."],
         kinds=[DecisionKind(s.question_steps, s.agents)],
         waits=[wait],
         jobs={"show_decision": wait.show_decision},

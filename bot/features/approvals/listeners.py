@@ -25,7 +25,9 @@ from bot.store.threads import Thread
 from bot.timers import Timers
 
 NOT_OPEN = "That request is no longer open: it has already been decided."
-TOO_EARLY = "That came before the request was shown, so nothing was decided. Read it, and reply again."
+TOO_EARLY = (
+    "Your reply came before the request was shown, so it is still open. Have a look, then reply again."
+)
 # A reply with one of these may be meant as a decision, and a guess could make or drop a call.
 DECIDING = re.compile(
     r"^\W*(?:y|ye[sp]|yeah|yup|sure|ok(?:ay)?|fine|alright|go|continue|please do|agreed?|ja|oui)\b"
@@ -34,8 +36,8 @@ DECIDING = re.compile(
     re.IGNORECASE,
 )
 USE_THE_BUTTONS = notice(
-    "I have decided nothing. Press Approve or Reject on the request, or reply with the one word “approve” or "
-    "“reject”. Any other question from you rejects it."
+    "I would rather not guess, so the request is still open. Press Approve or Reject on it, or reply with "
+    "the one word “approve” or “reject”. Asking a new question rejects it."
 )
 
 

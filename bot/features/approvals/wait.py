@@ -24,9 +24,12 @@ from bot.slack.errors import SlackError
 from bot.store import waits
 from bot.store.database import Database
 
-STALE = Failure("stale_approval", "That request is no longer open, so nothing was sent to the agent.")
-MAY_HAVE_ACTED = "The call that you approved may have been made, so check that before you ask for it again."
-NEVER_SENT = "The approval before this question never reached the agent, so that call was not made."
+STALE = Failure(
+    "stale_approval",
+    "That request is no longer open, so nothing was sent to the agent. You can ask it again.",
+)
+MAY_HAVE_ACTED = "What you approved may already have been done, so check that before you ask for it again."
+NEVER_SENT = "The approval before this question never reached the agent, so what was approved was not done."
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class DecisionKind(QuestionKind):
             and was_sent
             and not isinstance(self.agents.get(run.agent), Durable)
         ):
-            return Failure(failure.cause, f"{failure.message} {MAY_HAVE_ACTED}")
+            return replace(failure, message=f"{failure.message} {MAY_HAVE_ACTED}", retry=False)
         return await super().before_delivery(run)
 
 

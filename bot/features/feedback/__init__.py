@@ -21,4 +21,5 @@ def build(s: Services) -> Feature:
         dialogs={views.DIALOG: votes.on_reason},
         frame=lambda _, frame: replace(frame, has_votes=True),
         home_section=votes.home_section,
+        help=["• Give a report a thumbs up or down, and a reason if you like, to help improve the answers."],
     )

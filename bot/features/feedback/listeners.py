@@ -22,7 +22,7 @@ from bot.store.database import Database
 from bot.tasks import Tasks
 
 ADD_REASON = "add_reason"
-PAGE_SIZE = 5
+PAGE_SIZE = 4
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Votes:
     async def _ask_for_reason(self, run: Run, click: Click) -> Message | None:
         """Open the form on the vote that stands, which may be newer than the button that was pressed."""
         if not (vote := await self.database.read(store.get, run.id, click.user)):
-            raise Refused("Vote first, and then give a reason.")
+            raise Refused("To add a reason, first give the report a thumbs up or down.")
         try:
             await self.dialogs.open(
                 click.trigger_id, views.reason_form(run.id, vote, is_asker=click.user == run.user)

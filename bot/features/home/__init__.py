@@ -16,4 +16,5 @@ def build(s: Services) -> Feature:
         events={"app_home_opened": home.on_opened},
         clicks={TURN_PAGE: after_ack(home.on_page), views.ASK: home.on_ask},
         home_section=home.section,
+        help=["• My *Home* tab shows the agents you can ask, sample questions and your recent answers."],
     )

@@ -58,7 +58,7 @@ class HomeListeners:
             views.samples(self.settings.agents[click.detail]),
         )
         if index >= len(questions):
-            raise Refused("That button no longer works.")
+            raise Refused("That button no longer works. Reopen my Home tab for the latest questions.")
         request = Request(
             click.user, escape(questions[index]), await self.directory.dm(click.user), agent=click.detail
         )

@@ -129,7 +129,7 @@ class ScheduleDialog:
     async def _schedulable(self, user: str, value: str, agent: str | None = None) -> Run:
         run, _ = await self.clicked.readable(user, value)
         if run.is_copy:
-            raise Refused("A shared copy cannot be scheduled. Ask the question yourself first.")
+            raise Refused("A shared copy cannot be scheduled. Ask me the question, then schedule my answer.")
         await require_access(self.access, user, run.origin, agent or run.agent)
         return run
 

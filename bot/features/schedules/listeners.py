@@ -54,7 +54,7 @@ class ScheduleList:
         if refusal := await self.access.refusal(click.user, schedule.channel, schedule.agent, present=False):
             raise Refused(refusal.message)
         if not (run := await self.database.write(self.clock.run_now, schedule)):
-            raise Refused("That is running already.")
+            raise Refused("I am working on that one already.")
         return self._say_where(click, run.id)
 
     async def on_channel_id_changed(self, envelope: Json) -> None:
@@ -79,7 +79,7 @@ class ScheduleList:
         schedule = await self.database.read(store.get, number(click.value))
         if schedule is None or schedule.user != click.user:
             await self.home_tab.publish(click.user)
-            raise Refused("You have no such schedule. It may have been deleted.")
+            raise Refused("I cannot find that schedule. It may have been deleted.")
         return schedule
 
 

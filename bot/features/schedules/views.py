@@ -57,7 +57,7 @@ def standing_alone(questions: Sequence[str]) -> str:
 
 def dialog(question: str, zone: str, channel: str | None, *, private: bool, state: str) -> Block:
     """Draw the dialog. `channel` is the name of the one that it may be sent to."""
-    hint = "Each run starts a new conversation, so this has to make sense alone."
+    hint = "I ask it afresh each time, so it should make sense on its own."
     if len(question) > forms.MAX_INPUT_CHARS:
         hint = f"Only the first {forms.MAX_INPUT_CHARS:,} characters of the question fit. Check its end."
     labels = {value: _days(days) for value, days in CHOICES.items()}
@@ -78,7 +78,7 @@ def dialog(question: str, zone: str, channel: str | None, *, private: bool, stat
 
 def confirmation(schedule: Schedule, why_in_dm: str | None) -> Block:
     first = moment(schedule.next_at or 0, schedule.cadence.zone)
-    said = section(mrkdwn(f"{describe(schedule)}.\nThe first run is on *{first}*."))
+    said = section(mrkdwn(f"{describe(schedule)}.\nI will first ask it on *{first}*."))
     return modal("Scheduled", [said, *map(section, _detour(why_in_dm)), context(plain(MANAGE))])
 
 
@@ -117,7 +117,7 @@ def failed(run_id: int, question: str, reason: str, thread_url: str | None, *, p
 def home_section(home: Home, schedules: Sequence[tuple[Schedule, str | None]]) -> list[Block]:
     """Draw each schedule, with any reason why its answers cannot go to its channel."""
     items = [_item(*each) for each in schedules[home.skip("schedules", PAGE_SIZE) :]]
-    empty = "None yet. Press Schedule under a report to have its question asked regularly."
+    empty = "None yet. To get a report regularly, open More under it and choose Schedule."
     return home.paged("Your schedules", "schedules", PAGE_SIZE, items, empty)
 
 
@@ -125,7 +125,7 @@ def _item(schedule: Schedule, why_in_dm: str | None) -> list[Block]:
     if schedule.next_at is not None:
         state = f"Next: {moment(schedule.next_at, schedule.cadence.zone)}"
         if schedule.failures:
-            state += " · *The last run failed*"
+            state += " · *No answer last time*"
         switch = button("Pause", PAUSE, schedule.id)
     else:
         state = "*Paused*" + (

@@ -93,7 +93,7 @@ class ShareDialogs:
             raise Refused("Choose a channel to share it in.")
         self.directory.recheck_channel(target.channel)
         if reason := await self.access.reason_not_to_show(run.user, target.channel):
-            raise Refused(f"You cannot share it there, because {reason}.")
+            raise Refused(f"I cannot share it there, because {reason}. Try another channel, or ask an admin.")
         channel = await self.directory.channel(target.channel)
         count = len(await self.directory.members(channel.id) - {self.slack.me.user_id})
         who = f"The {count:,} {'member' if count == 1 else 'members'} of <#{channel.id}>"
@@ -122,7 +122,7 @@ class ShareDialogs:
         await self.clicked.own(user, value, "share this")
         run, _ = await self.clicked.readable(user, value)
         if run.kind == CopyKind.name:
-            raise Refused("Share the original report, not a copy of it.")
+            raise Refused("This is a shared copy. To share it again, press Share on the original report.")
         return run
 
     async def _original_thread(self, run: Run) -> Place | None:

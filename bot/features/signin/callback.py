@@ -35,6 +35,7 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
 }
 AGAIN = "For a new link, send the bot the word “login” in Slack. Your question is kept."
+DENIED_ADVICE = "Unless the person declined, the app connection lacks a scope in GENIEBOT_OAUTH_SCOPES."
 
 log = structlog.get_logger()
 
@@ -56,9 +57,11 @@ class Callback:
         try:
             if not code:
                 # The error's own words are not shown: anyone can put words into this address.
-                hint = " If you did not decline, the OAuth app may lack a scope: tell whoever runs the bot."
-                is_denied = request.query.get("error") == "access_denied"
-                raise SignInRefused(f"Databricks did not complete the sign-in.{hint if is_denied else ''}")
+                hint = ""
+                if request.query.get("error") == "access_denied":
+                    hint = " If you did not decline it, please tell an admin."
+                    log.warning("sign_in_denied", advice=DENIED_ADVICE)
+                raise SignInRefused(f"Databricks did not complete the sign-in.{hint}")
             account, resumed = await asyncio.shield(self._sign_in(state, code))
         except SignInRefused as refusal:
             return _page("Not signed in", f"{refusal} {AGAIN}", 400)
@@ -67,7 +70,7 @@ class Callback:
             service = "Slack" if isinstance(error, SlackError) else "Databricks"
             return _page("Not signed in", f"{service} did not confirm the sign-in. {AGAIN}", 502)
         fate = await self._fate(resumed[-1]) if resumed else ""
-        words = f"Your questions run as {account}. {fate}You can close this tab and go back to Slack."
+        words = f"I will ask Databricks as {account}. {fate}You can close this tab and go back to Slack."
         return _page("You are signed in", words)
 
     async def _sign_in(self, state: str, code: str) -> tuple[str, list[Run]]:
@@ -93,7 +96,9 @@ class Callback:
         if isinstance(run.outcome, Failure):
             return f"Your question was not answered: {run.outcome.message} "
         return (
-            "Your question is in the queue. " if isinstance(run, Queued) else "Your question is running now. "
+            "Your question is in the queue. "
+            if isinstance(run, Queued)
+            else "I am working on your question now. "
         )
 
 

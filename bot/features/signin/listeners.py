@@ -30,13 +30,11 @@ def find_command(login: Command, logout: Command, words: list[str], in_thread: b
 
 
 async def explain_shared_identity(speaker: Speaker) -> Message:
-    return notice(
-        "There is nothing to sign in to: here, every question runs under the bot’s own Databricks identity."
-    )
+    return notice("There is nothing to sign in to: I use my own Databricks account, so you can just ask.")
 
 
 async def shared_identity_section(home: Home) -> list[Block]:
-    words = "You need no sign-in: questions run with the bot’s shared Databricks access."
+    words = "You need no sign-in: I use my own Databricks account to answer you."
     return [context(plain(words))] if home.agents else []
 
 
@@ -53,7 +51,7 @@ class SignInListeners:
     async def login(self, speaker: Speaker) -> Message:
         await require_member(self.access, speaker.user)
         link = await self.wait.link(
-            speaker.user, "Sign in, and your questions run with your own Databricks permissions."
+            speaker.user, "Sign in, and I will answer from the data that you can see in Databricks."
         )
         await self.outbox.say(await self.messenger.dm(speaker.user), link)
         return notice("I have sent you a sign-in link by direct message.")
@@ -62,7 +60,7 @@ class SignInListeners:
         was_in = await self.sign_ins.sign_out(speaker.user)
         self.tasks.spawn(self.home_tab.publish(speaker.user))
         return notice(
-            "You are signed out, and I have deleted your tokens." if was_in else "You were not signed in."
+            "You are signed out, and I have deleted your sign-in." if was_in else "You were not signed in."
         )
 
     async def on_sign_in(self, click: Click) -> Message:
@@ -77,7 +75,7 @@ class SignInListeners:
         if signin := await self.sign_ins.of(home.user):  # Even someone who may no longer ask can sign out.
             words = (
                 f"You are signed in to Databricks as {signin.account_name}. "
-                "Questions run with your own permissions."
+                "I answer from the data that you can see there."
             )
             return [section(plain(words), button("Sign out", SIGN_OUT, "out"))]
         words = "You are not signed in to Databricks. Your questions and schedules wait until you are."

@@ -42,7 +42,7 @@ class SignInWait(Wait):
         if signin and signin.signed_in_at > run.created_at:  # They signed in while it was finding out.
             await self.database.write(self.resume, run.user)
             return
-        lead = f"{run.outcome.message} If you sign in within a day, your question runs by itself."
+        lead = f"{run.outcome.message} If you sign in within a day, I will then answer your question."
         await self.outbox.post(
             run.id, "sign-in", await self.messenger.dm(run.user), await self.link(run.user, lead)
         )

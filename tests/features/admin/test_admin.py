@@ -61,7 +61,7 @@ async def test_a_stray_word_changes_no_setting(limited):
     admin = limited.person("Admin", "admin")
     channel, asked = limited.channel(admin), len(limited.databricks.questions)
     for line in ("private", "open", "off", "channel opne", "channel on", "open channel"):
-        await command(limited, admin, channel, line, "I have changed nothing")
+        await command(limited, admin, channel, line, "Nothing has changed")
     await admin.dm("pause")
     await limited.told(admin, "pause everywhere")
     assert len(limited.databricks.questions) == asked

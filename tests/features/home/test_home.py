@@ -69,7 +69,7 @@ async def test_an_agent_of_one_channel_is_shown_to_its_members_but_not_asked_fro
     view = await home(three_agents, person)
     assert "*finance*\nAsk it in #C0FINANCE01." in view.text
     await person.forge_click(view, "home_ask", "0:finance")
-    await three_agents.told(person, "not among the people")
+    await three_agents.told(person, "not set up to answer you")
 
 
 async def test_recent_answers_link_to_their_reports_and_are_nobody_elses(three_agents):
@@ -85,7 +85,9 @@ async def test_recent_answers_link_to_their_reports_and_are_nobody_elses(three_a
     assert "week" not in (await home(three_agents, other)).text
 
 
-@pytest.mark.parametrize(("loss", "words"), [("guest", "only answer full members"), ("group", "not among")])
+@pytest.mark.parametrize(
+    ("loss", "words"), [("guest", "only answer full members"), ("group", "not set up to answer you")]
+)
 async def test_someone_who_loses_access_sees_only_their_schedules_and_old_buttons_do_nothing(
     three_agents, loss, words
 ):
@@ -204,12 +206,16 @@ async def test_the_fullest_home_fits_and_every_list_turns_its_pages(new_world):
         report = await answered(world, admin, admin.dm_channel, f"--agent {name} {'long ' * 500}")
         await vote_down(world, admin, report, f"reason-{name} {'&' * 2_900}", show=True)
         await schedule(world, admin, report, f"plan-{name} {'&' * 2_900}")
+    for name in names[:4]:
+        await admin.dm(f"--agent {name} {world.script(Fail())}")
+        await home(world, admin, f"*{name}*: internal error")
     await command(world, admin, admin.dm_channel, "pause", "paused everywhere")
-    await home(world, admin, "11 questions from 1 person")
+    await home(world, admin, "15 questions from 1 person")
     for name, expected in [
         ("agents", "*agent05*\n&"),
         ("schedules", "plan-agent10"),
-        ("usage", "*agent10*\n*Last"),
+        ("problems", "*agent00*: internal error"),
+        ("usage", "*agent03*\n*Last"),
         ("reasons", "reason-agent05"),
     ]:
         assert expected not in admin.home.text
