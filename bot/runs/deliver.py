@@ -27,12 +27,14 @@ from bot.store.database import Database
 MAX_LAYOUTS = 64  # Laying a report out takes far more memory than waiting does, so reports take turns.
 UNDELIVERED = Failure(
     "undelivered",
-    "I have an answer, but could not post it. Try again; "
-    "if it keeps happening, send the reference below to whoever runs this bot.",
+    "I have an answer, but Slack would not let me post it. Try again. If it keeps happening, tell an admin.",
+    for_operator="Slack refused a report in every form and place. The log lines with this run's id say why.",
     retry=True,
 )
 CANNOT_ASK = Failure(
-    "unsupported_pause", "The agent paused for an approval, which this bot is not set up to ask for."
+    "unsupported_pause",
+    "The agent needs an approval that I cannot ask you for. Try asking it another way, or tell an admin.",
+    for_operator="The agent paused for an approval, and the approvals feature is not in this build.",
 )
 
 

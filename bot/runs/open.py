@@ -20,8 +20,9 @@ FILE_NOTE = "The attached file was not read: only the question's text went to th
 THREAD_DELETED = ("thread_not_found", "invalid_thread_ts")
 NOWHERE = Failure(
     "nowhere_to_answer",
-    "Slack does not let me post the answer, so I did not take the question. If it was meant for your direct "
-    "messages, ask a workspace admin to turn on the Messages tab in my app's settings.",
+    "Slack does not let me post the answer, so I did not take the question. Try another channel, or tell an "
+    "admin.",
+    for_operator="Slack refused a post. If it was a DM, turn on the Messages tab in the app's settings.",
 )
 
 

@@ -10,22 +10,6 @@ from bot import surrogates
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _CODE_OR_QUOTE = re.compile(r"```[^`]*```|`[^`\n]+`|^&gt;.*$", re.MULTILINE)
 _SCHEME = re.compile(r"^(?:https?://|mailto:|tel:)")
-_EMOJI = re.compile(r":[\w+'-]+:|(?<!\S)(?:\+1|[:;]-?[dp]|&lt;3)(?!\w)")
-_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?|[$€£¥%]")  # "Which currency?" can be answered with a sign.
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_THANKS = _words("""thanks thank thankyou thx thanx thnx tnx ty tysm ta cheers appreciated appreciate merci
-    danke gracias obrigado obrigada grazie ありがとう ありがとうございます 谢谢 감사합니다""")
-_PRAISE = _words("""great perfect awesome nice cool brilliant excellent amazing helpful helps lovely wow lol
-    haha noted understood interesting got makes good""")
-_OK = _words("ok okay k kk alright sounds")
-_YES = _words("yes yep yeah yup sure")
-_FILLER = _words("""you u so much very many a lot it that that's thats this is was super really all for the
-    help one job work sense again genie looks ah oh and team everyone""")
 
 
 def mend_payload(payload: dict[str, Any]) -> dict[str, Any]:
@@ -58,21 +42,6 @@ def decode(text: str, names: Mapping[str, str] | None = None) -> str:
         return label if is_automatic or target.startswith("tel:") else f"{label} ({target})"
 
     return _TOKEN.sub(typed, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
-
-
-def is_courtesy(text: str, *, was_asked: bool = False) -> bool:
-    """Tell thanks and emoji from a question. After a question from the agent, "ok" is an answer."""
-    if "?" in text or "？" in text:
-        return False
-    typed = _TOKEN.sub(_only_links, text).casefold().replace("’", "'")
-    if not (words := set(_WORD.findall(_EMOJI.sub(" ", typed)))):
-        return not (was_asked and mentions(text))  # A mention can answer "Which account manager?"
-    if was_asked and (words & _YES or (words & _OK and not words & _THANKS)):
-        return False
-    # "Yes" alone accepts an offer, so it is a question. "No thanks" is not.
-    courteous = _THANKS | _PRAISE | _OK
-    beside = _FILLER | _YES | ({"no"} if words & _THANKS else set())
-    return bool(words & courteous) and words <= courteous | beside
 
 
 def _only_links(token: re.Match[str]) -> str:

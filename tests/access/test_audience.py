@@ -340,13 +340,13 @@ async def test_a_listed_channel_admits_its_members_there_only(listed):
     here, private, refused = Secret(listed), Secret(listed), Secret(listed)
     await listed.slack.join(channel, asker)
     await here.reaches(asker, await asker.mention(channel, here.word))
-    await listed.sees(asker, await asker.dm(refused.word), "not among the people")
+    await listed.sees(asker, await asker.dm(refused.word), "not set up to answer you")
 
     await asker.command(channel, f"/genie --private {private.word}")
     report = await private.reaches(asker, asker.dm_channel)
     await listed.slack.leave(channel, asker)  # The DM thread's permission came from the channel.
     await asker.reply(report, refused.word)
-    await listed.sees(asker, report, "not among the people")
+    await listed.sees(asker, report, "not set up to answer you")
     await asker.click(report, "Sources")
     await listed.told(asker, NO_ACCESS)
     assert not refused.asked
@@ -362,7 +362,7 @@ async def test_a_private_answer_does_not_follow_its_asker_out_of_a_listed_channe
     await listed.slack.leave(channel, asker)
     pause.release()
 
-    await listed.settled(await listed.sees(asker, asker.dm_channel, "not among the people"))
+    await listed.settled(await listed.sees(asker, asker.dm_channel, "not set up to answer you"))
     assert "41%" not in listed.slack.ever_shown(asker)
 
 
@@ -375,7 +375,7 @@ async def test_leaving_the_allowed_group_ends_access_at_once(listed):
 
     await asker.click(report, "Export")
     await listed.told(asker, NO_ACCESS)
-    await listed.sees(asker, await asker.dm(secret.word), "not among the people")
+    await listed.sees(asker, await asker.dm(secret.word), "not set up to answer you")
     assert len(secret.asked) == 1
 
 

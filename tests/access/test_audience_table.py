@@ -16,7 +16,7 @@ ROLES = {
     "external": "external",
     "not allowed": "member",
 }
-REFUSALS = {"guest": "full members", "external": "full members", "not allowed": "not among the people"}
+REFUSALS = {"guest": "full members", "external": "full members", "not allowed": "not set up to answer you"}
 HERE, DM = "where it was asked", "in the asker's DM"
 SET_UPS = ("shared, everyone", "shared, a group", "personal, a group")
 # Where a member or a colleague is answered. Everyone else is refused, everywhere.

@@ -40,11 +40,7 @@ async def test_a_schedule_made_in_a_dialog_shows_on_home(page):
     await send(page, "@genie What are our top five products?")
     thread = page.locator("#thread")
     await expect(thread.get_by_role("button", name="Sources")).to_be_visible()
-    if await thread.get_by_label("More").count():
-        option = thread.locator("option", has_text="Schedule")
-        await thread.get_by_label("More").select_option(await option.get_attribute("value"))
-    else:
-        await press(thread, "Schedule")
+    await thread.get_by_label("More").select_option(label="Schedule")
     dialog = page.get_by_role("dialog")
     await dialog.get_by_label("Repeat").select_option(label="Every Monday")
     await dialog.get_by_label("Time").fill("07:45")

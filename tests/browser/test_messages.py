@@ -52,7 +52,7 @@ async def test_a_menu_beside_buttons_can_be_chosen_twice(browser, slack, bot, qu
     options = [
         {"text": plain(text), "value": text.lower()} for text in ("Schedule", "Ask again in a new thread")
     ]
-    menu = {"type": "static_select", "action_id": "more", "placeholder": plain("More"), "options": options}
+    menu = {"type": "overflow", "action_id": "more", "options": options}
     buttons = [{"type": "button", "text": plain(text)} for text in ("Sources", "Export", "Share")]
     await reply(bot, question, "Report", {"type": "actions", "elements": [*buttons, menu]})
 

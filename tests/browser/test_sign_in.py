@@ -28,7 +28,7 @@ async def test_signing_in_runs_the_question_that_waited(browser, tmp_path):
         assert "did not complete" in await choose(link, "Deny", "Not signed in")
         refusal = await choose(link, "Other account", "Not signed in")
         assert "as <img src=x>@example.com" in refusal
-        assert "The two must agree" in refusal
+        assert "the address that you use in Slack" in refusal
         assert not secret.asked
 
         await asker.dm("login")

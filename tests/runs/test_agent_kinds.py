@@ -288,15 +288,15 @@ async def test_an_agents_own_allow_narrows_who_asks_and_where_answers_go(company
     assert "payroll" not in listed.text
 
     await person.mention(channel, f"--agent payroll {word}")
-    await company.sees(person, channel, "not among the people")
+    await company.sees(person, channel, "not set up to answer you")
     await company.trusted.mention(channel, f"--agent payroll {word}")
     await company.sees(company.trusted, company.trusted.dm_channel, "Salaries total 9.")
     assert len(company.databricks.asked(word)) == 1
     assert "Salaries" not in company.slack.ever_shown(channel)
 
 
-async def test_personal_access_token_for_an_app_is_told_that_oauth_is_needed(new_world):
+async def test_personal_access_token_for_an_app_sends_the_asker_to_an_admin(new_world):
     await new_world.databricks.add_durable_app("support")
     await new_world.start_bot(config='[agents.support]\nkind = "durable"\napp = "support"')
     person = new_world.person()
-    await new_world.sees(person, await person.dm("Open tickets?"), "OAuth")
+    await new_world.sees(person, await person.dm("Open tickets?"), "not set up correctly. Please tell")

@@ -19,10 +19,10 @@ async def test_past_the_cap_questions_wait_and_past_the_limits_they_are_refused(
     person = first.person
     waiting = [await Question(new_world, person=person).ask() for _ in range(4)]
     sixth = await Question(new_world, person=person).ask()
-    await new_world.sees(person, sixth.message.channel, "You already have 5 unfinished questions")
+    await new_world.sees(person, sixth.message.channel, "still working on 5 of your questions")
     waiting.append(await Question(new_world).ask())
     seventh = await Question(new_world).ask()
-    await new_world.sees(seventh.person, seventh.message.channel, "I have a backlog of 6 questions")
+    await new_world.sees(seventh.person, seventh.message.channel, "too many questions waiting")
     for each in waiting:
         await each.shows("Waiting for a free slot")
     assert len(new_world.databricks.questions) == 1

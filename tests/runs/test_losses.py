@@ -106,7 +106,7 @@ async def test_a_run_that_kills_the_process_is_ended_and_its_neighbours_are_answ
         pause.release()
 
     def notices():
-        return showing(deadly.person, deadly.message, "stopped me")
+        return showing(deadly.person, deadly.message, "too much for me")
 
     restarts = 0
     while await eventually(lambda: bot.process.returncode or notices(), 60) and not notices():
@@ -124,8 +124,8 @@ async def test_a_run_that_kills_the_process_is_ended_and_its_neighbours_are_answ
     [notice] = notices()
     assert ("Retry" in notice.buttons) == (point != "files")
     assert (deadly.parts_shown, len(deadly.asked)) == ([0] if point == "files" else [], 1)
-    assert not showing(earlier.person, earlier.message, "stopped me")
-    assert not showing(later.person, later.message, "stopped me")
+    assert not showing(earlier.person, earlier.message, "too much for me")
+    assert not showing(later.person, later.message, "too much for me")
 
 
 @pytest.mark.slow
@@ -145,7 +145,7 @@ async def test_a_run_that_outlasts_its_trial_before_it_kills_the_process_is_ende
     deadly = await Question(world, query, chunks=[query]).ask()
 
     def notices():
-        return showing(deadly.person, deadly.message, "stopped me")
+        return showing(deadly.person, deadly.message, "too much for me")
 
     restarts = 0
     while await eventually(lambda: bot.process.returncode or notices(), 60) and not notices():
@@ -317,7 +317,7 @@ async def test_a_run_whose_agent_is_renamed_gives_the_reason_and_is_cancelled(ne
     await world.settled(question.message)
     await world.slack.until(lambda: world.databricks.cancels)
     assert world.databricks.cancels == question.asked
-    assert "Something went wrong" not in world.slack.ever_shown(question.person)
+    assert "something went wrong" not in world.slack.ever_shown(question.person)
 
 
 async def test_a_vote_down_whose_dialog_cannot_open_is_said_to_be_counted(world, talk):

@@ -682,7 +682,7 @@ async def test_under_personal_sign_ins_and_then_a_shared_identity(new_world, rel
     assert follow_up.asked[0].identity == asker.email
 
     status, page = await consent(world, link, world.databricks.add_account(newcomer.email))
-    assert (status, "Your question is running" in page) == (200, True)
+    assert (status, "working on your question" in page) == (200, True)
     await waiting.reaches(newcomer, question)
     await answered(world, newcomer, question)
     assert [asked.identity for asked in waiting.asked] == [newcomer.email]

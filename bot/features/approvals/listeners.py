@@ -18,7 +18,8 @@ from bot.runs.kinds import NewRun
 from bot.runs.state import Unanswered
 from bot.runs.stop import Stopper
 from bot.runs.submit import Submitter, in_its_thread
-from bot.slack.text import is_courtesy
+from bot.slack import meaning
+from bot.slack.meaning import Meaning
 from bot.store import posts, waits
 from bot.store.database import Database
 from bot.store.threads import Thread
@@ -71,7 +72,8 @@ class Decisions:
         word = reply_word(request.text)
         is_decision = word in (APPROVE, REJECT, *STOP_WORDS)
         is_question = word.endswith("?") and word.count(" ") > 1
-        if not (is_decision or is_courtesy(word) or (DECIDING.search(word) and not is_question)):
+        is_courtesy = meaning.read(request.text) is Meaning.COURTESY
+        if not (is_decision or is_courtesy or (DECIDING.search(word) and not is_question)):
             return False
         run_id = await self.database.read(_request_meant, request, thread, word)
         if run_id and is_decision:

@@ -25,7 +25,7 @@ def build(s: Services) -> Feature:
         dialogs={SCHEDULE: dialog.on_submit},
         frame=add_button,
         home_section=listed.home_section,
-        help=["• *Schedule*, in a report’s *More* menu, repeats it. Manage schedules on my *Home* tab."],
+        help=["• *Schedule*, in the ⋯ menu under a report, repeats it. Manage schedules on my *Home* tab."],
         kinds=[kind],
         jobs={"tell_owner": kind.tell_owner},
         on_tick=clock.submit_due,

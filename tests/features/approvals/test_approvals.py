@@ -92,7 +92,7 @@ async def test_cancel_rejects(approvers, word):
 async def test_assent_in_other_words_decides_nothing_and_points_to_the_buttons(approvers, words):
     request = await Request.open(approvers)
     await request.asker.reply(request.question, words)
-    await approvers.told(request.asker, "I have decided nothing")
+    await approvers.told(request.asker, "I would rather not guess")
     await request.asker.click(request.message, "Approve")
     await approvers.sees(request.asker, request.question, "Refunded.")
     assert request.decisions == [True]
@@ -159,7 +159,7 @@ async def test_asking_as_a_follow_up_closes_a_question_that_waits_for_a_sign_in(
 async def test_no_retry_is_offered_where_it_could_make_an_approved_call_twice(approvers):
     request = await Request.open(approvers, "plain", [Fail("timeout")])
     await request.asker.click(request.message, "Approve")
-    failure = await approvers.sees(request.asker, request.question, "may have been made")
+    failure = await approvers.sees(request.asker, request.question, "may already have been done")
     assert "Retry" not in failure.buttons
     await request.follow_up(request.asker, "did it go through?")
     await request.shows("Approved")

@@ -219,6 +219,6 @@ async def test_notices_in_a_dm_and_late_refusals_outlast_a_reload(new_world):
         await person.dm(said)
         await world.told(person, reply)
     await person.mention(world.channel(person), "Revenue?")
-    await world.told(person, "not among")
+    await world.told(person, "not set up to answer you")
     person.reload()
     assert len([message for message in person.sees(person.dm_channel) if message.from_bot]) == 3

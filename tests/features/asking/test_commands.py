@@ -13,7 +13,7 @@ from bot.sandbox.databricks import Answer
         (" AGENTS ", "used here"),
         ("use Genie", "now go to genie"),
         ("log in", "nothing to sign in to"),
-        ("channel open", "setting of a channel"),
+        ("channel open", "works only in a channel"),
         ("Stop", "Reply “stop” in its thread"),
         ("please export that", "Reply “export” in its thread"),
         ("status", "not one of my commands"),

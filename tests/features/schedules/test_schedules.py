@@ -61,7 +61,7 @@ async def test_a_colleague_schedules_a_report_and_each_run_takes_follow_ups(tick
     report = await answered(ticking, asker, channel)
     done = await schedule(ticking, owner, report, question, Repeat="Every Monday", Time="07:15")
     assert f"Every Monday at 07:15 (Asia/Kolkata), to #{channel.id}" in done.text
-    assert re.search(r"first run is on \*Mon \d+ \w+ at 07:15", done.text)
+    assert re.search(r"first ask it on \*Mon \d+ \w+ at 07:15", done.text)
     [(next_at,)] = ticking.sql('SELECT next_at FROM gb_schedules WHERE "user" = :id', id=owner.id)
     assert time.strftime("%a %H:%M", time.gmtime(next_at)) == "Mon 01:45"
 
@@ -133,11 +133,11 @@ async def test_pause_resume_run_now_and_delete_are_the_owners_and_are_audited(ti
     )
     for action in ("schedule_pause", "schedule_run", "schedule_delete"):
         await stranger.forge_click(await home(ticking, stranger), action, number)
-        await ticking.told(stranger, "no such schedule")
+        await ticking.told(stranger, "cannot find that schedule")
         stranger.dialogs.clear()
     assert "Paused" in (await press(ticking, owner, "Pause")).text
     assert (await ticking.opens(owner, owner.home, "Run now")).title == "Running now"
-    assert "running already" in (await ticking.opens(owner, owner.home, "Run now")).text
+    assert "on that one already" in (await ticking.opens(owner, owner.home, "Run now")).text
     pause.release()
     await ticking.sees(owner, channel, "Done.")
     assert "Next: " in (await press(ticking, owner, "Resume")).text
@@ -190,9 +190,9 @@ async def test_three_failures_in_a_row_pause_it_and_each_is_told_once(ticking):
         return showing(owner, owner.dm_channel, "It broke.")
 
     await run_now(ticking, owner)
-    await home(ticking, owner, "The last run failed")
+    await home(ticking, owner, "No answer last time")
     await run_now(ticking, owner)
-    await home(ticking, owner, without="The last run failed")
+    await home(ticking, owner, without="No answer last time")
     for count in (2, 3, 4):
         await run_now(ticking, owner)
         await ticking.slack.until(lambda count=count: len(notices()) == count)
@@ -270,7 +270,7 @@ async def test_a_run_waits_for_a_lapsed_sign_in_unless_its_schedule_is_stopped(n
         if fate != "kept":
             await press(world, owner, fate)
         _, page = await consent(world, link, account)
-        assert ("running now" in page) == (fate == "kept")
+        assert ("working on your question" in page) == (fate == "kept")
         if fate == "kept":
             await world.sees(owner, owner.dm_channel, "At last.")
         await answered(world, owner, owner.dm_channel)

@@ -214,7 +214,7 @@ async def test_a_copy_is_posted_once_and_cannot_become_a_question(world):
     for person, action, reply in [
         (asker, "ask_again", "already"),
         (asker, "retry", "cannot be retried"),
-        (asker, "share", "not a copy"),
+        (asker, "share", "This is a shared copy"),
         (reader, "share", "Only the person who asked"),
     ]:
         await person.forge_click(copy, action, run_id(copy))

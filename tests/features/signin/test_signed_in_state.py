@@ -43,7 +43,7 @@ async def test_someone_dropped_from_the_allow_list_can_still_sign_out(personal):
     await sign_in(world, person)
     await world.slack.until(lambda: person.home)
     await world.slack.change_group(world.allowed, remove=[person])
-    assert "not among" in (await home(world, person, "You are signed in")).text
+    assert "not set up to answer you" in (await home(world, person, "You are signed in")).text
     assert not (await press(world, person, "Sign out")).controls
 
 

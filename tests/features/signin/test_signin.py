@@ -46,7 +46,7 @@ async def test_the_first_question_gets_a_link_by_dm_and_then_runs_by_itself(pers
 
     account = personal.databricks.add_account(asker.email.upper())
     status, page = await consent(personal, link, account)
-    assert (status, "Your question is running" in page) == (200, True)
+    assert (status, "working on your question" in page) == (200, True)
     report = await secret.reaches(asker, question)
     assert f"{asker.name}’s access" in report.text
     assert [asked.identity for asked in secret.asked] == [account.user_name]
@@ -142,7 +142,7 @@ async def test_a_question_left_for_over_a_day_is_not_asked_after_a_sign_in(perso
     personal.sql('UPDATE gb_runs SET answered_at = answered_at - 90000 WHERE "user" = :id', id=person.id)
     account = personal.databricks.add_account(person.email)
     status, page = await consent(personal, await sign_in_link(personal, person), account)
-    assert (status, "running now" in page) == (200, False)
+    assert (status, "working on your question" in page) == (200, False)
     await answer(personal, person)
     assert not stale.asked
 

@@ -218,7 +218,7 @@ async def test_a_dialog_that_comes_too_late_is_not_blamed_on_access(talk, world)
     _, report = await talk.answered(regions(), Answer("Text."))
     world.slack.faults.fail("views.open", "expired_trigger_id")
     await talk.analyst.click(report, "Sources")
-    await talk.sees(report, "I took longer. Try again.")
+    await talk.sees(report, "too slow to open that window")
 
 
 async def test_a_click_in_a_dialog_is_answered_by_dm_once_its_time_is_over(talk, world):

@@ -45,10 +45,11 @@ function chosen(element) {
 }
 
 function menu(element) {
-  const prompt = set(el("option", element.placeholder?.text ?? "Choose…"), { value: "", disabled: true, hidden: true });
+  const isMore = element.type === "overflow";
+  const prompt = set(el("option", isMore ? "⋯" : (element.placeholder?.text ?? "Choose…")), { value: "", disabled: true, hidden: true });
   const options = choices(element).map(({ text, value }) => set(el("option", text.text), { value }));
-  const node = el("select", prompt, options);
-  return set(node, { value: chosen(element)[0] ?? "", ariaLabel: prompt.textContent, read: () => node.value });
+  const node = el(isMore ? "select.more" : "select", prompt, options);
+  return set(node, { value: chosen(element)[0] ?? "", ariaLabel: isMore ? "More" : prompt.textContent, read: () => node.value });
 }
 
 let groups = 0;
