@@ -51,14 +51,18 @@ def act_of(clause: str) -> Act:
         return Act.REQUEST
     if _is_sentence(words, rest):
         return Act.COURTESY if _is_praise(words) else Act.STATEMENT
-    return Act.DATA if has_data(rest) else Act.NAME
+    return Act.DATA if _is_mostly_data(rest) else Act.NAME
 
 
 def has_data(words: list[str]) -> bool:
     """Tell whether any word is a figure, a period, a subject of business, or a way to divide one."""
     singular = (form for word in words for form in (word, word.removesuffix("s"), re.sub("ies$", "y", word)))
     has_figure = any(re.search(r"\d", word) for word in words if word not in v.PRAISE)
-    return has_figure or words[-1:] == ["too"] or not _DATA.isdisjoint(singular)
+    # In a sentence about people, such as "what would I do without you", a small word proves nothing.
+    is_personal = not v.PERSONS.isdisjoint(words)
+    if words[-1:] == ["too"] and not is_personal:
+        return True
+    return has_figure or not (_DATA - v.SMALL_OPERATORS if is_personal else _DATA).isdisjoint(singular)
 
 
 def _command(words: list[str]) -> Act | None:
@@ -145,11 +149,19 @@ def _is_request(words: list[str]) -> bool:
     if first in v.AUXILIARIES:
         return second in v.SUBJECT_OPENERS or has_data(words[1:3])
     if first in v.CONTINUATIONS:
+        if not v.PERSONS.isdisjoint(words) and not has_data(words):
+            return bool(second) and _is_request(words[1:])
         goes_on = second in v.CONTINUATIONS or (bool(second) and _is_request(words[1:]))
         return goes_on or (bool(second) and _CHATTY.isdisjoint(words)) or _narrows(words)
     is_plain = first not in v.LIGHT_VERBS and len(words) < 5 and (_CHATTY - v.POINTERS).isdisjoint(words)
     is_about_data = has_data(words) or is_plain
     return first in v.INSTRUCTIONS and bool(second) and is_about_data and v.OFFICE_LIFE.isdisjoint(words)
+
+
+def _is_mostly_data(words: list[str]) -> bool:
+    """One such word in a longer phrase with an article may be in a sentence that the vocabulary missed."""
+    count = sum(has_data([word]) for word in words)
+    return count * 3 >= len(words) or (count > 0 and (v.ARTICLES.isdisjoint(words) or _narrows(words)))
 
 
 def _narrows(words: list[str]) -> bool:

@@ -80,10 +80,13 @@ WISHES = _words("""i_still_need i_said help_me if_possible lets_see lets_look le
     would_be_useful show_me give_me tell_me instead ich_meinte tu_peux""")
 RHETORICAL = _words("a an knew needs cares wouldve time")  # After a question word.
 NEEDED = _words("needed necessary required")
+PERSONS = _words("i im ive ill me my we our you your youre u")
+ARTICLES = _words("the a an that this to")
 # These narrow or divide figures, wherever they stand.
 OPERATORS = _words("""by per vs versus only excl excluding incl including without breakdown broken_down
     split separately each as_well avg average median total count rate ratio share trend yoy mom qoq ytd mtd
     qtd percent percentage % $ € £ ¥""")
+SMALL_OPERATORS = _words("by only without each as_well share count")
 PERIODS = _words("""daily weekly monthly quarterly yearly annual annually hourly day days week weeks month
     months quarter quarters year years yesterday today january february march april may june july august
     september october november december jan feb mar apr jun jul aug sep sept oct nov dec""")
