@@ -10,6 +10,7 @@ from bot.render.charts import Sources
 from bot.render.document import ReportPart, note
 from bot.render.drawing import as_lines
 from bot.render.packing import pack
+from bot.render.result_grids import ResultGrids
 
 IN_A_FILE = "Slack would not show this part of the report, so it is attached as a file."
 NO_FILE = "This workspace does not take the file, so here is the whole report."
@@ -47,7 +48,7 @@ class Draft:
 
     def append_whole_report(self, report: Report) -> None:
         """Add the whole report after its opening. The opening has its charts, so here they are only named."""
-        items = render.items_of(report, self.frame.workspace_host)
+        items = render.shown_items(report, self.frame.workspace_host, ResultGrids(report, self.frame))
         named = (next(as_lines([item])) if isinstance(item, Chart) else item for item in items)
         self.parts += map(ReportPart, pack([note(NO_FILE), *named]))
         self.spilled = True

@@ -10,7 +10,7 @@ from cachetools import TTLCache
 from bot import metrics
 from bot.locks import Locks
 from bot.model import File, Place
-from bot.render.blocks import shorten
+from bot.render.blocks import escape, shorten
 from bot.slack.client import Json, Slack
 from bot.slack.errors import PlaceGone, SlackError, Unreachable
 from bot.store import posts
@@ -19,6 +19,9 @@ from bot.store.posts import Upload
 from bot.timers import Timers
 
 Check = Callable[[], Awaitable[None]]  # Awaited before each attempt to send. It may raise to prevent it.
+# Writes the text above the files, given how many Slack refused. Slack fetches any address in it, so it must
+# hold nobody else's words.
+Comment = Callable[[int], str]
 
 MAX_TITLE_CHARS = 250
 UPLOAD_TRIES = 6  # Bytes go to a second host, which a firewall may block for good while the API answers.
@@ -43,7 +46,13 @@ class Uploads:
         self._refusals: TTLCache[str, bool] = TTLCache(len(WORKSPACE_REFUSALS), timers.refusal_memory)
 
     async def attach(
-        self, run_id: int, name: str, place: Place, files: Sequence[File], before_share: Check
+        self,
+        run_id: int,
+        name: str,
+        place: Place,
+        files: Sequence[File],
+        before_share: Check,
+        comment: Comment | None = None,
     ) -> bool:
         """Share files once. A file's id is stored first, so after a crash Slack can say if it was shared."""
         name = f"{name}@{posts.place_name(place)}"
@@ -57,9 +66,10 @@ class Uploads:
                 taken = [_entry(id, file) for id, file in zip(ids, files, strict=True) if id]
                 if not taken:
                     return not files
-                upload = Upload(taken[0]["id"], complete=all(ids))
+                text = comment(len(files) - len(taken)) if comment else ""
+                upload = Upload(taken[0]["id"], complete=all(ids) or bool(text))
                 await self._database.write(posts.save_upload, run_id, name, upload)
-                if not await self._complete_upload(taken, place, before_share):
+                if not await self._complete_upload(taken, place, before_share, text):
                     return False
             await self._database.write(posts.save_upload, run_id, name, replace(upload, shared=True))
             return upload.complete
@@ -103,12 +113,14 @@ class Uploads:
             self._note_refusal(error)
         return None
 
-    async def _complete_upload(self, entries: list[Json], place: Place | None, check: Check | None) -> bool:
+    async def _complete_upload(
+        self, entries: list[Json], place: Place | None, check: Check | None, text: str = ""
+    ) -> bool:
         async def arguments() -> Json:
             if check:
                 await check()
             where = {"channel_id": place.channel, "thread_ts": place.thread_ts} if place else {}
-            return {"files": entries, **where}
+            return {"files": entries, **where} | ({"initial_comment": escape(text)} if text else {})
 
         if place:
             await self._slack.wait_to_share(place.channel)

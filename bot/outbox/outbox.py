@@ -12,7 +12,7 @@ import structlog
 
 from bot.model import Chart, File, Frame, Place, Report, is_dm
 from bot.outbox.block_fallback import Fallback, RefusedBlocks
-from bot.outbox.files import Check, Uploads
+from bot.outbox.files import Check, Comment, Uploads
 from bot.outbox.messages import Draw, Messages, send_with_fallback
 from bot.outbox.post_once import Compose, Posted, Poster
 from bot.outbox.progress import ProgressMessages
@@ -130,6 +130,10 @@ class Outbox:
         """List the charts that a report says will follow it, where it was last posted."""
         return await self._reports.late_charts(run_id)
 
+    async def report_frame(self, run_id: int) -> Frame | None:
+        """Give the frame that a report was last posted with."""
+        return await self._reports.frame(run_id)
+
     async def mark_edited(self, run_id: int, *, before_edit: Check | None = None) -> bool:
         """Try for a while to make a report say that its question was edited. Tell whether it does."""
         with suppress(SlackError), _keeping_check_errors(before_edit) as check:
@@ -144,11 +148,15 @@ class Outbox:
         place: Place,
         files: Sequence[File],
         *,
+        comment: Comment | None = None,
         before_share: Check | None = None,
     ) -> bool:
-        """Share files in one message, once in each place. Return False if Slack refused any of them."""
+        """Share files in one message, once in each place.
+
+        Return False if Slack refused any of them, unless the others came with a comment that says so.
+        """
         with _keeping_check_errors(before_share) as check:
-            return await self._uploads.attach(run_id, name, place, files, check)
+            return await self._uploads.attach(run_id, name, place, files, check, comment)
 
     async def status(self, place: Place, status: Status, *, title: str = "", user: str = "") -> None:
         """Set a thread's agent status, where the workspace has one."""

@@ -70,6 +70,10 @@ class Reports:
         layout = await self._database.read(posts.latest_layout, run_id)
         return (await _load(layout)).late_charts(len(layout.posted)) if layout else []
 
+    async def frame(self, run_id: int) -> Frame | None:
+        layout = await self._database.read(posts.latest_layout, run_id)
+        return (await _load(layout)).frame if layout else None
+
     async def mark_edited(self, run_id: int, check: Check) -> bool:
         """Edit a report's last message to say that its question was edited. Tell whether it now says so."""
         async with self._lock(run_id):

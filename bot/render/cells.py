@@ -8,6 +8,7 @@ from typing import Literal
 from bot.model import Column
 from bot.render.columns import holds_labels
 from bot.render.document import Cell
+from bot.render.numerals import ENGLISH, Numerals
 
 NULL = "NULL"
 NUMBER = re.compile(r"-?(?:[0-9]{1,60}(?:\.[0-9]{0,60})?|\.[0-9]{1,60})(?:[eE][-+]?[0-9]{1,3})?")
@@ -58,12 +59,14 @@ def all_midnight(values: Iterable[str | None]) -> bool:
     return all(moment and not f"{moment[2] or ''}{moment[3] or ''}".strip("0:.") for moment in moments)
 
 
-def formatted(column: Column, values: Sequence[str | None], count: int) -> list[Cell]:
+def formatted(
+    column: Column, values: Sequence[str | None], count: int, numerals: Numerals = ENGLISH
+) -> list[Cell]:
     """Format the first `count` values of a column, all in the same way."""
     shown = values[:count]
     match kind_of(column, shown):
         case "number":
-            return _numbers(column, shown)
+            return _numbers(column, shown, numerals)
         case "moment":
             dates = all_midnight(values)
             return [_moment(value, dates) for value in shown]
@@ -94,7 +97,7 @@ def _moment(value: str | None, as_date: bool) -> Cell:
     return Cell(f"{day} {time}{fraction if fraction.strip('.0') else ''} {zone.replace('Z', 'UTC')}".rstrip())
 
 
-def _numbers(column: Column, values: Sequence[str | None]) -> list[Cell]:
+def _numbers(column: Column, values: Sequence[str | None], numerals: Numerals) -> list[Cell]:
     figures = [number(value) for value in values]
     plain = [figure for figure in figures if figure is not None and _is_plain(figure)]
     form = ".0f" if holds_labels(column.name, plain) else f"z,.{_places(column, plain)}f"
@@ -102,7 +105,9 @@ def _numbers(column: Column, values: Sequence[str | None]) -> list[Cell]:
         return [
             _text(value)
             if figure is None
-            else Cell(format(figure, form if _is_plain(figure) else ".3E"), sort_value(figure))
+            else Cell(
+                numerals.rewrite(format(figure, form if _is_plain(figure) else ".3E")), sort_value(figure)
+            )
             for value, figure in zip(values, figures, strict=True)
         ]
 

@@ -20,10 +20,9 @@ from bot.render.blocks import (
 )
 from bot.render.document import Grid, Item, Line, Picture, ReportPart, bold, note
 from bot.render.footer import footer
-from bot.render.limits import HEADER_CHARS, SECTION_CHARS, TEXT_BYTES, clip, pieces, size
+from bot.render.headline import headline
+from bot.render.limits import HEADER_CHARS, SECTION_CHARS, TEXT_BYTES, pieces, size
 from bot.render.packing import split
-
-NOTIFICATION_WEIGHT = 3_000  # Also what a screen reader reads.
 
 
 def draw(part: ReportPart, frame: Frame | None, *, refused: frozenset[str] = frozenset()) -> Message:
@@ -106,5 +105,4 @@ def _heading(line: Line, refused: frozenset[str]) -> Block | Line:
 
 
 def _notification(part: ReportPart) -> str:
-    texts = (item.text if isinstance(item, Line) else item.title for item in part.items)
-    return escape(clip("\n".join(filter(str.strip, texts)), NOTIFICATION_WEIGHT)) or part.label or "Report"
+    return escape(headline(part.items)) or part.label or "Report"

@@ -1,4 +1,4 @@
-"""Choose the rows that go with a report, and write them as CSV."""
+"""Find a report's rows, and write them as CSV."""
 
 import codecs
 import re
@@ -8,7 +8,7 @@ from io import BytesIO
 
 from bot.model import Column, File, Prose, Query, Report, Row, Table
 from bot.render import cells
-from bot.render.citations import citations_of, numbers_of_queries
+from bot.render.citations import numbers_of_queries
 from bot.render.document import text_of
 from bot.render.markdown import PipeTable, parse
 from bot.render.tables import extent
@@ -21,24 +21,6 @@ FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 # A sign before nothing but a figure, in either convention, as in -1,250, +3.2% or -1.250,50 €.
 SIGNED_FIGURE = re.compile(r"[-+][$€£¥]?[0-9]+(?:[,.][0-9]{3})*(?:[,.][0-9]+)?(?: ?[%€])?")
 PHONE_NUMBER = re.compile(r"\+[0-9]{7,}")  # As a number it would lose its plus.
-
-
-def queries_to_attach(report: Report) -> list[Query]:
-    """List the queries whose whole results go with the report."""
-    return [source for source in _attached(report) if isinstance(source, Query)]
-
-
-def tables_to_attach(report: Report, heads: Mapping[str, Table]) -> list[Table]:
-    """Choose each table and each cited query that has none, or else the last query, titled as its file."""
-    tables: list[Table] = []
-    numbers = numbers_of_queries(report)
-    for source in _attached(report):
-        table = rows_of(source, report, heads) if isinstance(source, Query) else source
-        if table and has_content(table):
-            title = numbered(table.title, numbers.get(source.id, []) if isinstance(source, Query) else [])
-            title = unused(_stem(title), (earlier.title for earlier in tables), NAME_CHARS)
-            tables.append(replace(table, title=title))
-    return tables
 
 
 def table_to_download(query: Query, report: Report, heads: Mapping[str, Table]) -> Table | None:
@@ -62,19 +44,6 @@ def unused(name: str, taken: Iterable[str], limit: int) -> str:
         suffix = f" ({count})"
         candidate = name[: limit - len(suffix)].strip() + suffix
     return candidate
-
-
-def _attached(report: Report) -> list[Query | Table]:
-    succeeded = {query.id: query for query in report.queries if query.succeeded}
-    cited = [c.query_id for c in citations_of(report) if c.query_id in succeeded] or list(succeeded)[-1:]
-    tabled = dict.fromkeys(
-        p.query_id for p in report.parts if isinstance(p, Table) and p.query_id in succeeded
-    )
-    sources: list[Query | Table] = [succeeded[key] for key in tabled if key]
-    sources += unmatched_tables(report)
-    sources += (succeeded[key] for key in dict.fromkeys(cited) if key and key not in tabled)
-    sources += written_tables(report)  # The thread shows these in full, so they are the first to be left out.
-    return sources[:MAX_FILES]
 
 
 def rows_of(query: Query, report: Report, heads: Mapping[str, Table]) -> Table | None:
@@ -145,11 +114,11 @@ def _is_figure(value: str) -> bool:
 
 def named(title: str, missing: str, extension: str, content: bytes) -> File:
     """Name a file, with `missing` in brackets if it lacks rows."""
-    stem = _stem(title) + (f" ({missing})" if missing else "")
-    return File(f"{stem}.{extension}", stem, content)
+    name = stem(title) + (f" ({missing})" if missing else "")
+    return File(f"{name}.{extension}", name, content)
 
 
-def _stem(title: str) -> str:
+def stem(title: str) -> str:
     """Make a title into a name that any system can save."""
     words = NOT_IN_NAMES.sub(" ", title[: 4 * NAME_CHARS]).split()
     return " ".join(words)[:NAME_CHARS].strip(" .") or "Result"

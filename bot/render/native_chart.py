@@ -11,6 +11,7 @@ from bot.render.blocks import Block, shorten
 from bot.render.columns import PERIOD_WORDS, RELATIVE_WORDS, holds_labels, words_of
 from bot.render.document import NativeChart, Series
 from bot.render.inert import inert
+from bot.render.numerals import ENGLISH, Numerals
 from bot.render.tables import column_values
 
 # https://docs.slack.dev/reference/block-kit/blocks/data-visualization-block
@@ -28,7 +29,7 @@ TOTALS = {"total", "grand total", "all", "overall"}  # Such a row would be drawn
 Values = Sequence[str | None]
 
 
-def native_chart(title: str, table: Table) -> NativeChart | None:
+def native_chart(title: str, table: Table, numerals: Numerals = ENGLISH) -> NativeChart | None:
     """Chart a whole result that has one column of labels, and figures in one unit."""
     if not table.is_whole or not 2 <= len(table.rows) <= MAX_POINTS:
         return None
@@ -38,7 +39,7 @@ def native_chart(title: str, table: Table) -> NativeChart | None:
     if len(labelling) != 1 or not 1 <= len(measuring) <= MAX_SERIES:
         return None
     [(label_column, label_values)] = labelling
-    labels = _labels(label_column, label_values)
+    labels = _labels(label_column, label_values, numerals)
     names = _shortened([column.name for column, _ in measuring])
     figures = [_figures(values) for _, values in measuring]
     if not (labels and names and all(figures) and _share_a_unit([column for column, _ in measuring])):
@@ -71,11 +72,11 @@ def _is_label_column(column: Column, values: Values) -> bool:
     return holds_labels(column.name, [n for value in values if (n := cells.number(value)) is not None])
 
 
-def _labels(column: Column, values: Values) -> tuple[str, ...]:
+def _labels(column: Column, values: Values, numerals: Numerals) -> tuple[str, ...]:
     """Give the labels as a table would show them, or nothing if the rows cannot be compared."""
     if None in values or MIXED_ROW_WORDS.intersection(words_of(column.name)):
         return ()
-    texts = [cell.text for cell in cells.formatted(column, values, len(values))]
+    texts = [cell.text for cell in cells.formatted(column, values, len(values), numerals)]
     return () if TOTALS.intersection(text.strip().lower() for text in texts) else _shortened(texts)
 
 

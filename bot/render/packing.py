@@ -120,7 +120,9 @@ def split(part: ReportPart) -> tuple[ReportPart, ...] | None:
     else:
         return None
     continued = (
-        f"{part.label.removesuffix(', continued')}, continued" if "ReportPart" in part.label else "Continued"
+        f"{part.label.removesuffix(', continued')}, continued"
+        if part.label.startswith("Part")
+        else "Continued"
     )
     parts = [ReportPart(group, continued if index else part.label) for index, group in enumerate(groups)]
     return (*parts[:-1], replace(parts[-1], ending=part.ending))

@@ -5,34 +5,36 @@ each piece. If Slack still finds one too large, `split` it, and when that gives 
 A chart that was not ready for the layout stays in it as a bare `Chart`, and must be sent after the report.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.model import Chart, File, Frame, Prose, Report, Table
 from bot.render import cells, charts, classic, tables
-from bot.render.blocks import Message
 from bot.render.citations import Citations
-from bot.render.document import Ending, Item, Line, ReportPart, Span, note
+from bot.render.document import Ending, Grid, Item, Line, ReportPart, Span, note
 from bot.render.drawing import as_lines, draw, fit
 from bot.render.limits import CONTENT_BLOCKS, PROSE_BYTES, clip, head, size, weight
 from bot.render.links import link
 from bot.render.markdown import PipeTable, parse
 from bot.render.packing import pack, split
+from bot.render.result_grids import ResultGrids
+from bot.render.shortcodes import with_emoji
 
 __all__ = [
     "ReportPart",
     "as_file",
     "as_markdown",
     "draw",
-    "draw_late_chart",
     "ends_in_question",
     "fit",
+    "late_chart",
     "layout",
     "overflow",
     "split",
 ]
 
 OPENING_WEIGHT = 3_000
+QUESTION_WEIGHT = 160  # A line or two.
 MAX_MESSAGES = 100  # Slack takes about one a second.
 MAX_SUGGESTIONS, SUGGESTION_WEIGHT = 5, 300
 IN_A_FILE = (
@@ -46,14 +48,15 @@ QUESTION_MARKS = ("?", "？", "؟")
 def layout(report: Report, frame: Frame, ready: charts.Sources | None = None) -> tuple[ReportPart, ...]:
     """Divide a report into as few messages as Slack allows."""
     notes = [*report.notes, *frame.notes]
+    grids = ResultGrids(report, frame)
     if _too_long(report):
-        body = _opening(report, frame.workspace_host)
+        body = _opening(report, frame.workspace_host, grids)
         notes.insert(0, IN_A_FILE)
     else:
-        body = tuple(items_of(report, frame.workspace_host)) or (note(NO_ANSWER),)
-    shown = (_with_chart(item, ready or {}) for item in body)
+        body = tuple(shown_items(report, frame.workspace_host, grids)) or (note(NO_ANSWER),)
+    shown = (_with_chart(item, ready or {}, grids) for item in body)
     groups = pack(
-        [*_shared_by_lines(frame), *shown, *(note(text) for text in dict.fromkeys(notes) if text.strip())]
+        [*_lines_above(frame), *shown, *(note(text) for text in dict.fromkeys(notes) if text.strip())]
     )
     numbered = len(groups) > 1
     parts = [
@@ -66,20 +69,34 @@ def layout(report: Report, frame: Frame, ready: charts.Sources | None = None) ->
     return (*parts[:-1], replace(parts[-1], ending=ending))
 
 
-def draw_late_chart(chart: Chart, rows: Table | None, refused: frozenset[str]) -> Message:
-    """Draw the message that follows a report in place of a chart's image."""
-    return draw(ReportPart((charts.item_for(chart, rows),)), None, refused=refused)
+def late_chart(chart: Chart, rows: Table | None, report: Report, frame: Frame) -> ReportPart:
+    """Lay out the message that follows a report in place of a chart's image."""
+    return ReportPart((charts.item_for(chart, rows, ResultGrids(report, frame)),))
 
 
-def _with_chart(item: Item, ready: charts.Sources) -> Item:
-    return charts.item_for(item, ready[item.id]) if isinstance(item, Chart) and item.id in ready else item
+def _with_chart(item: Item, ready: charts.Sources, grids: ResultGrids) -> Item:
+    if isinstance(item, Chart) and item.id in ready:
+        return charts.item_for(item, ready[item.id], grids)
+    return item
 
 
 def items_of(report: Report, host: str) -> Iterator[Item]:
+    """Give a report's items as they are for everyone, with its words exactly as written."""
+    return _items(report, host, tables.grid, lambda line: line)
+
+
+def shown_items(report: Report, host: str, grids: ResultGrids) -> Iterator[Item]:
+    """Give a report's items as its thread shows them."""
+    return _items(report, host, grids.of_table, with_emoji)
+
+
+def _items(
+    report: Report, host: str, show_table: Callable[[Table], Grid], show_prose: Callable[[Line], Line]
+) -> Iterator[Item]:
     citations = Citations(report)
     for part in report.parts:
         if isinstance(part, Table):
-            yield tables.grid(part)
+            yield show_table(part)
         elif isinstance(part, Chart):
             yield replace(part, title=clip(part.title, tables.TITLE_WEIGHT))
         else:
@@ -89,20 +106,20 @@ def items_of(report: Report, host: str) -> Iterator[Item]:
                         [[citations.show(cell, host) for cell in row] for row in item.rows]
                     )
                 elif any(span.url or span.cite for span in item.spans):
-                    yield replace(item, spans=citations.show(item.spans, host))
+                    yield show_prose(replace(item, spans=citations.show(item.spans, host)))
                 else:
-                    yield item
+                    yield show_prose(item)
     for citation in citations.beside_prose:
         label = f"[{citation.label}]"
         mark = link(label, citation.url, host, citation=True) if citation.url else (Span(label),)
         yield Line("item", (*mark, Span(f" {citation.title}")))
 
 
-def _shared_by_lines(frame: Frame) -> list[Line]:
-    if not frame.shared_by:
-        return []
-    question = [Line("paragraph", (Span(frame.question),), quoted=True)] if frame.question.strip() else []
-    return [note(f"Shared by {frame.shared_by}"), *question]
+def _lines_above(frame: Frame) -> list[Line]:
+    """Quote the question: whole on a shared copy, and else only enough to recognise it."""
+    text = frame.question if frame.shared_by else clip(" ".join(frame.question.split()), QUESTION_WEIGHT)
+    question = [Line("paragraph", (Span(text),), quoted=True)] if text.strip() else []
+    return [note(f"Shared by {frame.shared_by}"), *question] if frame.shared_by else question
 
 
 def _has_rows(report: Report) -> bool:
@@ -126,7 +143,7 @@ def _too_long(report: Report) -> bool:
     return grids + 2 * breaks // CONTENT_BLOCKS > MAX_MESSAGES
 
 
-def _opening(report: Report, host: str) -> tuple[Item, ...]:
+def _opening(report: Report, host: str, grids: ResultGrids) -> tuple[Item, ...]:
     """Give the start of a report, and then its other charts, which a file of text cannot hold."""
     parts: list[Prose | Table | Chart] = []
     room = OPENING_WEIGHT
@@ -135,7 +152,7 @@ def _opening(report: Report, host: str) -> tuple[Item, ...]:
         parts.append(Prose(head(text, room)) if text else part)
         if (room := room - weight(text)) <= 0:
             break
-    start = pack(items_of(replace(report, parts=tuple(parts), citations=()), host))[0]
+    start = pack(shown_items(replace(report, parts=tuple(parts), citations=()), host, grids))[0]
     every_chart = items_of(Report(tuple(part for part in report.parts if isinstance(part, Chart))), host)
     return (*start, *(chart for chart in every_chart if chart not in start))
 

@@ -8,6 +8,7 @@ from bot.model import Row, Table
 from bot.render import cells
 from bot.render.document import Cell, Grid, Line, Span, Spans, bold, counted, note, text_of
 from bot.render.limits import TABLE_COLUMNS, TABLE_ROWS, TABLE_WEIGHT, clip, weight, width
+from bot.render.numerals import ENGLISH, Numerals
 
 TITLE_WEIGHT = 500
 CELL_WEIGHTS = (90, 1_000)  # The least and most that a cell is given. Any figure fits in the least.
@@ -29,12 +30,14 @@ def extent(table: Table, shown: int | None = None) -> str:
     return f"{shown:,} of {counted(total, 'row')}" if shown < total else ""
 
 
-def grid(table: Table, *, budget: int = TABLE_WEIGHT, max_rows: int = TABLE_ROWS) -> Grid:
+def grid(
+    table: Table, numerals: Numerals = ENGLISH, *, budget: int = TABLE_WEIGHT, max_rows: int = TABLE_ROWS
+) -> Grid:
     """Format as much of a result as fits."""
     columns = table.columns[:TABLE_COLUMNS]
     count = min(len(table.rows), max_rows) if columns else 0
     by_column = [
-        [Cell(column.name), *cells.formatted(column, column_values(table.rows, index), count)]
+        [Cell(column.name), *cells.formatted(column, column_values(table.rows, index), count, numerals)]
         for index, column in enumerate(columns)
     ]
     share = budget // max(1, len(columns) * (min(count, ROWS_BEFORE_LONG_CELLS) + 1))
@@ -48,7 +51,7 @@ def grid(table: Table, *, budget: int = TABLE_WEIGHT, max_rows: int = TABLE_ROWS
             break
         rows.append(row)
         cut_cells += sum(cell is not original for cell, original in zip(row, whole, strict=True))
-    missing = _missing(table, len(rows[1:]), cut_cells)
+    missing = numerals.rewrite(_missing(table, len(rows[1:]), cut_cells))
     cut = bool(extent(table, len(rows[1:])))
     return Grid(rows[0] if rows else (), tuple(rows[1:]), clip(table.title, TITLE_WEIGHT), missing, cut)
 

@@ -9,8 +9,8 @@ from functools import partial
 from bot.model import Place, Report, Run
 from bot.outbox.files import Check
 from bot.outbox.outbox import Outbox
+from bot.render.attached import queries_to_attach
 from bot.render.blocks import notice
-from bot.render.files import queries_to_attach
 from bot.runs.audience import Audience, Exposed
 from bot.runs.charts import Charts
 from bot.runs.evidence import Evidence, charts_of
@@ -69,12 +69,17 @@ class Attachments:
             await self.outbox.post(run.id, "withheld", place, notice(WITHHELD))
 
     async def say_not_attached(self, run: Run, place: Place, why: str) -> None:
+        await self._say_of_files(run, place, NO_FILES.format(why=why))
+
+    async def _say_of_files(self, run: Run, place: Place, text: str) -> None:
         with suppress(SlackError):
-            await self.outbox.post(run.id, "no-files", place, notice(NO_FILES.format(why=why)))
+            await self.outbox.post(run.id, "no-files", place, notice(text))
 
     async def _send_files(self, run: Run, place: Place, report: Report) -> None:
         async def send(place: Place, check: Check | None) -> None:
-            if not await self.outbox.attach(run.id, "files", place, attachments, before_share=check):
+            if not await self.outbox.attach(
+                run.id, "files", place, attachments, comment=selection.note, before_share=check
+            ):
                 await self.say_not_attached(run, place, "Slack refused the files")
 
         if run.terms and not run.terms.with_evidence:
@@ -82,12 +87,15 @@ class Attachments:
         await self.evidence.collect_rows(run, await asyncio.to_thread(queries_to_attach, report))
         async with self._uploads:
             try:
-                attachments = await self.files.attachments(run.id, report)
+                attachments, selection = await self.files.attachments(run.id, report)
             except WorkerFailed:
                 await self.say_not_attached(run, place, f"I could not make the files (run {run.id})")
                 return
             if attachments:
                 await self._send_where_fit(run, place, send)
+                return
+        if note := selection.note():
+            await self._say_of_files(run, place, note)
 
     async def _send_where_fit(
         self, run: Run, place: Place, send: Callable[[Place, Check | None], Awaitable[None]]

@@ -6,7 +6,6 @@ Slack shows an image that is edited into a message as a placeholder, so no chart
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 import structlog
 
@@ -15,7 +14,7 @@ from bot.outbox.files import Check
 from bot.outbox.outbox import Outbox
 from bot.render.charts import Source, Sources, image_file
 from bot.render.limits import TABLE_ROWS
-from bot.render.report import draw_late_chart
+from bot.render.report import draw, late_chart
 from bot.runs.audience import Audience
 from bot.runs.evidence import Evidence, charts_of
 from bot.runs.result_files import ResultFiles
@@ -68,8 +67,13 @@ class Charts:
             run.id, name, place, [image_file(chart, png)], before_share=check
         ):
             return
-        draw = partial(draw_late_chart, chart, await self.rows(run, report, chart))
-        await self.outbox.post_drawn(run.id, name, place, draw, before_post=check)
+        rows, frame = await self.rows(run, report, chart), await self.outbox.report_frame(run.id)
+        if frame is None:  # The run was erased meanwhile.
+            return
+        part = await asyncio.to_thread(late_chart, chart, rows, report, frame)
+        await self.outbox.post_drawn(
+            run.id, name, place, lambda refused: draw(part, None, refused=refused), before_post=check
+        )
 
     async def rows(self, run: Run, report: Report, chart: Chart) -> Table | None:
         """Give the first rows of a chart's query, if any can be had."""

@@ -10,7 +10,7 @@ import structlog
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
 
 from bot.model import File, Report, Table
-from bot.render import files
+from bot.render import attached, files
 from bot.store import evidence
 from bot.store.database import Database
 
@@ -37,10 +37,11 @@ class ResultFiles:
         # A workbook holds all its report's results while it waits for the worker, so they queue before that.
         self._one_workbook = asyncio.Lock()
 
-    async def attachments(self, run_id: int, report: Report) -> list[File]:
+    async def attachments(self, run_id: int, report: Report) -> tuple[list[File], attached.Selection]:
+        """Write a report's files, and give them with the choice that led to them."""
         heads = await self._database.read(evidence.heads, run_id)
-        tables = await asyncio.to_thread(files.tables_to_attach, report, heads)
-        return [await self._csv_file(run_id, table) for table in tables]
+        selection = await asyncio.to_thread(attached.select, report, heads)
+        return [await self._csv_file(run_id, table) for table in selection.tables], selection
 
     async def csv(self, run_id: int, report: Report, index: int) -> File | None:
         """Write the CSV of `report.queries[index]`, or give None if it has no rows at hand."""

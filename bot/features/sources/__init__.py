@@ -10,7 +10,7 @@ from bot.services import Services
 
 
 def build(s: Services) -> Feature:
-    buttons = SourceButtons(s.database, s.clicked, s.dialogs, s.workflows, s.settings)
+    buttons = SourceButtons(s.database, s.clicked, s.dialogs, s.directory, s.workflows, s.settings)
     exporter = Exporter(s.database, s.files, s.outbox, s.messenger, s.slack, s.settings.timers)
     return Feature(
         clicks={

@@ -1,6 +1,7 @@
 """The Sources, Download and Export buttons."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bot.features.sources.view import DOWNLOAD, TURN_PAGE, sources
@@ -11,6 +12,8 @@ from bot.model import Button, Frame, Report, Run
 from bot.render.blocks import Message, notice
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
+from bot.slack.directory import Directory
+from bot.slack.errors import SlackError
 from bot.store import evidence
 from bot.store.database import Database
 
@@ -30,6 +33,7 @@ class SourceButtons:
     database: Database
     clicked: ClickedRuns
     dialogs: Dialogs
+    directory: Directory
     workflows: Workflows
     settings: Settings
 
@@ -37,8 +41,11 @@ class SourceButtons:
         run, report = await self._report(click)
         heads = await self.database.read(evidence.heads, run.id)
         host, page = self.settings.workspace_host, number(click.detail or "0")
+        locale = ""
+        with suppress(SlackError):  # The check of the reader's rights has just looked them up.
+            locale = (await self.directory.person(click.user)).locale
         drawing = asyncio.create_task(
-            asyncio.to_thread(sources, run.id, report, heads, run.prompt or "", host, page)
+            asyncio.to_thread(sources, run.id, report, heads, run.prompt or "", host, page, locale)
         )
         if click.action == TURN_PAGE and click.view:
             await self.dialogs.update(click.view["id"], await drawing)

@@ -23,6 +23,7 @@ from bot.render.document import Line, Span, counted
 from bot.render.files import has_content, rows_of
 from bot.render.limits import SECTION_CHARS, VIEW_BLOCKS, VIEW_BYTES, clip, pieces
 from bot.render.links import link
+from bot.render.numerals import Numerals, numerals_of
 from bot.render.rich import rich_text
 
 TURN_PAGE = "sources_page"  # Its value is "<run>:<page>".
@@ -47,9 +48,10 @@ def sources(
     question_sent: str,
     workspace_host: str,
     page: int = 0,
+    locale: str = "",
 ) -> Block:
     """Draw one page of the dialog. `results` may hold only each query's first rows."""
-    entries = list(_entries(run_id, report, results, workspace_host))
+    entries = list(_entries(run_id, report, results, workspace_host, numerals_of(locale)))
     if not entries:
         entries.append([section(plain("The agent ran no query and cited no source for this answer."))])
     elif report.queries:
@@ -70,7 +72,9 @@ def sources(
     return modal("Sources", blocks)
 
 
-def _entries(run_id: int, report: Report, results: Mapping[str, Table], host: str) -> Iterator[list[Block]]:
+def _entries(
+    run_id: int, report: Report, results: Mapping[str, Table], host: str, numerals: Numerals
+) -> Iterator[list[Block]]:
     places = {query.id: index for index, query in enumerate(report.queries)}
     groups: dict[int | Citation, list[Citation]] = {}
     for citation in sorted(citations_of(report), key=by_number):
@@ -85,7 +89,7 @@ def _entries(run_id: int, report: Report, results: Mapping[str, Table], host: st
             query = report.queries[source]
             url = _address_of(query, citations)
             table = _table(query, report, results)
-            blocks = _query(replace(query, url=url), labels, table, f"{run_id}:{source}", host)
+            blocks = _query(replace(query, url=url), labels, table, f"{run_id}:{source}", host, numerals)
         yield [{"type": "divider"}, *blocks] if position else blocks
 
 
@@ -111,11 +115,13 @@ def _document(citation: Citation, host: str) -> list[Block]:
     return [rich_text([Line("paragraph", tuple(spans))])]
 
 
-def _query(query: Query, labels: str, table: Table | None, value: str, host: str) -> list[Block]:
+def _query(
+    query: Query, labels: str, table: Table | None, value: str, host: str, numerals: Numerals
+) -> list[Block]:
     table = table if query.succeeded and table and has_content(table) else None
     title = escape(clip(" ".join(f"{labels} {query.title or 'Query'}".split()), TITLE_WEIGHT))
     count = (
-        _row_count(table)
+        numerals.rewrite(_row_count(table))
         if table
         else "Its rows are not available"
         if query.succeeded
@@ -128,15 +134,15 @@ def _query(query: Query, labels: str, table: Table | None, value: str, host: str
     blocks = [section(mrkdwn(f"*{title}*"), download), rich_text([Line("paragraph", tuple(facts))])]
     blocks += _code(query.sql.strip(), "sql")
     if table and table.rows:
-        blocks += _first_rows(table)
+        blocks += _first_rows(table, numerals)
     return blocks
 
 
-def _first_rows(table: Table) -> list[Block]:
-    first = tables.grid(table, budget=ROWS_WEIGHT, max_rows=FIRST_ROWS)
+def _first_rows(table: Table, numerals: Numerals) -> list[Block]:
+    first = tables.grid(table, numerals, budget=ROWS_WEIGHT, max_rows=FIRST_ROWS)
     text = tables.as_text(first)
     if max(map(len, text.split("\n"))) > DIALOG_CHARS:  # Wrapped columns cannot be read, so list each value.
-        first = tables.grid(table, budget=2 * ROWS_WEIGHT, max_rows=FIRST_WIDE_ROWS)
+        first = tables.grid(table, numerals, budget=2 * ROWS_WEIGHT, max_rows=FIRST_WIDE_ROWS)
         pairs = (zip(first.header, row, strict=True) for row in first.rows)
         text = "\n\n".join("\n".join(f"{name.text}: {cell.text}" for name, cell in row) for row in pairs)
     return [*_code(text), *([context(plain(first.note))] if first.note else [])]
