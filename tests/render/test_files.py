@@ -7,7 +7,8 @@ import openpyxl
 import pytest
 
 from bot.model import Prose, Query, Report
-from bot.render.files import csv_file, queries_to_attach, tables_to_attach
+from bot.render.attached import queries_to_attach, select
+from bot.render.files import csv_file
 from bot.render.workbook import workbook
 from tests.render.reading import prose, table
 
@@ -18,7 +19,7 @@ QUERIES = tuple(
 
 
 def attachments(report, results):
-    return [csv_file(table.title, table) for table in tables_to_attach(report, results)]
+    return [csv_file(table.title, table) for table in select(report, results).tables]
 
 
 def citing(*numbers):
@@ -31,7 +32,6 @@ def citing(*numbers):
         ((citing(2, 0, 2),), [2, 0]),
         ((citing(2, 5), table([["5"]], "n", query_id="q5")), [5, 2]),
         ((Prose("Nothing cited."),), [14]),
-        ((citing(*range(15)),), range(10)),
     ],
 )
 def test_which_queries_attach(parts, attached):
@@ -47,12 +47,12 @@ def test_a_file_holds_the_whole_result_or_says_that_it_does_not():
 
 def test_tables_without_a_query_attach_under_distinct_names():
     report = Report(
-        (table([["a"]], "x", title="Table"), Prose("|y|\n|-|\n|**b**|"), table([], "z", cut=True))
+        (table([["a"], ["c"]], "x", title="Table"), Prose("|y|\n|-|\n|**b**|\n|d|"), table([], "z", cut=True))
     )
     files = attachments(report, {})
     assert [(f.name, f.content[3:]) for f in files] == [
-        ("Table.csv", b"x\r\na\r\n"),
-        ("Table (2).csv", b"y\r\nb\r\n"),
+        ("Table.csv", b"x\r\na\r\nc\r\n"),
+        ("Table (2).csv", b"y\r\nb\r\nd\r\n"),
     ]
 
 

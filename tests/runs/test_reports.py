@@ -1,12 +1,14 @@
 """Reports and their attachments as they land in a thread, and the ladder when Slack refuses them."""
 
 import json
+import math
 import re
 
 import pytest
 
 from bot.sandbox.databricks import Answer, Approval, Chart, Pause, Query, cite
 from tests.helpers.questions import CLOSING, Talk, numbers, regions
+from tests.helpers.waiting import eventually
 from tests.helpers.world import World, files_in, rows_in, showing
 
 TABLE = [["region", "orders"], ["West", "1,200"], ["East", "7"]]
@@ -19,6 +21,17 @@ def marks(question):
 
 def words(count):
     return [f"w{number}" for number in range(count)]
+
+
+async def finished(talk):
+    """Wait until the analyst's run has sent all that it ever will."""
+
+    def is_logged():
+        return any(
+            '"finished"' in line and talk.analyst.id in line for line in talk.world.bot.log.splitlines()
+        )
+
+    await eventually(is_logged)
 
 
 async def test_a_usual_report_is_one_message_of_native_blocks(talk):
@@ -95,10 +108,88 @@ async def test_with_nothing_cited_the_last_query_that_worked_attaches(talk):
     assert [file.name for file in await talk.files(question)] == ["Last.csv"]
 
 
-async def test_at_most_ten_files_attach(talk):
+async def test_at_most_ten_files_attach_and_their_message_says_so(talk):
     queries = [Query(f"Query {number}") for number in range(12)]
     question, _ = await talk.answered(*queries, Answer(" ".join(map(cite, queries))))
     assert [file.name for file in await talk.files(question)] == [f"{n + 1} Query {n}.csv" for n in range(10)]
+    [message] = showing(talk.analyst, question, "2 more results are not attached")
+    assert len(message.files) == 10
+
+
+async def test_one_row_that_the_report_shows_has_no_file(talk, world):
+    bookings = Query("Bookings", {"bookings": "BIGINT"}, [[9678]])
+    question, _ = await talk.answered(bookings, Answer(f"There were **9,678 bookings**. {cite(bookings)}"))
+    await finished(talk)
+    assert not any(talk.here(call.args) for call in world.slack.calls_to("files.completeUploadExternal"))
+    assert not showing(talk.analyst, question, "attached")
+
+
+async def test_one_row_that_the_report_shows_only_in_part_is_attached(talk):
+    bookings = Query("Bookings", {"bookings": "BIGINT", "guests": "BIGINT"}, [[9678, 20411]])
+    question, _ = await talk.answered(bookings, Answer(f"There were 9,678 bookings. {cite(bookings)}"))
+    [file] = await talk.files(question)
+    assert (rows_in(file)[1], file.shares[0].text) == (["9678", "20411"], "")
+
+
+async def test_a_cut_table_points_to_the_file_that_has_its_other_rows(talk):
+    query = numbers(400)
+    question, report = await talk.answered(query, Answer("Text.", query))
+    assert "Showing 10 of 400 rows. See the attached file for more." in report.text
+    assert [len(rows_in(file)) for file in await talk.files(question)] == [401]
+
+
+async def test_a_file_that_lacks_rows_is_pointed_out_in_its_own_message(talk):
+    question, _ = await talk.answered(numbers(90, row_cap=60), Answer("Text."))
+    [file] = await talk.files(question)
+    assert "1 file has only the rows that the name says" in file.shares[0].text
+
+
+async def test_a_file_that_slack_refuses_is_owned_up_to_above_the_others(talk, world):
+    world.slack.faults.fail(
+        "files.getUploadURLExternal", "file_type_not_allowed", when=lambda a: "Disallowed" in str(a)
+    )
+    taken, refused = regions(), regions("Disallowed")
+    question, _ = await talk.answered(taken, refused, Answer(f"See {cite(taken)} {cite(refused)}"))
+    [file] = await talk.files(question)
+    await finished(talk)
+    assert "Slack refused 1 file." in file.shares[0].text
+    assert showing(talk.analyst, question, "Slack refused") == file.shares
+
+
+async def test_rows_that_were_never_fetched_are_owned_up_to_even_with_no_file(talk):
+    # The pipe in its name keeps the rows from being read out of the tool's output too.
+    question, _ = await talk.answered(Query("Lost", {"a|b": "INT"}, expired="closed"), Answer("Text."))
+    await talk.sees(question, "1 result is not attached, since the rows could not be fetched.")
+
+
+async def test_tables_follow_the_askers_locale_and_files_do_not(talk):
+    talk.analyst.locale = "de-DE"
+    columns = {"year": "INT", "revenue": "DECIMAL(18,2)", "factor": "DOUBLE"}
+    query = Query("Umsatz", columns, [[2024, "1234567.89", 1.234]] * 1_200, preview_rows=2)
+    question, report = await talk.answered(query, Answer("Es waren 1.234.567,89 €.", query))
+    assert report.tables[0][1] == ["2024", "1.234.567,89", "1,234"]
+    assert "Showing 2 of 1.200 rows." in report.text
+    [file] = await talk.files(question)
+    assert rows_in(file)[1] == ["2024", "1234567.89", "1.234"]
+
+
+async def test_the_table_in_place_of_a_late_chart_follows_the_askers_locale(new_world):
+    await new_world.start_bot(timers={"chart_wait": 0})
+    talk, query = Talk(new_world), numbers(1_200)
+    talk.analyst.locale = "de-DE"
+    chart = Chart("Numbers", query, unavailable=math.inf)
+    question, report = await talk.answered(query, chart, Answer("Text.", chart))
+    assert "follows below" in report.text
+    assert "99 of 1.200 rows. See the attached file" in (await talk.sees(question, "here is its data")).text
+
+
+async def test_named_emoji_show_in_prose_and_the_notification_is_the_headline(talk):
+    query = Query("Notes", {"note": "STRING"}, [[":warning:"], ["b"]])
+    text = f"## Summary\n:warning: **Orders** fell 4% by 10:30:45 {cite(query)}. More follows."
+    _, report = await talk.answered(query, Answer(text, query))
+    assert "⚠️ Orders fell 4% by 10:30:45 [1]. More follows." in report.text
+    assert report.tables[0][1] == [":warning:"]
+    assert report.content.fallback == "⚠️ Orders fell 4% by 10:30:45."
 
 
 async def test_a_rate_limited_report_is_posted_once_after_the_wait(talk, world):

@@ -35,6 +35,16 @@ async def test_a_colleague_sees_each_citations_sql_and_rows_then_the_rest(talk):
     assert dialog.links[0].url == report.links[0].url
 
 
+async def test_sources_writes_figures_for_whoever_opens_it(talk):
+    talk.colleague.locale = "de-DE"
+    query = Query("Sales", {"revenue": "DOUBLE"}, [[1234.5]] * 1_200)
+    question, report = await talk.answered(query, Answer("Text."))
+    await talk.files(question)
+    german, english = await sources(talk, report, talk.colleague), await sources(talk, report)
+    assert re.findall(r"1[.,]2[0-9.,]+", german.text) == ["1.200", *["1.234,5"] * 5, "1.200"]
+    assert re.findall(r"1[.,]2[0-9.,]+", english.text) == ["1,200", *["1,234.5"] * 5, "1,200"]
+
+
 async def test_those_who_cannot_read_a_report_get_none_of_its_evidence(world):
     talk, outsider = Talk(world, kind="private"), world.person("Outsider")
     _, report = await talk.answered(Query(rows=[["Confidential"]], columns={"a": "STRING"}), Answer("Text."))
@@ -130,7 +140,7 @@ async def test_export_gives_the_whole_workbook_without_waiting_for_the_last_edit
 
 
 async def test_sheets_and_files_carry_the_number_of_their_citation(talk):
-    first, second, uncited = regions("Regions"), numbers(3), Query("Report")
+    first, second, uncited = regions("Regions"), numbers(3), regions("Report")
     question, report = await talk.answered(
         uncited, first, second, Answer(f"Three {cite(second)}. West {cite(first)}.", uncited)
     )
