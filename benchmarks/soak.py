@@ -54,7 +54,8 @@ class Question:
 
     @property
     def steps(self):
-        query = Query(f"rows{self.number}x", {"region": "STRING", "orders": "BIGINT"}, [["West", 7]])
+        rows = [["West", 7], ["East", 9]]
+        query = Query(f"rows{self.number}x", {"region": "STRING", "orders": "BIGINT"}, rows)
         queries = [query] if self.has_file else []
         charts = [Chart("Orders", query)] if self.has_chart else []
         filler = FILLER if self.parts > 1 else "Orders rose."

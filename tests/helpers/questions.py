@@ -146,7 +146,7 @@ class Secret:
 
     def __init__(self, world, *pause, chart=False):
         self.world, self.value = world, f"secret-{marker()}"
-        columns, rows = {"name": "STRING", "total": "BIGINT"}, [[self.value, 7]]
+        columns, rows = {"name": "STRING", "total": "BIGINT"}, [[self.value, 7], ["other", 8]]
         query = Query(f"Rows of {self.value}", columns, rows, f"SELECT '{self.value}'")
         charts = [Chart(f"Chart of {self.value}", query)] if chart else []
         answer = Answer(f"{REPORT} {self.value}. {cite(query)}", query, *charts)

@@ -66,7 +66,7 @@ async def test_a_kill_at_any_stage_costs_no_answer_and_doubles_none(new_world):
     [("upload", False), ("files.completeUploadExternal", False), ("files.completeUploadExternal", True)],
 )
 async def test_a_kill_during_an_upload_leaves_one_file(new_world, method, after_effect):
-    bot, query = await new_world.start_bot(), Query(rows=[[4242]])
+    bot, query = await new_world.start_bot(), Query(rows=[[4242], [7]])
     hold = new_world.slack.faults.hold(method, after_effect=after_effect)
     question = await Question(new_world, query, chunks=[query]).ask()
     await hold.reached()

@@ -104,5 +104,5 @@ async def test_a_hundred_runs_share_the_edit_budget_and_no_report_waits_for_it(t
 async def test_a_429_on_an_upload_is_waited_out(new_world):
     await new_world.start_bot()
     new_world.slack.faults.rate_limit("upload")
-    question = await Question(new_world, query := Query(), chunks=[query]).ask()
+    question = await Question(new_world, query := Query(rows=[[7], [8]]), chunks=[query]).ask()
     assert len(await new_world.slack.until(lambda: files_in(question.message))) == 1

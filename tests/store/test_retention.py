@@ -26,7 +26,7 @@ def age(url):
 
 
 async def answered_with_rows(world):
-    query = Query("Rows", {"name": "STRING", "orders": "BIGINT"}, [[SECRET_ROW, 7]])
+    query = Query("Rows", {"name": "STRING", "orders": "BIGINT"}, [[SECRET_ROW, 7], ["other", 8]])
     chart = Chart("Orders", query)
     question = await Question(world, query, chart, chunks=[query, chart]).ask()
     await question.answered()
