@@ -67,6 +67,7 @@ def settled(
     seconds: float,
     run_id: int,
     note: str = "",
+    offer_follow_up: bool = False,
     offer_retry: bool = False,
     refused: frozenset[str] = frozenset(),
 ) -> Message:
@@ -85,7 +86,9 @@ def settled(
     if not isinstance(outcome, Report | Approval | Failure) and outcome.may_still_run:
         line += " · The agent may still be working"
     retry = [button("Retry", Action.RETRY, run_id)] if offer_retry else []
-    return without(Message(line, (context(plain(line)), *_footer(run_id, note, False, *retry))), refused)
+    return without(
+        Message(line, (context(plain(line)), *_footer(run_id, note, offer_follow_up, *retry))), refused
+    )
 
 
 def plan(title: str, steps: Sequence[Step], *, busy: bool) -> Block:

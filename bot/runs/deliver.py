@@ -27,8 +27,8 @@ from bot.store.database import Database
 MAX_LAYOUTS = 64  # Laying a report out takes far more memory than waiting does, so reports take turns.
 UNDELIVERED = Failure(
     "undelivered",
-    "I have an answer, but Slack would not let me post it. Try again. If it keeps happening, tell an admin.",
-    for_operator="Slack refused a report in every form and place. The log lines with this run's id say why.",
+    "I have an answer, but could not post it. Try again. If it keeps happening, tell an admin.",
+    for_operator="A report could not be posted anywhere. The log lines with this run's id say why.",
     retry=True,
 )
 CANNOT_ASK = Failure(

@@ -114,6 +114,7 @@ class Progress:
                 seconds=run.answered_at - (run.started_at or run.created_at),
                 run_id=run.id,
                 note=MOVED if run.has_moved else "",
+                offer_follow_up=run.follows is not None and not run.report_ts,
                 offer_retry=is_stopped_question(run),
                 refused=refused,
             )
@@ -128,7 +129,8 @@ class Progress:
         if isinstance(run.outcome, Failure) and run.place:
             post = await self.database.read(posts.find_post, run.id, failure_post(run.place))
             return bool(post and post.ts)
-        return bool(run.report_ts) or isinstance(run.outcome, Approval)
+        # A request for approval has no More, so the line stays if it has a follow-up to offer.
+        return bool(run.report_ts) or (isinstance(run.outcome, Approval) and run.follows is None)
 
     async def end_spinner(self, run: Delivered | Done) -> None:
         """End the spinner, unless the thread's next run takes it over."""

@@ -248,10 +248,13 @@ async def test_an_asker_whose_direct_messages_are_closed_is_told(world):
     asker, _, channel = scene(world)
     secret = Secret(world)
     world.slack.faults.fail(
-        "chat.postMessage", "messages_tab_disabled", when=lambda args: args["channel"] == asker.dm_channel.id
+        "chat.postMessage",
+        "messages_tab_disabled",
+        times=None,
+        when=lambda args: args["channel"] == asker.dm_channel.id,
     )
     await asker.mention(channel, f"--private {secret.word}")
-    await world.told(asker, "turn on the Messages tab")
+    await world.told(asker, "Slack does not let me post the answer")
     assert not secret.asked
 
 
@@ -291,7 +294,7 @@ async def test_each_click_checks_the_clicker_afresh(world):
     asker, reader, channel = scene(world, kind="private")
     secret = Secret(world)
     report = await secret.reaches(asker, await asker.mention(channel, secret.word))
-    assert all(set(c.value) <= set("0123456789:updown") for c in report.controls)
+    assert all(set(c.value or "") <= set("0123456789:updown") for c in report.controls)
     assert secret.value in (await world.opens(reader, report, "Sources")).text
 
     await world.slack.join(channel, guest := world.person("Guest", "guest"))

@@ -11,6 +11,7 @@ from bot.sandbox.databricks import Pause
 from tests.helpers.process import CHECKOUT
 from tests.helpers.questions import Secret, answered
 from tests.helpers.steps import TICK, home, make_due, schedule
+from tests.helpers.world import more
 
 
 def code_without(feature, folder):
@@ -31,7 +32,7 @@ async def test_the_bot_works_without_a_features_folder_and_its_line(new_world, f
 
     person, first, second = world.person(), Secret(world), Secret(world)
     report = await first.reaches(person, await person.dm(first.word))
-    assert {"Sources", "Export", "Share", "Schedule"} - set(report.buttons) == {button}
+    assert {"Sources", "Export", "Share", "Schedule"} - {*report.buttons, *more(report)} == {button}
     await second.reaches(person, await person.reply(report, second.word))
     assert first.value in (await world.opens(person, report, "Sources")).text
     assert ("Your schedules" in (await home(world, person, second.word)).text) == (feature != "schedules")
@@ -52,7 +53,7 @@ async def test_a_run_of_a_removed_feature_ends_with_the_reason(new_world):
     await bot.restart(PYTHONPATH=code_without("schedules", world.folder))
     await world.sees(person, progress.root, "has been removed")
     await world.settled(progress.root)
-    assert not progress.buttons
+    assert progress.deleted
 
 
 def test_every_folder_is_in_the_list_of_features():

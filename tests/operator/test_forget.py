@@ -117,7 +117,7 @@ async def test_a_question_that_waits_behind_a_colleagues_is_not_left_spinning(ne
         "Waiting for the previous"
     )
     await bot.command("forget", leaver.id)
-    assert "Stopped" in waiting.text and not waiting.buttons
+    assert "Stopped" in waiting.text and "Stop" not in waiting.buttons
 
 
 async def test_rows_that_were_being_fetched_are_not_kept(new_world):

@@ -33,7 +33,7 @@ NEEDS = {
     "files.info": "files:read",
     "users.info": "users:read users:read.email",
     "users.list user_change team_join": "users:read",
-    "usergroups.users.list subteam_members_changed": "usergroups:read",
+    "usergroups.list usergroups.users.list subteam_members_changed": "usergroups:read",
     "app_mention": "app_mentions:read",
     "app_home_opened app_context_changed auth.teams.list": "",
     "channel_shared channel_unshared channel_archive channel_unarchive channel_left": "channels:read",

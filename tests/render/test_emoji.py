@@ -32,7 +32,7 @@ def test_a_heading_with_an_emoji_is_still_a_header():
     ],
 )
 def test_what_only_looks_like_a_name_stays(text):
-    shown = seen(post(prose(text))).partition("Sales ·")[0]
+    shown = seen(post(prose(text))).partition("AI-generated")[0]
     assert shown.isascii()
     assert shown.count(":") == text.count(":")
 

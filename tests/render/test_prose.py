@@ -220,7 +220,7 @@ def test_the_ending_follows_the_frame():
     assert buttons(message) == {"suggestion:0": "7:0"} | dict.fromkeys(
         ("ask_again", "sources", "export", "share", "schedule"), "7"
     )
-    for words in ("Quick mode.", "thread was quoted", "earlier wording", "Sales · your access · 2023-11-14"):
+    for words in ("Quick mode.", "thread was quoted", "earlier wording", "by Sales, with your access"):
         assert words in seen(message)
     assert "By region?" in seen(post(report, PLAIN, frame))
 

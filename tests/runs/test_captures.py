@@ -66,9 +66,9 @@ async def test_a_report_has_its_words_and_its_charts_when_it_is_first_posted(wor
     turn.charts |= {id: Chart("Captured", regions()) for id in charts}
     begun.release()
     await talk.report(question)
-    await talk.sees(question, "✓ Answered")
+    await world.settled(question)
 
-    parts = [message for message in question.answers[1:] if not message.files]
+    parts = [message for message in question.answers if not message.files]
     assert sum(len(part.versions[0].images) for part in parts) == len(charts)
     assert all(len(part.versions) == 1 for part in parts)
     assert not showing(talk.analyst, question, "follows below")

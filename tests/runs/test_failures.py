@@ -1,5 +1,6 @@
 """Every way that Genie can fail ends in an answer, or in one clear reason."""
 
+import json
 import math
 import re
 
@@ -8,6 +9,7 @@ import pytest
 from bot.sandbox.databricks import Answer, Drop, Event, Fail, Pause, Query, Refuse, Silence, Thought
 from tests.agents.support import JARGON
 from tests.helpers.questions import Talk, regions
+from tests.helpers.waiting import eventually
 from tests.helpers.world import showing
 
 NO_ACCESS = "I do not have the access in Databricks that this question needs. Please tell an admin"
@@ -94,7 +96,7 @@ async def test_the_wait_is_shown_and_has_a_bound(new_world):
     limited, busy = await talk.ask(always(429)), await talk.ask(always(409))
     assert "too busy" in (await reason(talk, limited)).text
     assert "still working on an earlier question" in (await reason(talk, busy)).text
-    assert any("Waiting" in version.text for version in limited.answers[0].versions)
+    assert any("Waiting" in version.text for version in limited.children[0].versions)
 
 
 @pytest.mark.parametrize(("trouble", "said"), [("gone", "no longer available"), ("long", "grew too long")])
@@ -118,7 +120,10 @@ async def test_a_dropped_stream_is_recovered_from_this_turns_items(talk, cut):
     )
     assert "The second." in report.text
     assert "The first turn." not in report.text
-    await talk.sees(question, "60 queries")
+    [(outcome,)] = await eventually(
+        lambda: talk.world.sql("SELECT outcome FROM gb_runs WHERE report_ts = :ts", ts=report.ts)
+    )
+    assert len(json.loads(outcome)["queries"]) == 60
     assert talk.asked(follow_up).attempt == 0
 
 

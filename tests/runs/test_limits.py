@@ -24,13 +24,13 @@ async def test_past_the_cap_questions_wait_and_past_the_limits_they_are_refused(
     seventh = await Question(new_world).ask()
     await new_world.sees(seventh.person, seventh.message.channel, "too many questions waiting")
     for each in waiting:
-        await each.shows("Waiting for a free slot")
+        await each.shows("Waiting for its turn")
     assert len(new_world.databricks.questions) == 1
 
     first.pause.release()
     for each in (first, *waiting):
         await each.answered()
-        assert len(each.replies) == 2
+        assert len(each.replies) == 1
     assert not sixth.asked + seventh.asked
 
 

@@ -108,7 +108,7 @@ async def test_with_default_timers_a_dead_replicas_run_moves_within_30_seconds(n
     question.pause.release()
     await question.answered(40)
     assert 15 < question.replies[-1].versions[0].at - killed < 30
-    assert (len(question.replies), len(question.asked)) == (2, 1)
+    assert (len(question.replies), len(question.asked)) == (1, 1)
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])

@@ -250,7 +250,9 @@ async def test_whatever_slack_refuses_every_word_arrives_once(forgetful, fault):
         return message.images or is_file or re.search(r"Zone \| +5", message.text)
 
     await talk.until(lambda: any(map(shows_chart, question.answers)))
-    await talk.sees(question, "✓ Answered")
+    await talk.until(
+        lambda: all(m.deleted for m in question.children if "Working on it" in m.versions[0].text)
+    )
     await talk.until(lambda: files_in(question) or showing(talk.analyst, question, "Slack refused the files"))
     shown = "\n".join(message.text for message in question.answers)
     assert marks(question) == words(300)

@@ -505,7 +505,7 @@ async def a_queued_run_whose_waiting_message_was(world, state):
     await first.answered()
     await is_answered_once(queued)
     assert queued.asked[0].history == [f"{first.word}?"]
-    assert len(queued.replies) == 6
+    assert len(queued.replies) == 3
 
 
 @case("before the kill", "after the upgrade")

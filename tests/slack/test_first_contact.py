@@ -35,7 +35,7 @@ async def test_a_question_with_its_quotes_keeps_within_genies_bytes(world):
     assert len(asked.text.encode()) <= 25_000 and "売" * 900 in asked.text and "高" * 7_000 in asked.text
 
     await asker.mention(thread, f"{'高' * 9_000} {(word := world.script(Answer('No.')))}")
-    await world.sees(asker, thread, "Genie takes at most 25,000")
+    await world.sees(asker, thread, "more than Genie can read at once")
     assert not world.databricks.asked(word)
 
 

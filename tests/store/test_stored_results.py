@@ -201,9 +201,10 @@ async def test_an_outage_that_never_ends_leaves_a_file_that_says_what_it_lacks(n
 @pytest.mark.slow
 async def test_a_result_that_was_half_stored_at_a_kill_is_fetched_again(new_world):
     await new_world.start_bot()
-    new_world.databricks.faults.hold("/chunks/2", pause=Pause())
+    new_world.databricks.faults.hold("/chunks/2", pause=(pause := Pause()))
     talk = Talk(new_world)
     question, _ = await talk.answered(numbers(400, chunk_rows=150), Answer("Text."))
+    await pause.reached()
     await eventually(lambda: stored(new_world, "gb_result_chunks"))
     await new_world.bot.restart()
     [file] = await talk.files(question)

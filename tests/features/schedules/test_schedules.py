@@ -22,7 +22,7 @@ from tests.helpers.steps import (
     sign_in_link,
     ticked,
 )
-from tests.helpers.world import World, showing
+from tests.helpers.world import World, run_id, showing
 
 DAY = 86_400
 NOT_ANSWERED = "Your scheduled question was not answered."
@@ -88,8 +88,7 @@ async def test_a_follow_up_is_prefilled_with_earlier_questions_but_no_private_on
     assert re.search(r"my salary.*Revenue by region", prefilled(dialog), re.DOTALL)
     await other.submit()
     assert "to your direct messages" in other.dialog.text
-    run = next(control.value for control in private.controls if control.label == "Schedule")
-    await asker.forge_click(report, "schedule", run)
+    await asker.forge_click(report, "schedule", run_id(private))
     await ticking.told(asker, "You do not have access")
 
 
@@ -97,7 +96,7 @@ async def test_only_those_who_may_ask_can_schedule_and_a_blank_question_is_refus
     person, guest = ticking.person(), ticking.person("Guest", "guest")
     report = await answered(ticking, person, channel := ticking.channel(person))
     await ticking.slack.join(channel, guest)
-    await guest.click(report, "Schedule")
+    await guest.choose(report, "more", "Schedule")
     await ticking.told(guest, "You do not have access")
     await ticking.opens(person, report, "Schedule")
     await person.submit({"Question": "  ", "Repeat": "hourly", "Time": "25:00"}, forged=True)
@@ -118,7 +117,7 @@ async def test_the_limit_holds_and_all_of_a_persons_schedules_run_at_the_same_ti
     owner.dialogs.append(left_open)
     await owner.submit()
     assert "limit of 6 schedules" in owner.dialogs.pop().text
-    await owner.click(report, "Schedule")
+    await owner.choose(report, "more", "Schedule")
     await ticking.told(owner, "limit of 6 schedules")
     make_due(ticking, owner)
     await ticking.databricks.until(lambda: len(ticking.databricks.asked(word)) == 6)

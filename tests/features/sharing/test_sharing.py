@@ -199,7 +199,7 @@ async def test_a_share_that_was_refused_cannot_be_retried_into_a_question(world)
     await set_mode(world, question.channel, "default")
 
     await asker.forge_click(report, "retry", refusal.text.split()[-1])
-    await world.told(asker, "cannot be retried")
+    await world.told(asker, "cannot retry")
     assert "Finding" not in world.slack.ever_shown(question.channel)
     assert len(world.databricks.questions) == asked
 
@@ -213,7 +213,7 @@ async def test_a_copy_is_posted_once_and_cannot_become_a_question(world):
 
     for person, action, reply in [
         (asker, "ask_again", "already"),
-        (asker, "retry", "cannot be retried"),
+        (asker, "retry", "cannot retry"),
         (asker, "share", "This is a shared copy"),
         (reader, "share", "Only the person who asked"),
     ]:
@@ -235,5 +235,5 @@ async def test_the_question_of_a_share_that_never_arrived_is_not_offered_for_a_s
     await talk.analyst.submit()
     await talk.sees(talk.analyst.dm_channel, "I did not share")
     report = await talk.report(await talk.colleague.mention(question, talk.word()))
-    await talk.colleague.click(report, "Schedule")
+    await talk.colleague.choose(report, "more", "Schedule")
     assert "salary" not in str((await talk.dialog("Schedule this question", talk.colleague)).blocks)
