@@ -140,6 +140,9 @@ class Citation:
     url: str | None = None
     title: str = ""
     query_id: str | None = None
+    passage: str = (
+        ""  # The words of a document that it cites. They are evidence, and only Sources shows them.
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,8 +152,32 @@ class Report:
     citations: tuple[Citation, ...] = ()  # Those that the agent gave beside its text, not within it.
     suggestions: tuple[str, ...] = ()  # Follow-up questions.
     notes: tuple[str, ...] = ()  # What the reader should know of how the answer was made. Plain text.
+    passages: tuple[str, ...] = ()  # Other text that the agent retrieved or its tools returned. Never shown.
     trace_id: str | None = None
     type: Literal["report"] = "report"
+
+
+class Standing(StrEnum):
+    SUPPORTED = "supported"
+    DOUBTFUL = "doubtful"
+    UNKNOWN = "unknown"  # The check cannot tell, and says nothing.
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What the rows say of one figure in a report."""
+
+    figure: str  # As the report wrote it.
+    sentence: str
+    standing: Standing
+    cites: tuple[str, ...] = ()  # The ids of the queries that its sentence cites.
+    # The rest says what supports it, or what it should likely have been. All of that is evidence.
+    how: str = ""  # "cell", "passage", or a step such as "sum", "mean", "difference", "ratio" or "change".
+    value: float | None = None  # In the figure's unit: 21.5 for 21.5%, and 1,200,000 for 1.2M.
+    query_id: str | None = None
+    cells: tuple[
+        tuple[int, int], ...
+    ] = ()  # The row and column of the first few, in the table that was checked.
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,6 +61,10 @@ class Citations:
         )
         self.all = (*in_prose, *self.beside_prose)
 
+    def of(self, span: Span) -> Citation | None:
+        """Give the citation that a span marks, if it marks one."""
+        return self._by_mark.get((span.cite.removeprefix("="), span.url)) if span.cite else None
+
     def show(self, spans: Spans, host: str) -> Spans:
         """Give links and citations their final form."""
         return tuple(shown for span in spans for shown in self._show(span, host))
@@ -68,7 +72,7 @@ class Citations:
     def _show(self, span: Span, host: str) -> Spans:
         if not span.cite:
             return link(span.text, span.url, host, span.styles) if span.url else (span,)
-        citation = self._by_mark.get((span.cite.removeprefix("="), span.url))
+        citation = self.of(span)
         if span.url and not span.cite.isdecimal():
             return link(span.text, span.url, host, span.styles)
         if citation is None:

@@ -1,0 +1,157 @@
+"""A figure with all that its sentence says of it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from bot.features.figures.check import naming, numbers, words
+from bot.features.figures.check.facts import Facts, tokens
+from bot.features.figures.check.naming import Mention, Names
+from bot.features.figures.check.numbers import Figure, Unit
+from bot.features.figures.check.sentences import Sentence
+
+MAX_FIGURES_IN_A_SENTENCE = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """What is named of one dimension."""
+
+    own: frozenset[str]  # The labels that the figure belongs to. Empty if nothing says.
+    is_sure: bool  # Its own sentence says so, and points to no other row.
+    in_sentence: list[frozenset[str]]
+    nearby: list[frozenset[str]]  # In the sentences before it, its headings and the question.
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    figure: Figure
+    sentence: Sentence
+    figures: Sequence[Figure]  # All of its sentence's.
+    mentions: Sequence[Mention]
+    around: Sequence[Sequence[Mention]]  # Of the texts that it follows or stands under, the nearest first.
+    before: str  # The words between the figure before it and this one.
+    after: str
+
+    @property
+    def is_supposed(self) -> bool:
+        return bool(words.SUPPOSING.search(self.sentence.text))
+
+    @property
+    def is_pinned(self) -> bool:
+        """Tell whether it stands right by a name, as in "Phuket (4,580)" or a table's cell."""
+        text, figure = self.sentence.text, self.figure
+        gaps = (text[each.end : figure.start] or text[figure.end : each.start] for each in self.mentions)
+        return bool(self.sentence.figures_from) or any(
+            re.fullmatch(r"\W{1,4}|\s(?:in|for|at)\s", gap) for gap in gaps
+        )
+
+    @property
+    def is_worked_out(self) -> bool:
+        near = f"{self.before[-28:]} {re.split('[,;()]', self.after)[0][:16]}"
+        return bool(words.WORKED_OUT.search(near)) and not re.search(
+            r"\b(?:to|from|at|with)\W+$", self.before
+        )
+
+    @property
+    def words(self) -> frozenset[str]:
+        """The words beside the figure, which may name its column."""
+        return frozenset(tokens(f"{self.before[-45:]} {re.split('[,;(]', self.after)[0][:25]}"))
+
+    def named(self, dimension: Sequence[str]) -> Named:
+        labels = frozenset(dimension)
+
+        def within(mentions: Iterable[Mention]) -> list[Mention]:
+            return [replace(each, labels=each.labels & labels) for each in mentions if each.labels & labels]
+
+        here, around = within(self.mentions), [within(each) for each in self.around]
+        if self.sentence.figures_from:
+            own = [each for each in here if each.start < self.sentence.figures_from] or here
+        else:
+            own = naming.owners(self.sentence.text, here, self.figures, self.figure) if here else []
+        is_sure = (
+            bool(own) and all(each.is_exact for each in own) and not self._points_elsewhere(own, dimension)
+        )
+        if not here:
+            own = next((each for each in around if each), [])
+        return Named(
+            frozenset[str]().union(*(each.labels for each in own)),
+            is_sure,
+            list(dict.fromkeys(each.labels for each in here)),
+            list(dict.fromkeys(each.labels for mentions in around for each in mentions))[:6],
+        )
+
+    def _points_elsewhere(self, own: Sequence[Mention], dimension: Sequence[str]) -> bool:
+        """Look for words such as "up from" between the figure and the name that it seems to belong to."""
+        text, figure = self.sentence.text, self.figure
+        nearest = min(own, key=lambda each: min(abs(each.start - figure.end), abs(figure.start - each.end)))
+        if self.sentence.figures_from:
+            between = text[text.find("|") : figure.start]
+        elif nearest.start >= figure.end:
+            return len(text[figure.end : nearest.start]) > 30
+        else:
+            between = f"{text[nearest.end : figure.start]} {re.split('[,;()]', self.after)[0][:30]}"
+        is_time = dimension[0][0] == "@"
+        return bool(words.ANOTHER_ROW.search(between) or (is_time and words.ANOTHER_TIME.search(between)))
+
+
+def claims_in(sentences: Sequence[Sentence], results: Sequence[Facts], question: str) -> Iterator[Claim]:
+    find = cache(Names(results).find)
+    mark = numbers.decimal_mark(" ".join(sentence.text for sentence in sentences))
+    for at, sentence in enumerate(sentences):
+        text = sentence.text
+        if not re.search(r"\d", text[sentence.figures_from :]):
+            continue
+        mentions = find(text)
+        figures = [
+            figure
+            for figure in numbers.figures_in(text, mark)
+            if figure.start >= sentence.figures_from and not _is_in_a_label(figure, mentions)
+        ]
+        if len(figures) > MAX_FIGURES_IN_A_SENTENCE:
+            continue
+        is_cell = bool(sentence.figures_from)
+        earlier = [
+            each for each in sentences[max(0, at - 3) : at][::-1] if not is_cell and not each.figures_from
+        ]
+        own_paragraph = [each.text for each in earlier if each.paragraph == sentence.paragraph]
+        texts = [
+            *own_paragraph,
+            *sentence.above.split(" | ")[::-1],
+            question,
+            *(each.text for each in earlier),
+        ]
+        around = [find(each) for each in texts]
+        for index, figure in enumerate(figures):
+            before = text[figures[index - 1].end if index else 0 : figure.start]
+            after = text[figure.end : figures[index + 1].start if index + 1 < len(figures) else None]
+            read = _with_heading(figure, text[: sentence.figures_from]) if is_cell else figure
+            yield Claim(
+                read,
+                sentence,
+                [read if each is figure else each for each in figures],
+                mentions,
+                around,
+                before,
+                after,
+            )
+
+
+def _is_in_a_label(figure: Figure, mentions: Sequence[Mention]) -> bool:
+    return any(
+        each.start < figure.end
+        and figure.start < each.end
+        and not any(label[0] == "@" for label in each.labels)
+        and each.end - each.start > len(figure.text.strip("$€£%")) - 1
+        and each.is_exact
+        for each in mentions
+    )
+
+
+def _with_heading(figure: Figure, heading: str) -> Figure:
+    """A table's heading may hold its figures' unit."""
+    if figure.unit is Unit.AMOUNT and "%" in heading and not figure.is_money:
+        return replace(figure, unit=Unit.PERCENT)
+    scale = words.HEADING_SCALE.search(heading)
+    return numbers.rescaled(figure, words.SCALES[(scale[1] or scale[2]).lower()]) if scale else figure

@@ -1,0 +1,88 @@
+"""A report's own words as sentences. Each cell of a table that the model wrote counts as one."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bot.model import Citation, Prose, Report
+from bot.render.citations import Citations
+from bot.render.document import Line, Spans
+from bot.render.markdown import PipeTable, parse
+
+# A citation is held in the text as one character of Unicode's private use area, so that it keeps its place.
+FIRST_MARK, MAX_MARKS = 0xE000, 0x1000
+_MARKS = re.compile("[\ue000-\uefff]")
+_END = re.compile(
+    r"(?<!\bSt)(?<!\bvs)(?<!Mio)(?<!Mrd)(?<!Tsd)(?<!\bca)(?<!prox)(?<!\b[A-Z])(?<!\bNo)(?<!\b\d)(?<!\s\d\d)"
+    r"[.!?][\s\ue000-\uefff]*(?=\s[^\sa-z\ue000-\uefff])|(?<=\d)\.[\s\ue000-\uefff]*(?=\s[A-Z])|。[\s\ue000-\uefff]*|\n"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    text: str
+    paragraph: int  # Sentences with the same number stand together, as do the cells of a table's row.
+    above: str  # The headings and the list items that it stands under, the nearest last.
+    citations: tuple[Citation, ...]  # Its own, or else the next in its paragraph.
+    figures_from: int = 0  # In a table, the text before this is the row's label and the column's heading.
+
+
+def sentences_of(report: Report) -> Iterator[Sentence]:
+    citations, cited = Citations(report), list[Citation]()
+
+    def text_of(spans: Spans) -> str:
+        pieces = []
+        for span in spans:
+            if (citation := citations.of(span)) and len(cited) < MAX_MARKS:
+                pieces.append(chr(FIRST_MARK + len(cited)))
+                cited.append(citation)
+            elif not span.cite:
+                is_code = "code" in span.styles
+                pieces.append(re.sub(r"\d", "_", span.text) if is_code else _MARKS.sub("", span.text))
+        return "".join(pieces)
+
+    def cited_in(text: str) -> tuple[Citation, ...]:
+        return tuple(cited[ord(mark) - FIRST_MARK] for mark in _MARKS.findall(text))
+
+    above: dict[int, str] = {}  # By depth: headings, then a paragraph that introduces a list, then its items.
+    paragraph = 0
+    for item in (
+        item for part in report.parts if isinstance(part, Prose) for item in parse(part.markdown).items
+    ):
+        paragraph += 1
+        if isinstance(item, PipeTable):
+            header, *rows = [[_MARKS.sub("", text_of(cell)) for cell in row] for row in item.rows]
+            for row in rows:
+                paragraph += 1
+                for lead, cell in _cells(header, row):
+                    yield Sentence(lead + cell, paragraph, " | ".join(above.values()), (), len(lead))
+        elif item.kind != "code" and not _is_footnote(item):
+            text, depth = (
+                text_of(item.spans),
+                {"heading": item.depth, "item": 10 + item.depth}.get(item.kind, 9),
+            )
+            above = {level: words for level, words in above.items() if level < depth}
+            ends = [end.end() for end in _END.finditer(text)]
+            for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
+                if words := _MARKS.sub(" ", text[start:end]).strip():
+                    own = cited_in(text[start:end]) or cited_in(text[end : end + 1_000])[:1]
+                    yield Sentence(words, paragraph, " | ".join(above.values()), own)
+            if depth != 9 or len(text) < 60 or text.rstrip().endswith(":"):
+                above[depth] = _MARKS.sub("", text[-200:])
+
+
+def _is_footnote(line: Line) -> bool:
+    return bool(line.spans) and line.spans[0].cite.startswith("=")
+
+
+def _cells(header: list[str], row: list[str]) -> Iterator[tuple[str, str]]:
+    """Give each cell that may hold a figure, after the words that say what it is."""
+    is_label = [at == 0 or not re.search(r"\d", cell) for at, cell in enumerate(row)]
+    label = ", ".join(
+        f"{heading} {cell}" if cell.isdigit() else cell
+        for heading, cell, is_so in zip(header, row, is_label, strict=False)
+        if is_so
+    )
+    for heading, cell, is_so in zip(header, row, is_label, strict=False):
+        if not is_so and not re.search(r"(?i)^(?:#|rank|no\.?)$|\b(?:id|code|date|year)$", heading.strip()):
+            yield f"{label} | {heading}: ", cell
