@@ -104,7 +104,8 @@ async def assemble(settings: Settings) -> Process:
         database, workflows, outbox, audience, stopper, registry, replica, live, tasks, settings
     )
     evidence, files = Evidence(database, agents, identities, timers), ResultFiles(database)
-    context = ThreadContext(database, access, slack, directory, names, Links(access, directory), timers)
+    links = Links(access, directory, slack)
+    context = ThreadContext(database, access, slack, directory, names, links, timers)
     composer = Composer(database, context, access, names, registry)
     asker = Asker(
         database,

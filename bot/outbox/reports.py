@@ -86,7 +86,9 @@ class Reports:
             # An edit would hide an image. A Chart may be an image too, in a layout from an earlier release.
             if any(isinstance(item, Picture | Chart) for item in part.items):
                 return False
-            posting.draft.frame = replace(posting.draft.frame, question_edited=True)
+            frame = posting.draft.frame = replace(posting.draft.frame, question_edited=True)
+            if index == 0 and frame.question and not frame.shared_by:  # Its earlier wording stands first.
+                posting.draft.parts[0] = replace(part, items=part.items[1:])
             fallback = Fallback(self._refused_blocks)
             posted = Posted(posting.intent.place.channel, posting.posted[index])
             await self._poster.edit(posted, _composer(posting, index, fallback, fallback.refused))

@@ -22,6 +22,9 @@ FIGURE = re.compile(
     rf"(?:[{SPACES}]?(?P<unit>%|{'|'.join(POWERS_OF_TEN)}))?(?!\w|[-/:.,]\d)",
     re.ASCII | re.IGNORECASE,
 )
+NO_FIGURE = re.compile(
+    r"(?<![\d.,])(?:19|20)\d\d(?![.,]?\d)|\b(?:top|bottom|first|last|past|next) \d+", re.IGNORECASE
+)
 # Prose follows the language of the question, so a figure is read with a decimal point and with a comma.
 CONVENTIONS = (
     re.compile(rf"(\d+|[1-9]\d{{0,2}}(?:[,{SPACES}'’]\d{{2,3}})*[,{SPACES}'’]\d{{3}})(?:\.(\d+))?"),
@@ -82,7 +85,11 @@ class OneRowResults:
 
     @cached_property
     def _figures(self) -> set[_Figure]:
-        return {figure for written in FIGURE.finditer(self._prose) for figure in _readings(written)}
+        return {
+            figure
+            for written in FIGURE.finditer(NO_FIGURE.sub(" ", self._prose))
+            for figure in _readings(written)
+        }
 
 
 def _readings(written: re.Match[str]) -> Iterator[_Figure]:
@@ -91,6 +98,8 @@ def _readings(written: re.Match[str]) -> Iterator[_Figure]:
     for convention in CONVENTIONS:
         if parts := convention.fullmatch(written["digits"]):
             fraction = parts[2] or ""
+            if len(fraction) == 3 and re.fullmatch(r"[1-9]\d{0,2}", parts[1]):
+                continue  # "9,678" is far more often thousands than decimals.
             digits = re.sub(r"\D", "", parts[1]) + fraction
             is_rough = len(digits.lstrip("0")) < 2  # A lone digit could be a rounding of too many things.
             for power in (power - len(fraction) for power in powers):

@@ -103,11 +103,14 @@ class ThreadContext:
                 or message.get("subtype") == "tombstone"
             ):
                 continue
-            if _says_something(said := message_text.read(message)):
-                if is_first and not (is_ours and earlier):  # The rest is about it, whoever wrote it.
-                    first.append((message, said))
-                elif not is_ours:
-                    replies.append((message, said))
+            said = message_text.read(message)
+            if is_first and not (is_ours and earlier):  # The rest is about it, whoever wrote it.
+                found.left_out[Part.FILE] = len(message.get("files") or ())
+                first += (
+                    [(message, said)] if said.whole.replace(f"<@{self.slack.me.user_id}>", "").strip() else []
+                )
+            elif not is_ours and _says_something(said):
+                replies.append((message, said))
         latest = replies[-MAX_REPLIES:]
         may_ask = await asyncio.gather(*(self._may_ask(run, message) for message, _ in latest))
         kept = first + [reply for reply, is_allowed in zip(latest, may_ask, strict=True) if is_allowed]

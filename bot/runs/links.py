@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from bot.access.rules import Access
 from bot.model import Run
 from bot.slack import message_text
+from bot.slack.client import Slack
 from bot.slack.directory import Directory
 from bot.slack.errors import SlackError
 from bot.slack.message_text import Link
@@ -19,6 +20,7 @@ MAX_LINKS = 5
 class Links:
     access: Access
     directory: Directory
+    slack: Slack
 
     async def of_question(self, run: Run) -> Sequence[Link]:
         request = run.request
@@ -49,6 +51,12 @@ class Links:
 
     async def _may_be_seen(self, run: Run, channel_id: str) -> bool:
         """A report can repeat what was quoted, and Sources shows it to every reader."""
-        if channel_id == run.request.channel or not (await self.directory.channel(channel_id)).is_private:
+        if channel_id == run.request.channel:
             return True
-        return run.private and await self.access.is_in(run.user, channel_id)
+        if (await self.directory.channel(channel_id)).is_private:
+            return run.private and await self.access.is_in(run.user, channel_id)
+        # On Enterprise Grid a public channel is open only to the people of its own workspace.
+        is_theirs = (
+            not self.slack.me.is_org_wide and (await self.directory.person(run.user)).is_of_this_workspace
+        )
+        return is_theirs or await self.access.is_in(run.user, channel_id)

@@ -29,6 +29,7 @@ class Part(Enum):
         "linked message that I cannot open or quote here",
         "linked messages that I cannot open or quote here",
     )
+    FILE = ("attached file", "attached files")
     UNREAD = ("the earlier messages, which I could not read", "")
     ENDING = ("long message’s end", "long messages’ ends")
 
@@ -58,30 +59,31 @@ def date_line(asked_at: float, zone: str) -> str:
 def write(question: str, about: str, date: str, background: Background) -> tuple[str, tuple[str, ...]]:
     """Give the prompt and the report's notes. If quotes must go, the oldest but one goes first."""
     quotes, left_out = sorted(background.quotes, key=lambda quote: quote.at), background.left_out.copy()
-
-    def prompt() -> str:
-        texts = [shorten(quote.text, quote.limit) for quote in quotes] + [f"{ABOUT_LEAD} {about}"] * bool(
-            about
-        )
-        quoted = "\n".join(f"> {line}" for text in texts for line in text.splitlines())
-        before = [*([LEAD, quoted] if quoted else []), *([date] if date else [])]
-        return "\n\n".join([*before, f"The question: {question}"]) if before else question
-
-    def is_too_long() -> bool:
-        return len(prompt().encode()) > MAX_PROMPT_BYTES
-
-    while quotes and (
-        sum(min(len(each.text), each.limit) for each in quotes) > MAX_QUOTE_CHARS or is_too_long()
-    ):
+    while quotes and not _fits(quotes, _prompt(question, about, date, quotes)):
         left_out[quotes.pop(1 if len(quotes) > 1 else 0).part] += 1
-    if is_too_long():
+    if not _fits(quotes, _prompt(question, about, date, quotes)):
         date = ""
     left_out[Part.ENDING] = sum(len(quote.text) > quote.limit for quote in quotes)
-    given = Counter([*(quote.part for quote in quotes), *[Part.ABOUT] * bool(about)])
-    note = " ".join(
-        filter(None, [_listed("The agent also read", given), _listed("It did not get", left_out)])
-    )
-    return prompt(), (note if given else note.replace("It", "The agent", 1),) if note else ()
+    given = Counter(quote.part for quote in quotes)
+    given[Part.ABOUT] = 1 if about else 0
+    read = _listed("The agent also read", given)
+    missed = _listed("It did not get" if read else "The agent did not get", left_out)
+    note = f"{read} {missed}".strip()
+    return _prompt(question, about, date, quotes), (note,) if note else ()
+
+
+def _prompt(question: str, about: str, date: str, quotes: list[Quote]) -> str:
+    texts = [shorten(quote.text, quote.limit) for quote in quotes]
+    if about:
+        texts.append(f"{ABOUT_LEAD} {about}")
+    quoted = "\n".join(f"> {line}" for text in texts for line in text.splitlines())
+    before = [part for part in (quoted and LEAD, quoted, date) if part]
+    return "\n\n".join([*before, f"The question: {question}"]) if before else question
+
+
+def _fits(quotes: list[Quote], prompt: str) -> bool:
+    quoted = sum(min(len(quote.text), quote.limit) for quote in quotes)
+    return quoted <= MAX_QUOTE_CHARS and len(prompt.encode()) <= MAX_PROMPT_BYTES
 
 
 def _listed(lead: str, counts: Counter[Part]) -> str:

@@ -27,6 +27,7 @@ class Person:
     standing: Standing
     # Such as "de-DE". An event may lack it, so it is no part of `mark`.
     locale: str = field(default="", repr=False)
+    is_of_this_workspace: bool = False  # On Enterprise Grid, a colleague may be of another.
 
     @property
     def mark(self) -> str:
@@ -73,6 +74,7 @@ def read_person(user: Json, me: BotUser) -> Person:
         tz=user.get("tz") or None,
         is_admin=standing is Standing.MEMBER and any(r.get("is_admin") or r.get("is_owner") for r in roles),
         standing=standing,
+        is_of_this_workspace=is_of_this_workspace,
         locale=user.get("locale") or "",
     )
 

@@ -62,6 +62,7 @@ def test_few_replies_are_run_wrongly_and_few_questions_are_dropped(name):
                     "stop including fees",
                     "thanks for that, and in euros?",
                     "retry rate on cards",
+                    "is this the full file?",
                     "x" * 1_001,
                 ),
             ],

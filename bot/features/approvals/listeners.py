@@ -32,6 +32,7 @@ TOO_EARLY = (
 # A reply with one of these may be meant as a decision, and a guess could make or drop a call.
 DECIDING = re.compile(
     r"^\W*(?:y|ye[sp]|yeah|yup|sure|ok(?:ay)?|fine|alright|go|continue|please do|agreed?|ja|oui)\b"
+    r"|^\W*(?:no|nope|nah)\W*$"
     r"|\b(?:approv\w*|reject\w*|confirm\w*|accept\w*|proceed|lgtm|go (?:ahead|on|for it)|green light"
     r"|(?:do|run|send|ship|place|book) (?:it|that|this)|(?:looks|sounds|all) (?:good|right|fine))\b",
     re.IGNORECASE,

@@ -21,12 +21,14 @@ def build(s: Services) -> Feature:
     edits = Edits(s.database, s.workflows, s.stopper, privacy, s.audience, s.outbox, s.slack, s.settings)
     commands = Commands(s.features, s.access, s.controls, s.submitter, s.settings)
     words = ReplyWords(s.features, s.database, s.stopper, privacy, s.replies)
-    bare = BareMention(s.directory, s.submitter)
+    bare = BareMention(s.access, s.directory, s.submitter)
     messages = Messages(
         s.database, s.slack, s.directory, s.submitter, s.replies, commands, words, bare, edits, s.settings
     )
     slash = SlashCommand(s.slack, s.names, s.access, s.submitter, s.dialogs, s.replies, commands, s.settings)
-    buttons = Buttons(s.database, s.clicked, s.access, s.submitter, s.stopper, s.outbox, s.replies)
+    buttons = Buttons(
+        s.database, s.clicked, s.access, s.directory, s.submitter, s.stopper, s.outbox, s.replies
+    )
     return Feature(
         events={
             "message": messages.on_message,

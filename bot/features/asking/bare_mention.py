@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from bot.access.rules import Access
 from bot.features.asking import help, offers
-from bot.model import Request
+from bot.inbox.speakers import require_member
+from bot.model import Request, is_dm
 from bot.render.blocks import Message, notice, shorten
 from bot.runs.submit import Submitter, source_of
 from bot.slack import meaning, message_text, text
@@ -15,9 +17,12 @@ from bot.slack.errors import SlackError
 from bot.slack.meaning import Meaning
 from bot.store import threads
 
+UNHEARD = ""  # Stands for whoever spoke in a thread before the bot listened there.
+
 
 @dataclass(frozen=True)
 class BareMention:
+    access: Access
     directory: Directory
     submitter: Submitter
 
@@ -28,12 +33,16 @@ class BareMention:
             source_of(request.channel, ts),
             self.submitter.default_agent(request.user, request.channel),
         )
-        known = threads.begin(connection, request.place, root, agent)
-        threads.add_asker(connection, known.root if known else root, request.user)
+        known = threads.begin(connection, request.place, root, request.agent or agent)
+        note_asker = threads.make_private if request.private else threads.add_asker
+        note_asker(connection, known.root if known else root, request.user)
         if request.about:  # It is then quoted with that question.
             threads.note_speaker(connection, request.place, request.user, ts)
+        if not (known or is_dm(request.channel)) and request.thread_ts != ts:
+            threads.note_speaker(connection, request.place, UNHEARD, ts)
 
     async def answer(self, request: Request) -> Message:
+        await require_member(self.access, request.user)
         if request.has_files:
             return help.FILE_ONLY
         if request.about:

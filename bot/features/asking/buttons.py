@@ -16,6 +16,7 @@ from bot.runs import find
 from bot.runs.kinds import NewRun
 from bot.runs.stop import Stopper, is_stopped_question
 from bot.runs.submit import Submitter, in_its_thread
+from bot.slack.directory import Directory
 from bot.store import threads
 from bot.store.database import Database
 
@@ -37,6 +38,7 @@ class Buttons:
     database: Database
     clicked: ClickedRuns
     access: Access
+    directory: Directory
     submitter: Submitter
     stopper: Stopper
     outbox: Outbox
@@ -67,6 +69,8 @@ class Buttons:
         may_pass = isinstance(run.outcome, Failure) and run.outcome.retry
         if not (is_lost_report or may_pass or is_stopped_question(run)):
             raise Refused("I cannot retry that one. Type the question again if you still want it.")
+        if is_stopped_question(run) and await self._was_deleted(run.request):  # That may be what stopped it.
+            raise Refused("That question was deleted. Type it again if you still want it.")
         await self._submit(self.submitter.repeat(run, f"{run.id}:retry", is_retry=True))
 
     async def on_ask_again(self, click: Click) -> None:
@@ -108,6 +112,10 @@ class Buttons:
         await self._submit(
             NewRun(f"{run.id}:suggestion:{index}:{click.user}", request), "You have already asked that."
         )
+
+    async def _was_deleted(self, asked: Request) -> bool:
+        ts = asked.message_ts
+        return ts is not None and not await self.directory.message(asked.channel, ts, asked.thread_ts)
 
     async def _stop(self, run: Run, user: str) -> bool:
         if user != run.user and not await self.access.is_admin(user):

@@ -18,7 +18,6 @@ from bot.render.blocks import Message, notice
 from bot.runs.submit import Submitter
 from bot.settings import Settings
 from bot.slack import meaning
-from bot.slack.meaning import Meaning
 
 MAX_COMMAND_WORDS, MAX_COMMAND_CHARS = 3, 60
 
@@ -35,10 +34,7 @@ class Commands:
         """Recognise a command only if it is the whole text: "help me find churn" is a question."""
         words = text.casefold().strip().rstrip(".!").split()
         found = (each.find_command(words, in_thread) for each in self.features if each.find_command)
-        if command := next(filter(None, found), None):
-            return command
-        meant = meaning.read(text)
-        return partial(_explain_reply, meant) if meant in meaning.COMMANDS and not in_thread else None
+        return next(filter(None, found), None)
 
     def guess(self, text: str) -> list[str] | None:
         """If a text may be a slip for a command, list the commands that it is close to, which may be none."""
@@ -58,6 +54,8 @@ class Commands:
         """In a thread, words that could answer the agent, such as "use euros", are left for it."""
         match words:
             case ["help" | "help?" | "?" | "--help" | "—help" | "-h"]:
+                return self._help
+            case ["help", "me" | "please" | "pls"] | ["what", "can", "you", "do" | "do?"]:
                 return self._help
             case ["agents" | "agents?"] if not in_thread:
                 return self._agents
@@ -94,7 +92,3 @@ class Commands:
         return notice(
             f"New threads in {where} now go to {self.submitter.default_agent(speaker.user, speaker.channel)}."
         )
-
-
-async def _explain_reply(meant: Meaning, speaker: Speaker) -> Message:
-    return notice(f"I cannot tell which question you mean. Reply “{meant}” in its thread, or use its button.")

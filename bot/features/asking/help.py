@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.model import AgentConfig
 from bot.render.blocks import Block, Message, escape, mrkdwn, notice, section, shorten
+from bot.slack.meaning import COMMANDS, Meaning
 
 MAX_LISTED = 40
 
@@ -11,8 +12,20 @@ HINT = notice(
     "Ask me about your company’s data, such as “Revenue by region last quarter?” Put it after my name, or in "
     "this thread. Say “help” for more."
 )
+FOR_ME = "Was that a question for me?"
 ASK_ABOUT_IT = notice("What would you like to know about that? Reply in its thread.")
 FILE_ONLY = notice("I cannot read attached files. Type your question as text.")
+
+
+def out_of_place(meant: Meaning, ask_this: Block) -> Message:
+    """Answer what is no clear question, and is in none of the bot's threads."""
+    if meant not in COMMANDS:
+        return notice(FOR_ME, ask_this)
+    return notice(
+        f"I cannot tell which question you mean. Reply “{meant}” in its thread. If that was a new question, "
+        "press Ask this.",
+        ask_this,
+    )
 
 
 def not_a_command(close: Sequence[str], command: str, ask_this: Block) -> Message:

@@ -18,7 +18,7 @@ from bot.features.asking.edits import Edits
 from bot.features.asking.reply_words import ReplyWords
 from bot.inbox import options
 from bot.inbox.feature import Speaker
-from bot.inbox.payloads import CHANGED, TYPED, Click, Json, Refused, is_noise
+from bot.inbox.payloads import CHANGED, TYPED, Click, Json, Refused, is_noise, reply_word
 from bot.inbox.replies import Replies, Reply
 from bot.locks import Locks
 from bot.model import MAX_QUESTION_CHARS, Privacy, Request, is_dm
@@ -36,9 +36,10 @@ from bot.store import controls, threads
 from bot.store.database import Database
 from bot.store.threads import Thread
 
-GREETINGS = re.compile(r"(hi|hello|hey|hiya)( there)?[!.]*", re.IGNORECASE)
-FOR_ME = "Was that a question for me?"
-TOO_MUCH = notice(
+GREETINGS = re.compile(
+    r"(hi|hello|hey|hiya|(good )?(morning|afternoon|evening)),?( there| genie\w*| bot)?[!.?]*", re.IGNORECASE
+)
+TOO_MUCH = (
     f"What you forwarded or pasted is over {MAX_QUESTION_CHARS:,} characters, "
     "which is more than I can pass on. Send a smaller part of it."
 )
@@ -140,12 +141,15 @@ class Messages:
         elif not request.text or GREETINGS.fullmatch(request.text):
             await self._on_bare_mention(request)
         elif (guess := self.commands.guess(request.text)) is not None:
-            offer = help.not_a_command(guess, self._speaker(request).command, offers.for_message(request))
-            await self._answer_once(request, lambda: offer)
-        elif meaning.read(request.text) is Meaning.COURTESY and not request.about:
+            await self._offer_commands(request, guess)
+        elif (
+            meant := self._meaning(request, was_asked=False, is_mention=True)
+        ) is Meaning.QUESTION or request.about:
+            await self._ask(request)
+        elif meant is Meaning.COURTESY:
             return "courtesy"
         else:
-            await self._ask(request)
+            await self._answer_once(request, lambda: help.out_of_place(meant, offers.for_message(request)))
         return None
 
     async def _on_addressed(self, request: Request, thread: Thread, *, is_mention: bool) -> str | None:
@@ -154,6 +158,12 @@ class Messages:
             await self._answer_once(request, lambda: command(self._speaker(request)))
         elif not request.text:
             await self._on_bare_mention(request)
+        elif (
+            is_mention
+            and not thread.awaits_reply
+            and (guess := self.commands.guess(request.text)) is not None
+        ):
+            await self._offer_commands(request, guess)
         else:
             meant = self._meaning(request, was_asked=thread.awaits_reply, is_mention=is_mention)
             if not await self.words.act_on(request, thread, meant):
@@ -165,7 +175,11 @@ class Messages:
         meant = self._meaning(request, was_asked=thread.awaits_reply and is_asker, is_mention=False)
         mentions_others = any(target[0] in "@!" for target in text.mentions(request.text))
         if not is_asker:
-            if meant is Meaning.STOP and await self.words.stop_others(request, thread):
+            if (
+                meant is Meaning.STOP
+                and not mentions_others
+                and await self.words.stop_others(request, thread)
+            ):
                 return None
             return await self._note_remark(request, meant, "has_not_asked_in_the_thread")
         if text.opens_with_mention(request.text) and meant is not Meaning.QUESTION:
@@ -173,6 +187,9 @@ class Messages:
         if not mentions_others and await self.words.act_on(request, thread, meant):
             return None
         is_alone = not mentions_others and set(thread.speakers) <= {request.user}
+        brings_only_things = not request.text and (request.about or request.has_files)
+        if reply_word(request.text) == "help" or (is_alone and brings_only_things):
+            return await self._on_addressed(request, thread, is_mention=False)
         return await self._ask_or_offer(request, meant, is_for_the_bot=is_alone)
 
     async def _ask_or_offer(self, request: Request, meant: Meaning, *, is_for_the_bot: bool) -> str | None:
@@ -182,7 +199,7 @@ class Messages:
             await self._ask(request)
             return None
         if not await self.database.read(find.by_source, _source(request)):
-            await self._answer_once(request, lambda: notice(FOR_ME, offers.for_message(request)))
+            await self._answer_once(request, lambda: notice(help.FOR_ME, offers.for_message(request)))
         return await self._note_remark(request, meant, "offered_ask_this")
 
     async def _note_remark(self, request: Request, meant: Meaning, reason: str) -> str:
@@ -206,22 +223,23 @@ class Messages:
         await self.database.write(self.bare_mention.listen, request)
         await self._answer_once(request, lambda: self.bare_mention.answer(request))
 
+    async def _offer_commands(self, request: Request, close: list[str]) -> None:
+        offer = help.not_a_command(close, self._speaker(request).command, offers.for_message(request))
+        await self._answer_once(request, lambda: offer)
+
     async def _ask(self, request: Request) -> None:
         try:
             request = options.apply(request, self.settings.agents)
-            problem = (
-                help.HINT
-                if not request.text
-                else TOO_MUCH
-                if len(request.about) > MAX_QUESTION_CHARS
-                else None
-            )
+            if len(request.about) > MAX_QUESTION_CHARS:
+                raise Refused(TOO_MUCH)
         except Refused as refusal:
             problem = notice(str(refusal))
-        if problem:
             await self._answer_once(request, lambda: problem, about=":refusal")
-        else:
+            return
+        if request.text:
             await self.submitter.submit(NewRun(_source(request), request))
+        else:
+            await self._on_bare_mention(request)
 
     async def _answer_once(self, request: Request, reply: Callable[[], Reply], about: str = "") -> None:
         if await self.database.write(controls.claim, _source(request) + about):

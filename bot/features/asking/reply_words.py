@@ -72,9 +72,16 @@ class ReplyWords:
         )
         if not has_button:
             return False
-        runs = await self.database.read(find.of_root, thread.root)
-        ended = (run for run in runs if _is_here(run, request) and not isinstance(run, Unanswered))
-        last = next((run for run in ended if run.place or run.user == request.user), None)
+        runs = [run for run in await self.database.read(find.of_root, thread.root) if _is_here(run, request)]
+        if any(isinstance(run, Unanswered) and run.user == request.user for run in runs):
+            self.replies.to_message(
+                request, notice(f"I am still working. Reply “{word}” once I have answered.")
+            )
+            return True
+        ended = (
+            run for run in runs if not isinstance(run, Unanswered) and (run.place or run.user == request.user)
+        )
+        last = next((run for run in ended if has_button(run) or isinstance(run.outcome, Report)), None)
         if last and has_button(last):
             self.replies.to_message(request, await press(self.features, Click.typed(request, word, last.id)))
         elif last and isinstance(last.outcome, Report):

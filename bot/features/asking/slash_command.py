@@ -21,6 +21,7 @@ from bot.runs.submit import Submitter
 from bot.settings import Settings
 from bot.slack import meaning, message_text
 from bot.slack.client import Slack
+from bot.slack.meaning import Meaning
 from bot.slack.names import Names
 from bot.slack.text import without_mention
 
@@ -51,10 +52,18 @@ class SlashCommand:
             self.replies.to_message(request, notice(str(refusal)))
             return
         trigger_id, guess = body["trigger_id"], self.commands.guess(text)
+        offer, meant = (
+            offers.for_command(trigger_id, text[:MAX_COMMAND_CHARS]),
+            meaning.read(text, is_addressed=True),
+        )
         # The question would be posted for all to see, so one stray word is not taken for one.
-        if guess is not None or (text.isalpha() and text.isascii() and not meaning.names_data(text)):
-            offer = offers.for_command(trigger_id, text[:MAX_COMMAND_CHARS])
+        is_stray_word = (
+            meant is Meaning.QUESTION and text.isalpha() and text.isascii() and not meaning.names_data(text)
+        )
+        if guess is not None or is_stray_word:
             self.replies.to_message(request, help.not_a_command(guess or (), body["command"], offer))
+        elif request.text and meant is not Meaning.QUESTION and len(text) <= MAX_COMMAND_CHARS:
+            self.replies.to_message(request, help.out_of_place(meant, offer))
         elif request.text:
             await self.submitter.submit(NewRun(f"command:{trigger_id}", request))
         else:

@@ -45,6 +45,7 @@ def act_of(clause: str) -> Act:
         return Act.REQUEST
     if not rest or _is_plan(rest):
         return Act.ASIDE
+    rest = rest[1:] if rest[0] == "lets" else rest
     if _declines(words, rest) or _comments(words, rest):
         return Act.STATEMENT
     if _is_request(rest):
@@ -66,6 +67,8 @@ def has_data(words: list[str]) -> bool:
 
 
 def _command(words: list[str]) -> Act | None:
+    if words[:1] in (["is"], ["was"], ["does"], ["did"]) or words[:2] == ["i", "have"]:
+        return None  # "Is this the full file?" orders nothing.
     said, around = set(words), v.AROUND_COMMANDS | v.PLEASE | v.THANKS | v.EXCLAMATIONS
     stop = v.STOP | v.STOP_WITH_OBJECT if said & v.THE_RUN else v.STOP
     for act, verbs, beside in (
@@ -122,6 +125,8 @@ def _is_praise(words: list[str]) -> bool:
 def _is_plan(words: list[str]) -> bool:
     """Recognise "will ask finance" and "moving this to the agenda"."""
     is_doing_something_with_it = words[0].endswith("ing") and words[1:2] in (["this"], ["that"], ["it"])
+    if words[0] == "lets" and _is_request([*words[1:], ""]) and has_data(words):  # "Let's split by region."
+        return False
     return words[0] in v.PLANS or is_doing_something_with_it
 
 

@@ -50,9 +50,7 @@ def read(encoded: str, *, was_asked: bool = False, is_addressed: bool = False) -
     if _is_courtesy(acts, encoded) and "?" not in encoded:
         return Meaning.UNCLEAR if was_asked and acts & {Act.YES, Act.OK} else Meaning.COURTESY
     if is_addressed:
-        is_small_talk = acts <= {Act.ASIDE, Act.COURTESY} or (
-            Act.COURTESY in acts and not names_data(encoded)
-        )
+        is_small_talk = (acts == {Act.ASIDE} or Act.COURTESY in acts) and not names_data(encoded)
         return Meaning.UNCLEAR if is_small_talk else Meaning.QUESTION
     if acts & {Act.ASIDE, Act.STATEMENT}:
         return Meaning.UNCLEAR
@@ -86,11 +84,12 @@ def _is_courtesy(acts: set[Act], encoded: str) -> bool:
     """Thanks may come with a few words about it, so long as those hold no wish."""
     if acts.isdisjoint({Act.COURTESY, Act.OK}) or acts & {Act.DATA, Act.NAME}:
         return False
-    if Act.STATEMENT not in acts:
+    if acts.isdisjoint({Act.STATEMENT, Act.ASIDE}):
         return True
     said = set(_words(encoded))
-    has_wish = said & (vocabulary.RESERVATIONS | vocabulary.QUESTION_WORDS) or names_data(encoded)
-    return bool(said & _CLOSING) and not has_wish
+    if said & vocabulary.QUESTION_WORDS or names_data(encoded):
+        return False
+    return Act.STATEMENT not in acts or (bool(said & _CLOSING) and not said & vocabulary.RESERVATIONS)
 
 
 def _answers(acts: set[Act], encoded: str) -> bool:

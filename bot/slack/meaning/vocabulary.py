@@ -74,10 +74,11 @@ CONTINUATIONS = _words("""and now also only just same without with for in as by 
     excluding including bottom und nur ohne nach pro et par sans seulement ahora solo por sin agora apenas
     sem""")
 PLEASE = _words("kindly porfa please pls plz bitte por_favor svp stp")
-WISHES = _words("""i_still_need i_said help_me if_possible lets_see lets_look lets_do lets_try can_you
-    could_you can_u could_u would_you can_i could_i can_we could_we i_need i_also_need i_want i_wanted
-    i_meant i_mean i_asked id_like id_love would_like would_love like_to_see would_help would_be_helpful
-    would_be_useful show_me give_me tell_me instead ich_meinte tu_peux""")
+WISHES = _words("""let_me_see need_to_know ill_need will_need i_will_need i_still_need i_said help_me
+    if_possible lets_see lets_look lets_do lets_try can_you could_you can_u could_u would_you can_i could_i
+    can_we could_we i_need i_also_need i_want i_wanted i_meant i_mean i_asked id_like id_love would_like
+    would_love like_to_see would_help would_be_helpful would_be_useful show_me give_me tell_me instead
+    ich_meinte tu_peux""")
 RHETORICAL = _words("a an knew needs cares wouldve time")  # After a question word.
 NEEDED = _words("needed necessary required")
 PERSONS = _words("i im ive ill me my we our you your youre u")

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.helpers.questions import CLOSING, Talk
+from tests.helpers.world import World
 
 HIDDEN = "1 linked message that I cannot open or quote here"
 
@@ -101,3 +102,20 @@ async def test_the_agent_is_told_the_askers_date_where_it_differs(talk, world):
     person, word = world.person(tz=zone), talk.word()
     await world.sees(person, await person.dm(f"yesterday? {word}"), CLOSING)
     assert f"today is {datetime.now(ZoneInfo(zone)):%A %Y-%m-%d}" in talk.asked(word).text
+
+
+async def test_a_first_message_is_quoted_though_it_reads_as_thanks_and_its_file_is_owned_up_to(talk):
+    first = await talk.colleague.say(talk.channel, "All clear", files={"graph.png": b"picture"})
+    question, report = await talk.answered(where=first)
+    assert "All clear" in talk.asked(question).text
+    assert "did not get 1 attached file" in report.text
+
+
+async def test_on_a_grid_another_workspaces_public_channel_is_not_quoted(tmp_path):
+    async with World(tmp_path, grid=True) as world:
+        await world.start_bot()
+        talk, outsider = Talk(world), world.person("Other", "colleague")
+        secret = await talk.colleague.say(talk.channel, "Layoffs in May")
+        question = await outsider.dm(f"<{secret.permalink}> {talk.word()}")
+        assert HIDDEN in (await talk.report(question)).text
+        assert "Layoffs" not in talk.asked(question).text

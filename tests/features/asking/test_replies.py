@@ -6,6 +6,7 @@ from bot.sandbox.databricks import Answer, Pause
 from bot.sandbox.slack.model import BOT_USER_ID
 from tests.helpers.questions import CLOSING, Talk, regions
 from tests.helpers.waiting import eventually
+from tests.helpers.world import showing
 
 OFFER = "Was that a question for me?"
 
@@ -70,7 +71,7 @@ async def test_export_works_after_a_report_that_ends_in_a_question(talk, world):
     question = await talk.ask(pause := Pause(), query := regions(), Answer("West leads.", query, "By month?"))
     await pause.reached()
     await talk.analyst.reply(question, "export")
-    await world.told(talk.analyst, "nothing to export")
+    await world.told(talk.analyst, "still working")
     pause.release()
     await talk.report(question)
     await talk.analyst.reply(question, "export")
@@ -150,3 +151,89 @@ async def test_each_ignored_message_leaves_one_log_line_without_its_text(world):
         )
         assert [reason in line for line in lines] == [True]
     assert "splendid" not in world.bot.log
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["Let me see {} by region, thanks!", "Hi, I'll need Q3 {}. Thanks", "ok, let's split {} by region"],
+)
+async def test_a_question_that_sounds_like_a_plan_is_asked(talk, words):
+    await talk.report(await talk.analyst.mention(talk.channel, words.format(talk.word())))
+
+
+async def test_a_deleted_question_is_not_retried(talk, world):
+    question, _ = await talk.answered()
+    follow_up = await talk.analyst.reply(question, word := talk.word(pause := Pause(), Answer("Too late.")))
+    await pause.reached()
+    await talk.analyst.delete(follow_up)
+    await talk.sees(question, "Stopped after")
+    await talk.analyst.reply(question, "try again")
+    await world.told(talk.analyst, "That question was deleted")
+    assert len(world.databricks.asked(word)) == 1
+
+
+async def test_export_waits_for_a_running_follow_up_and_passes_over_a_stopped_one(talk, world):
+    question, _ = await talk.answered(query := regions(), Answer("West leads.", query))
+    await talk.analyst.reply(question, talk.word(pause := Pause(), Answer("Too late.")))
+    await pause.reached()
+    await talk.analyst.reply(question, "in excel please")
+    await world.told(talk.analyst, "still working")
+    await talk.analyst.reply(question, "stop")
+    await talk.sees(question, "Stopped after")
+    await talk.analyst.reply(question, "export")
+    await world.told(talk.analyst, "on its way")
+
+
+async def test_a_bare_mention_among_colleagues_only_leads_to_offers(talk):
+    first = await talk.colleague.say(talk.channel, "Planning for Friday")
+    await talk.analyst.mention(first)
+    await talk.analyst.reply(first, "what time works for you?")
+    await talk.sees(first, OFFER)
+    assert not first.answers
+
+
+async def test_a_question_under_a_bare_private_mention_is_answered_in_private(talk):
+    bare = await talk.analyst.mention(talk.channel, "--private")
+    await talk.analyst.reply(bare, "help")
+    await talk.sees(bare, "I answer questions")
+    await talk.analyst.reply(bare, word := talk.word())
+    await talk.sees(talk.analyst.dm_channel, f"Answer to {word}")
+    assert not showing(talk.colleague, bare, CLOSING)
+
+
+async def test_an_admins_words_to_a_colleague_stop_nothing(world):
+    talk = Talk(world, admin := world.person("Admin", "admin"))
+    question = await talk.ask(pause := Pause(), Answer("Done."))
+    await pause.reached()
+    await admin.reply(question, f"cancel that <@{talk.colleague.id}>")
+    pause.release()
+    await talk.sees(question, "Done.")
+
+
+@pytest.mark.parametrize(
+    ("words", "reply"), [("hi genie", "Ask me about"), ("hello?", "Ask me about"), ("lol", OFFER)]
+)
+async def test_chat_in_a_dm_buys_no_report(talk, world, words, reply):
+    said = await talk.analyst.dm(words)
+    await world.told(talk.analyst, reply)
+    assert not world.sql(
+        "SELECT id FROM gb_runs WHERE source = :source", source=f"{said.channel.id}:{said.ts}"
+    )
+
+
+async def test_a_file_with_no_words_under_an_answer_is_not_passed_over(talk, world):
+    question, _ = await talk.answered(Answer("Which accounts do you mean?"))
+    await talk.analyst.reply(question, "", files={"accounts.csv": b"1"})
+    await world.told(talk.analyst, "cannot read attached files")
+
+
+async def test_a_report_stops_naming_a_question_that_is_edited(talk):
+    question = await talk.ask(pause := Pause(), Answer("First."))
+    await pause.reached()
+    follow_up = await talk.analyst.reply(question, f"secret project {talk.word(Answer('Second.'))}")
+    pause.release()
+    report = await talk.sees(question, "Second.")
+    assert "secret project" in report.text
+    await talk.analyst.edit(follow_up, "the project?")
+    await talk.until(lambda: "earlier wording" in report.text)
+    assert "secret project" not in report.text and "Second." in report.text
