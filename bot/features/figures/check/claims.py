@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from bot.features.figures.check import naming, numbers, words
 from bot.features.figures.check.facts import Facts, tokens
@@ -24,7 +24,7 @@ class Named:
     nearby: list[frozenset[str]]  # In the sentences before it, its headings and the question.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Claim:
     figure: Figure
     sentence: Sentence
@@ -36,43 +36,53 @@ class Claim:
 
     @property
     def is_supposed(self) -> bool:
-        return bool(words.SUPPOSING.search(self.sentence.text))
+        text = self.sentence.text
+        is_advice = words.ADVICE.search(self.sentence.above) or words.ORDER.match(text)
+        return bool(is_advice or words.SUPPOSING.search(text))
 
     @property
     def is_pinned(self) -> bool:
-        """Tell whether it stands right by a name, as in "Phuket (4,580)" or a table's cell."""
+        in_table = any(each.start < self.sentence.figures_from for each in self.mentions)
+        return in_table or any(map(self.is_beside, self.mentions))
+
+    def is_beside(self, mention: Mention) -> bool:
+        """Tell whether a name stands right by the figure, as in "Phuket (4,580)"."""
         text, figure = self.sentence.text, self.figure
-        gaps = (text[each.end : figure.start] or text[figure.end : each.start] for each in self.mentions)
-        return bool(self.sentence.figures_from) or any(
-            re.fullmatch(r"\W{1,4}|\s(?:in|for|at)\s", gap) for gap in gaps
-        )
+        gap = text[mention.end : figure.start] or text[figure.end : mention.start]
+        return bool(re.fullmatch(r"[^\w,;]{1,4}|\s(?:in|for|at)\s", gap))
 
-    @property
-    def is_worked_out(self) -> bool:
-        near = f"{self.before[-28:]} {re.split('[,;()]', self.after)[0][:16]}"
-        return bool(words.WORKED_OUT.search(near)) and not re.search(
-            r"\b(?:to|from|at|with)\W+$", self.before
-        )
+    @cached_property
+    def cues(self) -> dict[str, float]:
+        """How much likelier the words beside the figure make each way to get it."""
+        before, after = re.split("[,;]|\\band\\b", self.before)[-1], re.split("[,;()]", self.after)[0]
+        is_level = re.search(r"\b(?:to|from|at|with)\W+$", before)  # As in "rose to 300".
+        near = f"{'' if is_level else before[-30:]} § {after[:22]}"
+        found = {how: 6.0 if pattern.search(near) else 1.0 for how, pattern in words.STEPS.items()}
+        return found | {"cell": 0.3 if max(found.values()) > 1 else 1.0}
 
-    @property
+    @cached_property
+    def counts(self) -> list[int]:
+        """How many rows its sentence speaks of, as in "the top three"."""
+        found = words.SEVERAL.findall(self.sentence.text.lower())
+        return [words.COUNTS.get(count) or int(count) for count in found]
+
+    @cached_property
     def words(self) -> frozenset[str]:
         """The words beside the figure, which may name its column."""
         return frozenset(tokens(f"{self.before[-45:]} {re.split('[,;(]', self.after)[0][:25]}"))
 
-    def named(self, dimension: Sequence[str]) -> Named:
-        labels = frozenset(dimension)
+    def named(self, labels: frozenset[str]) -> Named:
+        """Say what is named of the dimension that has these labels."""
 
         def within(mentions: Iterable[Mention]) -> list[Mention]:
-            return [replace(each, labels=each.labels & labels) for each in mentions if each.labels & labels]
+            return [each._replace(labels=both) for each in mentions if (both := each.labels & labels)]
 
         here, around = within(self.mentions), [within(each) for each in self.around]
         if self.sentence.figures_from:
             own = [each for each in here if each.start < self.sentence.figures_from] or here
         else:
             own = naming.owners(self.sentence.text, here, self.figures, self.figure) if here else []
-        is_sure = (
-            bool(own) and all(each.is_exact for each in own) and not self._points_elsewhere(own, dimension)
-        )
+        is_sure = bool(own) and any(each.is_exact for each in own) and not self._points_elsewhere(own)
         if not here:
             own = next((each for each in around if each), [])
         return Named(
@@ -82,18 +92,20 @@ class Claim:
             list(dict.fromkeys(each.labels for mentions in around for each in mentions))[:6],
         )
 
-    def _points_elsewhere(self, own: Sequence[Mention], dimension: Sequence[str]) -> bool:
+    def _points_elsewhere(self, own: Sequence[Mention]) -> bool:
         """Look for words such as "up from" between the figure and the name that it seems to belong to."""
         text, figure = self.sentence.text, self.figure
         nearest = min(own, key=lambda each: min(abs(each.start - figure.end), abs(figure.start - each.end)))
-        if self.sentence.figures_from:
-            between = text[text.find("|") : figure.start]
-        elif nearest.start >= figure.end:
-            return len(text[figure.end : nearest.start]) > 30
-        else:
-            between = f"{text[nearest.end : figure.start]} {re.split('[,;()]', self.after)[0][:30]}"
-        is_time = dimension[0][0] == "@"
-        return bool(words.ANOTHER_ROW.search(between) or (is_time and words.ANOTHER_TIME.search(between)))
+        if self.sentence.figures_from or self.is_beside(nearest):
+            return False
+        if nearest.start >= figure.end:
+            return nearest.start - figure.end > 30
+        between, after = text[nearest.end : figure.start], re.split("[,;()]", self.after)[0][:30]
+        if min(nearest.labels)[0] == "@" and (
+            words.ANOTHER_TIME.search(between) or words.ANOTHER_TIME.search(after.replace("from", ""))
+        ):
+            return True
+        return bool(words.ANOTHER_ROW.search(f"{between} {after}"))
 
 
 def claims_in(sentences: Sequence[Sentence], results: Sequence[Facts], question: str) -> Iterator[Claim]:
@@ -151,7 +163,10 @@ def _is_in_a_label(figure: Figure, mentions: Sequence[Mention]) -> bool:
 
 def _with_heading(figure: Figure, heading: str) -> Figure:
     """A table's heading may hold its figures' unit."""
-    if figure.unit is Unit.AMOUNT and "%" in heading and not figure.is_money:
-        return replace(figure, unit=Unit.PERCENT)
+    if figure.unit is Unit.AMOUNT and not figure.is_money:
+        if words.HEADING_POINTS.search(heading):
+            return replace(figure, unit=Unit.POINTS)
+        if "%" in heading.partition("|")[2] or "(%)" in heading:
+            return replace(figure, unit=Unit.PERCENT)
     scale = words.HEADING_SCALE.search(heading)
     return numbers.rescaled(figure, words.SCALES[(scale[1] or scale[2]).lower()]) if scale else figure

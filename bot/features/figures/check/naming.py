@@ -3,17 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from bot.features.figures.check import words
-from bot.features.figures.check.facts import TOTALS, Facts, stem
+from bot.features.figures.check.facts import TOTALS, WORD, Facts, stem
 from bot.features.figures.check.numbers import Figure
 
 MAX_LABEL_WORDS = 8
 _MONTH = "|".join(sorted(words.MONTHS, key=len, reverse=True))
 _PERIOD = re.compile(
-    rf"""(?<![\d.,$€£])(?:FY\s?)?(?P<year>(?:19|20)\d\d)(?!\d|[.,]\d) (?:-(?P<iso>\d\d)(?:-(?P<iso_day>\d\d))?\b)?
+    rf"""(?<![\d.,$€£])(?:FY\s?)?(?P<year>(?:19|20)\d\d)(?!\d|[.,]\d)
+         (?:-(?P<iso>\d\d)(?:-(?P<iso_day>\d\d))?\b)?
        | \b(?:Q|T)(?P<quarter>[1-4])(?!\d) | \bH(?P<half>[12])\b | (?P<japanese>\d\d?)月
        | \b(?P<nth>first|second|third|fourth)[\s-](?P<part>quarter|half)
        | (?:(?<![\d.,])\b(?P<day_before>\d\d?)(?:st|nd|rd|th|\.)?\s)? \b(?P<month>{_MONTH})\b\.?
@@ -24,8 +24,7 @@ _PERIOD = re.compile(
 _LIST_GAP = re.compile(r"\W*(?:and|or|und|et|y|と)?\W*(?:the\s)?")
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(NamedTuple):
     start: int
     end: int
     labels: frozenset[str]
@@ -39,7 +38,7 @@ class Names:
     """Finds the labels of some results in a text."""
 
     def __init__(self, results: Iterable[Facts]) -> None:
-        self._whole: dict[str, set[str]] = defaultdict(set)
+        self._whole: dict[str, str] = {}  # Each label, by the words that name it.
         self._by_word: dict[str, set[str]] = defaultdict(set)
         self._unspaced: set[str] = set()
         common = {
@@ -62,13 +61,16 @@ class Names:
             for label in (label for dimension in facts.dimensions for label in dimension if label[0] != "@"):
                 self._add(label)
         self._by_word = {word: labels for word, labels in self._by_word.items() if word not in common}
+        self._first_words = {label.partition(" ")[0] for label in self._whole}
 
     def _add(self, label: str) -> None:
         parts = label.split()
         if re.search("[\u3040-\u9fff]", label):
             self._unspaced.add(label)
         elif label not in TOTALS:
-            self._whole[label].add(label)
+            self._whole[label] = label
+        if len(bounds := re.findall(r"\d+", label)) == 2:  # "0-15", for "0-15 minutes".
+            self._whole.setdefault(" ".join(bounds), label)
         if len(parts) > 1:
             short = {"".join(part[0] for part in parts)}
             short |= {parts[0][:first] + parts[1][:second] for first, second in ((1, 3), (3, 2))}
@@ -79,29 +81,25 @@ class Names:
                 self._by_word[word].add(label)
 
     def find(self, text: str) -> list[Mention]:
-        found = list(re.finditer(r"[^\W_]+", text))
-        stems, mentions, at = [stem(word[0]) for word in found], [], 0
+        found = list(WORD.finditer(text))
+        stems, mentions, at = [stem(word[0]) for word in found], list[Mention](), 0
         while at < len(found):
-            length = next(
-                (
-                    n
-                    for n in range(min(MAX_LABEL_WORDS, len(found) - at), 0, -1)
-                    if " ".join(stems[at : at + n]) in self._whole
-                ),
-                0,
-            )
+            word, length = found[at], self._length_of_label(stems[at : at + MAX_LABEL_WORDS])
             if length:
-                label = " ".join(stems[at : at + length])
-                is_exact = len(label) > 2 or found[at][0].isupper()
+                label = self._whole[" ".join(stems[at : at + length])]
+                is_exact = len(label) > 2 or word[0].isupper()
                 mentions.append(
-                    Mention(found[at].start(), found[at + length - 1].end(), frozenset([label]), is_exact)
+                    Mention(word.start(), found[at + length - 1].end(), frozenset([label]), is_exact)
                 )
             elif labels := self._by_word.get(stems[at]) or self._by_word.get(
-                found[at][0].replace("LatAm", "LATAM")
+                word[0].replace("LatAm", "LATAM")
             ):
-                mentions.append(
-                    Mention(found[at].start(), found[at].end(), frozenset(labels), found[at][0].isupper())
-                )
+                last = mentions[-1] if mentions and word.start() - mentions[-1].end == 1 else None
+                if last and last.labels & labels:  # "Sleeping bag", for "Down sleeping bag".
+                    mentions[-1] = Mention(last.start, word.end(), last.labels & labels)
+                else:
+                    is_head = all(label.endswith(stems[at]) for label in labels)  # "Tent", for "Ridge tent".
+                    mentions.append(Mention(*word.span(), frozenset(labels), is_head or word[0][0].isupper()))
             at += length or 1
         for label in self._unspaced:
             mentions += [
@@ -111,6 +109,10 @@ class Names:
             Mention(*each.span(), _periods(each)) for each in _PERIOD.finditer(text) if each[0] != "may"
         )
         return sorted([*mentions, *periods], key=lambda mention: mention.start)
+
+    def _length_of_label(self, stems: list[str]) -> int:
+        lengths = range(len(stems), 0, -1) if stems[0] in self._first_words else ()
+        return next((length for length in lengths if " ".join(stems[:length]) in self._whole), 0)
 
 
 def _periods(found: re.Match[str]) -> frozenset[str]:
@@ -134,7 +136,7 @@ def _periods(found: re.Match[str]) -> frozenset[str]:
 def owners(
     text: str, mentions: Sequence[Mention], figures: Sequence[Figure], figure: Figure
 ) -> list[Mention]:
-    """Give those mentions of one dimension that a figure may belong to. None, if the sentence does not say."""
+    """Give those mentions of one dimension that a figure may belong to, if the sentence says."""
     if len(mentions) < 2:
         follows = mentions and mentions[0].start > figure.start
         is_for_a_later_one = follows and any(
@@ -174,9 +176,8 @@ def _tied(text: str, mentions: Sequence[Mention], figure: Figure) -> list[Mentio
     """Find the name that follows a figure, as in "$301K for stores"."""
     following = next((mention for mention in mentions if mention.start >= figure.end), None)
     gap = text[figure.end : following.start] if following else ","
-    is_tied = words.TIES.fullmatch(re.sub(r"[A-Z]\w+\s$", "", gap) or " ") and not re.search(
-        r"\d|\b(?:and|to)\b", gap
-    )
+    gap = re.sub(r"[A-Z]\w+\.?\s$", "", gap) or " "  # "In March 2026" ties the year too.
+    is_tied = words.TIES.fullmatch(gap) and not re.search(r"\d|\b(?:and|to)\b", gap)
     return [following] if following and is_tied else []
 
 

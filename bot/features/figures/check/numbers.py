@@ -36,7 +36,10 @@ class Figure:
     is_hedged: bool
 
     def fits(self, value: float) -> bool:
-        return any(number.low <= value <= number.high for number in self.numbers)
+        for number in self.numbers:  # noqa: SIM110  This is the check's innermost loop, and `any` is slower.
+            if number.low <= value <= number.high:
+                return True
+        return False
 
 
 _DIGITS = (
@@ -55,21 +58,28 @@ _FIGURE = re.compile(
 )
 _MONTH = rf"(?:{'|'.join(words.MONTHS)})\.?"
 _NOT_FIGURES = re.compile(
-    rf"""\d{{4}}-\d\d(?:-\d\d)?\b | \b\d{{1,4}}[/.]\d\d?[/.]\d\d(?:\d\d)?\b(?![.,]\d) | \b\d+(?::\d\d)+ | \b\d+/\d+\b
-       | \b{_MONTH}\s\d\d?(?:\s?[-–]\s?\d\d?)?\b(?![.,]\d|\s?%) | (?<![\d.,])\b\d\d?\.?\s(?:de\s|of\s)?{_MONTH}(?!\w)
-       | \b\d+(?:st|nd|rd|th|er|e|º|ª|\s?[ap]m)\b | \d+(?:年|月|日(?!間)|位|時(?!間)) | [第]\d+
-       | \b(?:{words.BEFORE_A_NAME})\s?\d+(?:[-–]\d+)?\b(?![.,]\d|\s?%) | \b\d+-[^\W\d]+ | \b[^\W\d]+-\d+[-\d]*\b
-       | https?://\S+ | \b\d+(?:\.\d+){{2,}}(?<!\.\d{{3}})\b""",
+    rf"""\d{{4}}-\d\d(?:-\d\d)?\b | \b\d{{1,4}}[/.]\d\d?[/.]\d\d(?:\d\d)?\b(?![.,]\d)  # Dates,
+       | \b{_MONTH}\s\d\d?(?:\s?[-–]\s?\d\d?)?\b(?![.,]\d|\s?%)
+       | (?<![\d.,])\b\d\d?\.?\s(?:de\s|of\s)?{_MONTH}(?!\w) | \d+(?:年|月|日(?!間)|時(?!間))
+       | \b\d+(?::\d\d)+ | \b\d+\s?[ap]m\b | \b\d+/\d+\b  # times and fractions,
+       | \b\d+(?:st|nd|rd|th|er|e|º|ª)\b | \d+位 | 第\d+  # ranks,
+       | \b(?:{words.BEFORE_A_NAME})\s?\d+(?:[-–]\d+)?\b(?![.,]\d|\s?%)
+       | \b\d+-[^\W\d]+ | \b[^\W\d]+-\d+[-\d]*\b  # names such as "30-day" and "BR-872",
+       | https?://\S+ | \b\d+(?:\.\d+){{2,}}(?<!\.\d{{3}})\b  # addresses and versions.
+    """,
     re.VERBOSE | re.IGNORECASE,
 )
 _JAPANESE = {"千": 1e3, "万": 1e4, "億": 1e8, "兆": 1e12}
-_RANGE = re.compile(r"\s?[-–—~〜]\s?|\s(?:to|and|bis|und|à|et|a|y)\s")
+_RANGE = re.compile(r"\s?[-–—~〜]\s?|\s(?:to|and|bis|und|bzw\.|à|et|a|y)\s")
 
 
 def decimal_mark(text: str) -> str:
     """Give the mark that a whole report puts before decimals, or "" if none of its numbers shows it."""
     points = len(re.findall(r"\d\.\d\d?(?![\d.])|\b0\.\d|\d,\d{3}[,.]\d", text))
     commas = len(re.findall(r"\d,\d\d?(?![\d,])|\b0,\d|\d\.\d{3}[,.]\d", text))
+    if points == commas:  # Nothing shows decimals, so the language must, or several commas before thousands.
+        commas += 2 * (len(words.DECIMAL_COMMA.findall(text)) > 1)
+        points += len(re.findall(r"\d,\d{3}", text)) > max(1, len(re.findall(r"\d\.\d{3}", text)))
     return "." if points > commas else "," if commas > points else ""
 
 
@@ -81,9 +91,8 @@ def figures_in(text: str, mark: str) -> list[Figure]:
         gap = blanked[match.end() : following.start()] if following else ""
         # In "21-23%" and "from 1.2 to 1.5 million", the second's unit is the first's too.
         shared = following if following and _RANGE.fullmatch(gap) else None
-        is_range = bool(shared and not gap.strip().isalpha()) or blanked[: match.start()][-1:] in tuple(
-            "–~〜"
-        )
+        ends_a_range = re.search(r"[\d%KMBk]\s?[-–~〜]\s?$", blanked[: match.start()][-4:])
+        is_range = (shared and not re.search(r"[^\W\d]", gap)) or ends_a_range
         found.append(_read(match, shared, mark, "about" if is_range else _hedge(match)))
     return found
 
@@ -120,9 +129,14 @@ def _read(match: re.Match[str], shared: re.Match[str] | None, mark: str, hedge: 
         scales.append(1.0)
     if (match["unit"] or "").lower().startswith(("bp", "basis")):
         scales = [0.01]
-    converted = words.conversions(match.string[match.end("digits") :])
+    converted = words.conversions(match.string[(shared if shared and is_bare else match).end("digits") :])
     numbers = (
-        _number(value * each * factor, step * each * factor, hedge)
+        _number(
+            value * each * factor,
+            step * each * factor,
+            hedge,
+            may_be_cut=match["digits"][-1] != "0" or step < 1,
+        )
         for value, step in _values(match["digits"], mark)
         for each in scales
         for factor in converted
@@ -172,8 +186,8 @@ def _values(digits: str, mark: str) -> Iterator[tuple[float, float]]:
         yield int(whole) * step, step * 10**zeros
 
 
-def _number(value: float, step: float, hedge: str) -> Number:
-    low, high = value - step * 0.5001, value + step * 0.9999  # It may be rounded, or cut.
+def _number(value: float, step: float, hedge: str, *, may_be_cut: bool) -> Number:
+    low, high = value - step * 0.5001, value + step * (0.9999 if may_be_cut else 0.5001)
     # The rounder a hedged figure is, the more room it leaves.
     is_round = value / step < 100 or round(value / step) % 5 == 0
     room = max(step, min(value * (0.12 if is_round else 0.01), step * 5))

@@ -12,9 +12,12 @@ from bot.render.markdown import PipeTable, parse
 # A citation is held in the text as one character of Unicode's private use area, so that it keeps its place.
 FIRST_MARK, MAX_MARKS = 0xE000, 0x1000
 _MARKS = re.compile("[\ue000-\uefff]")
+_ABBREVIATIONS = (r"\bSt", "bzw", r"\bvs", "Mio", "Mrd", "Tsd", r"\bca", "prox", r"\bNo", r"\b[A-Z]", r"\d")
+_AFTER_AN_END = r"[\s\ue000-\uefff]*"  # Citations after the full stop belong to its sentence.
 _END = re.compile(
-    r"(?<!\bSt)(?<!\bvs)(?<!Mio)(?<!Mrd)(?<!Tsd)(?<!\bca)(?<!prox)(?<!\b[A-Z])(?<!\bNo)(?<!\b\d)(?<!\s\d\d)"
-    r"[.!?][\s\ue000-\uefff]*(?=\s[^\sa-z\ue000-\uefff])|(?<=\d)\.[\s\ue000-\uefff]*(?=\s[A-Z])|。[\s\ue000-\uefff]*|\n"
+    "".join(f"(?<!{each})" for each in _ABBREVIATIONS)
+    + rf"[.!?]{_AFTER_AN_END}(?=\s[^\sa-z\ue000-\uefff])"
+    + rf"|(?<=\d)[.!?]{_AFTER_AN_END}(?=\s[A-Z$€£]|\s\d)|。{_AFTER_AN_END}|\n"
 )
 
 
@@ -24,6 +27,7 @@ class Sentence:
     paragraph: int  # Sentences with the same number stand together, as do the cells of a table's row.
     above: str  # The headings and the list items that it stands under, the nearest last.
     citations: tuple[Citation, ...]  # Its own, or else the next in its paragraph.
+    column: tuple[int, int] | None = None  # Which table it is in, and where.
     figures_from: int = 0  # In a table, the text before this is the row's label and the column's heading.
 
 
@@ -52,10 +56,11 @@ def sentences_of(report: Report) -> Iterator[Sentence]:
         paragraph += 1
         if isinstance(item, PipeTable):
             header, *rows = [[_MARKS.sub("", text_of(cell)) for cell in row] for row in item.rows]
+            table, headings = paragraph, " | ".join(above.values())
             for row in rows:
                 paragraph += 1
-                for lead, cell in _cells(header, row):
-                    yield Sentence(lead + cell, paragraph, " | ".join(above.values()), (), len(lead))
+                for column, lead, cell in _cells(header, row):
+                    yield Sentence(lead + cell, paragraph, headings, (), (table, column), len(lead))
         elif item.kind != "code" and not _is_footnote(item):
             text, depth = (
                 text_of(item.spans),
@@ -75,7 +80,7 @@ def _is_footnote(line: Line) -> bool:
     return bool(line.spans) and line.spans[0].cite.startswith("=")
 
 
-def _cells(header: list[str], row: list[str]) -> Iterator[tuple[str, str]]:
+def _cells(header: list[str], row: list[str]) -> Iterator[tuple[int, str, str]]:
     """Give each cell that may hold a figure, after the words that say what it is."""
     is_label = [at == 0 or not re.search(r"\d", cell) for at, cell in enumerate(row)]
     label = ", ".join(
@@ -83,6 +88,6 @@ def _cells(header: list[str], row: list[str]) -> Iterator[tuple[str, str]]:
         for heading, cell, is_so in zip(header, row, is_label, strict=False)
         if is_so
     )
-    for heading, cell, is_so in zip(header, row, is_label, strict=False):
+    for column, (heading, cell, is_so) in enumerate(zip(header, row, is_label, strict=False)):
         if not is_so and not re.search(r"(?i)^(?:#|rank|no\.?)$|\b(?:id|code|date|year)$", heading.strip()):
-            yield f"{label} | {heading}: ", cell
+            yield column, f"{label} | {heading}: ", cell

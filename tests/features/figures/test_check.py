@@ -1,0 +1,143 @@
+"""The pure check: which figures it supports, doubts, or leaves alone."""
+
+import random
+
+import pytest
+
+from benchmarks.figures import MARK, by_the_check, load
+from bot.features.figures.check import check
+from bot.model import Column, Prose, Query, Report, Standing, Table
+
+PLACES = [["Phuket", "5132", "0.21492"], ["Gold Coast", "4580", "0.21310"], ["Mallorca", "4538", "0.2113"]]
+PLACES += [["Paris", "3532", "0.22395"], ["Abu Dhabi", "2825", "0.2269"]]
+
+
+def table(columns, *rows, **options):
+    return Table(tuple(map(Column, columns.split())), list(rows), query_id="q", **options)
+
+
+BOOKINGS = table("destination bookings cancellation_rate", *PLACES)
+YEARS = table("year revenue", ["2025", "967028.55"], ["2026", "1166607.0"])
+WIDE = table(
+    "region revenue_2025 revenue_2026", ["Europe", "292282", "319691.85"], ["Asia", "162880", "274935"]
+)
+
+
+def verdicts(text, *tables, sql="", **options):
+    return check(Report((Prose(text),), (Query("q", "", sql),)), tables, **options)
+
+
+def standings(text, *tables, **options):
+    return {each.figure: each.standing.value for each in verdicts(text, *tables, **options)}
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [
+        *(
+            ("9678", each)
+            for each in ("9,678", "9678", "9.7K", "9.6k", "9\u202f678", "over 9,600", "about 10,000")
+        ),
+        *(
+            ("1.2327204148644447E7", each)
+            for each in ("$12.3M", "$12,327,204.15", "12 million", "12,3 Mio. €")
+        ),
+        *(("123000000", each) for each in ("1億2,300万円", "1.23億円", "$0.123 billion")),
+        *(("0.21493", each) for each in ("21.5%", "21.4 %", "21,5 %", "nearly 22%", "21-22%")),
+        ("-1250.5", "-$1,250.50"),
+    ],
+)
+def test_a_cell_supports_the_ways_of_writing_it(cell, written):
+    assert "supported" in (found := standings(f"It was {written}.", table("value", [cell]))).values()
+    assert "doubtful" not in found.values()
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "how"),
+    [
+        ("Phuket and Gold Coast together had 9,712 bookings.", BOOKINGS, "sum"),
+        ("The top three had over 14,000 bookings combined.", BOOKINGS, "sum"),
+        ("Phuket is 1,600 bookings ahead of Paris.", BOOKINGS, "difference"),
+        ("Phuket has a share of 24.9%.", BOOKINGS, "ratio"),
+        ("Revenue grew 20.6% in 2026.", YEARS, "change"),
+        ("Asia grew 68.8%.", WIDE, "change"),
+    ],
+)
+def test_one_step_from_the_named_rows_supports_a_figure(text, source, how):
+    assert [(each.standing, each.how) for each in verdicts(text, source)] == [(Standing.SUPPORTED, how)]
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "figure", "held"),
+    [
+        ("There were 96,780 bookings.", table("bookings", ["9678"]), "96,780", 9678),
+        ("It came to $1.67 billion.", table("total", ["166995776800"]), "$1.67 billion", 166995776800),
+        ("Phuket leads with 5,732 bookings.", BOOKINGS, "5,732", 5132),
+        ("Phuket leads with 7,777 bookings.", BOOKINGS, "7,777", 5132),
+        ("Phuket (4,580) is first.", BOOKINGS, "4,580", 5132),
+        ("Phuket (5,132) beats Paris (4,538).", BOOKINGS, "4,538", 3532),
+        ("Phuket and Paris had 5,132 and 2,825 respectively.", BOOKINGS, "2,825", 3532),
+        ("| Place | Rate |\n|-|-|\n| Paris | 21.5% |", BOOKINGS, "21.5%", 22.395),
+        ("Revenue was $967K in 2026.", YEARS, "$967K", 1166607),
+        ("Europe made $292,282 in 2026.", WIDE, "$292,282", 319691.85),
+        ("Revenue grew 26.6% in 2026.", YEARS, "26.6%", 20.638),
+    ],
+)
+def test_a_wrong_figure_is_doubted_beside_what_the_rows_hold(text, source, figure, held):
+    [wrong] = [each for each in verdicts(text, source) if each.standing is Standing.DOUBTFUL]
+    assert (wrong.figure, wrong.value) == (figure, pytest.approx(held, rel=1e-4))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Europe made $319,692 in 2026, up from $292,282.",
+        "Europe made $319,692, against $274,935 for the runner-up.",
+        "Europe should aim for $329,000.",
+        "## Recommendations\n\n- Set Europe a quota of $319,000.",
+    ],
+)
+def test_another_row_that_the_sentence_points_to_and_advice_are_not_doubted(text):
+    assert "doubtful" not in standings(text, WIDE).values()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "On June 30, 2025 and 2025-07-01 at 10:30, in Q3 and week 32.",
+        "The top 100 include #512, the 101st, ZIRCON-4419 and `x = 5133`.",
+        "1. First\n2. Second [3] over a 30-day period, see https://example.com/5133",
+        "Those over $5,133 and above 21.7%.",
+    ],
+)
+def test_dates_ranks_ids_and_given_numbers_are_no_figures(text):
+    assert verdicts(text, BOOKINGS, question="Who spent over $5,133?", sql="WHERE rate > 0.217") == []
+
+
+def test_earlier_turns_and_passages_are_evidence():
+    text, now = "It was 9,678. The limit is 9,778.", table("bookings", ["9878"])
+    assert standings(text, now)["9,678"] == "doubtful"
+    found = verdicts(text, now, earlier=[table("bookings", ["9678"])], passages=["At most 9,778."])
+    assert [(each.standing, each.how) for each in found] == [("supported", "cell"), ("supported", "passage")]
+
+
+def test_part_of_a_result_supports_and_never_doubts():
+    cut = table("destination bookings", ["Phuket", "5132"], ["Paris", "3532"], cut=True)
+    assert standings("Phuket (5,132) and Paris (3,632).", cut) == {"5,132": "supported", "3,632": "unknown"}
+
+
+def test_few_right_figures_are_doubted_in_the_reports_kept_aside():
+    cases = load("held_out")
+    figures = sum(len(MARK.findall(case["markdown"])) for case in cases)
+    assert sum(by_the_check(case).total() for case in cases) < figures / 200
+
+
+def test_no_text_or_cell_makes_it_fail():
+    dice = random.Random(1)
+    pieces = [*"019,.%$K-万億x()|²٣ \n", "00", "[1]", "Q1", "2026", "May", "e400", "9999999999", " and "]
+    cells = [None, "", "0", "-0", "1e308", "1e-320", "nan", "inf", "2026-13-45", "Q1", "May", "²", "()", "5%"]
+    for _ in range(600):
+        text = "".join(dice.choices(pieces, k=dice.randrange(1, 25)))
+        rows = [dice.choices(cells, k=3) for _ in range(dice.randrange(4))]
+        source = table(" ".join(dice.choices(["month", "a_2025", "a_2026", "rate", "id", "%"], k=3)), *rows)
+        assert all(each.figure in each.sentence for each in verdicts(text, source)), text
