@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from .records import Asked
 from .results import markdown
 from .run import Run
-from .script import Answer, Approval, Content, Item, Parallel, Query, Step, Thought, Tool, without_citations
+from .script import Source, Answer, Approval, Content, Item, Parallel, Query, Step, Thought, Tool, without_citations
 from .wire import Json, hex_id
 
 DELTA_CHARS = 400
@@ -24,6 +24,14 @@ def deltas(text: str) -> list[str]:
     """Cut text into at least two pieces where it can be, so that a reader has to join them."""
     size = min(DELTA_CHARS, len(text) // 2) or 1
     return re.findall(f".{{1,{size}}}", text, re.DOTALL)
+
+
+def written(answer: Answer) -> str:
+    return "\n\n".join(
+        without_citations(chunk) if isinstance(chunk, str) else markdown(chunk)
+        for chunk in answer.chunks
+        if isinstance(chunk, str | Query)
+    )
 
 
 @dataclass
@@ -60,7 +68,7 @@ class CustomRun(Run):
     def result(self, call_id: str, tool: Tool) -> None: ...
 
     @abstractmethod
-    def say(self, text: str, sources: Mapping[str, str]) -> None: ...
+    def say(self, text: str, sources: Mapping[str, Source]) -> None: ...
 
     @abstractmethod
     def add(self, item: Json) -> None: ...
@@ -74,12 +82,7 @@ class CustomRun(Run):
             case Parallel():
                 await self._use(*step.queries)
             case Answer():
-                parts = [
-                    without_citations(chunk) if isinstance(chunk, str) else markdown(chunk)
-                    for chunk in step.chunks
-                    if isinstance(chunk, str | Query)
-                ]
-                self.say("\n\n".join(parts), step.sources)
+                self.say(written(step), step.sources)
             case Item():
                 self.add(step.body)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from .custom_run import CustomRun, Pending, deltas
 from .records import Asked
-from .script import Approval, Fail, Step, Tool
+from .script import Source, Approval, Fail, Step, Tool
 from .wire import Json, compact, hex_id
 from .workspace import Workspace
 
@@ -153,7 +153,7 @@ class DurableRun(CustomRun):
             self.add({"role": "tool", "name": None, "content": tool.output})
             self.emit({"type": "checkpoint"})
 
-    def say(self, text: str, sources: Mapping[str, str]) -> None:
+    def say(self, text: str, sources: Mapping[str, Source]) -> None:
         message_id, pieces = f"run-{hex_id()}" if self._langgraph else "__fake_id__", deltas(text)
         if self._langgraph and self.deployment.content_blocks:
             blocks = [_reasoning(self._thought), *({"type": "text", "text": piece} for piece in pieces)]

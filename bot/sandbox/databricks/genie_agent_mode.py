@@ -3,10 +3,11 @@
 import re
 import time
 from functools import cached_property
+from urllib.parse import quote
 
 from .genie_turn import Turn
 from .results import markdown, table_chunk
-from .script import CITATION, Answer, Approval, Chart, Content, Fail, Item, Parallel, Query, Thought, Tool
+from .script import CITATION, Answer, Approval, Chart, Content, Fail, FileSearch, Item, Parallel, Query, Thought, Tool
 from .wire import WORKSPACE_ID, Json, compact, message_id, tool_id
 
 ERROR_TYPES = {
@@ -45,6 +46,11 @@ class AgentTurn(Turn):
     @cached_property
     def output(self) -> list[Json]:
         return []
+
+    @cached_property
+    def file_names(self) -> dict[int, str]:
+        """By the key of the search that found each."""
+        return {}
 
     @property
     def list_status(self) -> str:
@@ -93,9 +99,11 @@ class AgentTurn(Turn):
             case Chart() if self.asked.body.get("enable_viz"):
                 self._chart(step)
             case Tool():
-                call_id = f"pub_{tool_id()}"
-                self._call(call_id, step.name, step.arguments, {})
-                self._add(self._output(call_id, f"{call_id}_output", step.output) | _times())
+                self._use(step)
+            case FileSearch():
+                self.file_names[step.key] = step.name
+                about = f'rank="1" citation_id="file_{step.key:012x}" source="{step.name} (p.{step.page})"'
+                self._use(Tool("search_context_files", output=f"<chunk {about}>\n{step.words}\n\n</chunk>"))
             case Answer():
                 fields = {"id": tool_id(), "role": "assistant", "status": "completed"}
                 self._add({"type": "message", "content": self._report(step)} | fields | _times())
@@ -173,6 +181,11 @@ class AgentTurn(Turn):
                 self.output[index]["metadata"]["statement_id"] = statement.id
                 self._announce("done", index)
 
+    def _use(self, tool: Tool) -> None:
+        call_id = f"pub_{tool_id()}"
+        self._call(call_id, tool.name, tool.arguments, {})
+        self._add(self._output(call_id, f"{call_id}_output", tool.output) | _times())
+
     def _chart(self, chart: Chart) -> None:
         call_id = f"pub_{tool_id()}_output"
         arguments = self.attach_chart(call_id, chart)
@@ -207,7 +220,8 @@ class AgentTurn(Turn):
         focus = self.attachment_ids.get(key) if form != "unknown" else None
         url = f"{host}/genie/rooms/{chat.agent.id}/chats/{chat.id}?o={WORKSPACE_ID}"
         url += f"&gra_focus={focus or tool_id().lower()}"
-        volume = f"{host}/explore/data/volumes/main/docs/guides?o={WORKSPACE_ID}&filePreviewPath=guide.pdf"
+        name = quote(self.file_names.get(key, "guide.pdf"))
+        volume = f"{host}/explore/data/volumes/main/docs/guides?o={WORKSPACE_ID}&filePreviewPath={name}"
         return {
             "plain": f"[{number}]({url})",
             "bare": f"[{number}]",

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from .custom_run import CustomRun, Pending, deltas
 from .records import Asked
-from .script import Approval, Continue, Fail, Step, Tool
+from .script import Source, Approval, Continue, Fail, Step, Tool
 from .wire import Json, Refusal, compact, hex_id, message_id, user_texts
 from .workspace import Workspace, Writer, question
 
@@ -109,18 +109,18 @@ class ResponsesRun(CustomRun):
     def result(self, call_id: str, tool: Tool) -> None:
         self.add({"type": "function_call_output", "call_id": call_id, "output": tool.output})
 
-    def say(self, text: str, sources: Mapping[str, str]) -> None:
+    def say(self, text: str, sources: Mapping[str, Source]) -> None:
         item_id = message_id()
         for piece in deltas(text):
             self.emit({"type": "response.output_text.delta", "item_id": item_id, "delta": piece})
-        annotations = [{"type": "url_citation", "url": url, "title": title} for title, url in sources.items()]
+        annotations = [{"type": "url_citation", "url": source.url, "title": title} for title, source in sources.items()]
         for index, annotation in enumerate(annotations):
             fields = {"item_id": item_id, "annotation_index": index, "annotation": annotation}
             self.emit({"type": "response.output_text.annotation.added"} | fields)
         streamed = self.asked.body.get("stream")  # A stream's closing item does not repeat them.
         self.add(message(self.closing_text(text, sources), item_id, [] if streamed else annotations))
 
-    def closing_text(self, text: str, sources: Mapping[str, str]) -> str:
+    def closing_text(self, text: str, sources: Mapping[str, Source]) -> str:
         return text
 
 

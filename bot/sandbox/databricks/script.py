@@ -154,6 +154,25 @@ class Tool:
     output: str = "ok"
 
 
+@dataclass(eq=False)
+class FileSearch:
+    """Genie's search of its volumes, which finds one chunk of a file."""
+
+    name: str
+    words: str
+    page: int = 1
+    key: int = field(default_factory=lambda: next(_keys), init=False)
+
+
+@dataclass
+class Source:
+    """A document that a custom agent cites. A Knowledge Assistant quotes `words` in a footnote."""
+
+    url: str
+    words: str = "A passage from the document."
+    label: str = ""  # The footnote's, for a later message to repeat.
+
+
 class Answer:
     """The report. A chunk is prose, a query's table, a chart, or a raw chunk.
 
@@ -163,13 +182,25 @@ class Answer:
     def __init__(
         self,
         *chunks: str | Query | Chart | Json,
-        sources: Mapping[str, str] | None = None,
+        sources: Mapping[str, str | Source] | None = None,
         suggestions: Sequence[str] = (),
     ) -> None:
-        self.chunks, self.sources, self.suggestions = chunks, sources or {}, suggestions
+        self.chunks, self.suggestions = chunks, suggestions
+        self.sources = {
+            title: Source(source) if isinstance(source, str) else source
+            for title, source in (sources or {}).items()
+        }
 
 
-def cite(target: Query | Chart, form: CitationForm = "escaped") -> str:
+@dataclass
+class SubAgent:
+    """A Supervisor's hand-off. The reply comes as a message of its own, and not as the call's output."""
+
+    name: str
+    answer: Answer
+
+
+def cite(target: Query | Chart | FileSearch, form: CitationForm = "escaped") -> str:
     """Return a mark for an answer's prose, which becomes a citation of `target` when it is played."""
     return f"⟦{target.key} {form}⟧"
 
@@ -222,5 +253,5 @@ class Event:
     body: Json | bytes
 
 
-Content = Thought | Query | Parallel | Chart | Tool | Answer | Item | Event
+Content = Thought | Query | Parallel | Chart | Tool | FileSearch | SubAgent | Answer | Item | Event
 Step = Content | Pause | Sleep | Drop | Silence | Refuse | Approval | Fail

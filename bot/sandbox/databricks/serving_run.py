@@ -3,10 +3,10 @@
 import time
 from collections.abc import Mapping
 
-from .custom_run import deltas
+from .custom_run import deltas, written
 from .responses_run import DONE, ResponsesRun, message
-from .script import Approval, Continue, Fail, Tool
-from .wire import Json, compact, message_id
+from .script import Content, SubAgent, Source, Approval, Continue, Fail, Tool
+from .wire import Json, compact, hex_id, message_id
 
 
 class ServingRun(ResponsesRun):
@@ -46,10 +46,13 @@ class KnowledgeRun(ServingRun):
     def think(self, text: str) -> None:
         self.emit({"type": "response.reasoning_summary_text.delta", "item_id": message_id(), "delta": text})
 
-    def closing_text(self, text: str, sources: Mapping[str, str]) -> str:
-        labels = [f"[^{self.trace_id[-4:]}-{number + 1}]" for number in range(len(sources))]
+    def closing_text(self, text: str, sources: Mapping[str, Source]) -> str:
+        labels = [
+            f"[^{source.label or f'{self.trace_id[-4:]}-{number}'}]"
+            for number, source in enumerate(sources.values(), 1)
+        ]
         pairs = zip(labels, sources.items(), strict=True)
-        notes = [f"{label}: A passage from the document. [{title}]({url})" for label, (title, url) in pairs]
+        notes = [f"{label}: {source.words} [{title}]({source.url})" for label, (title, source) in pairs]
         return "\n\n".join([text + "".join(labels), *notes])
 
 
@@ -61,7 +64,19 @@ class SupervisorRun(KnowledgeRun):
 
     def result(self, call_id: str, tool: Tool) -> None:
         super().result(call_id, tool)
-        for text in (f"<name>{tool.name}</name>", tool.output, f"<name>{self.asked.agent}</name>"):
+        self._hear(tool.name, tool.output)
+
+    async def perform(self, step: Content) -> None:
+        if not isinstance(step, SubAgent):
+            await super().perform(step)
+            return
+        call_id, hand_off = f"call_{hex_id()}", Tool(step.name, output=f"Handed off to: {step.name}")
+        self.call(call_id, hand_off)
+        super().result(call_id, hand_off)
+        self._hear(step.name, self.closing_text(written(step.answer), step.answer.sources))
+
+    def _hear(self, speaker: str, words: str) -> None:
+        for text in (f"<name>{speaker}</name>", words, f"<name>{self.asked.agent}</name>"):
             self.add(message(text, message_id()))
 
     def finish(self, outcome: Fail | Approval | None) -> None:
@@ -92,7 +107,7 @@ class ChatAgentRun(ServingRun):
         fields = {"name": tool.name, "id": message_id(), "tool_call_id": call_id}
         self.add({"role": "tool", "content": tool.output} | fields)
 
-    def say(self, text: str, sources: Mapping[str, str]) -> None:
+    def say(self, text: str, sources: Mapping[str, Source]) -> None:
         fields = {"role": "assistant", "id": message_id()}
         self.output.append(fields | {"content": text})
         for piece in deltas(text):
@@ -121,6 +136,6 @@ class ChatModelRun(ServingRun):
     def result(self, call_id: str, tool: Tool) -> None:
         """And their results."""
 
-    def say(self, text: str, sources: Mapping[str, str]) -> None:
+    def say(self, text: str, sources: Mapping[str, Source]) -> None:
         for piece in deltas(text):
             self.add({"role": "assistant", "content": piece})
