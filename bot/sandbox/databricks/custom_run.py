@@ -8,7 +8,19 @@ from dataclasses import dataclass, field
 from .records import Asked
 from .results import markdown
 from .run import Run
-from .script import Source, Answer, Approval, Content, Item, Parallel, Query, Step, Thought, Tool, without_citations
+from .script import (
+    Answer,
+    Approval,
+    Content,
+    Item,
+    Parallel,
+    Query,
+    Source,
+    Step,
+    Thought,
+    Tool,
+    without_citations,
+)
 from .wire import Json, hex_id
 
 DELTA_CHARS = 400

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from .custom_run import CustomRun, Pending, deltas
 from .records import Asked
-from .script import Source, Approval, Fail, Step, Tool
+from .script import Approval, Fail, Source, Step, Tool
 from .wire import Json, compact, hex_id
 from .workspace import Workspace
 

@@ -7,7 +7,20 @@ from urllib.parse import quote
 
 from .genie_turn import Turn
 from .results import markdown, table_chunk
-from .script import CITATION, Answer, Approval, Chart, Content, Fail, FileSearch, Item, Parallel, Query, Thought, Tool
+from .script import (
+    CITATION,
+    Answer,
+    Approval,
+    Chart,
+    Content,
+    Fail,
+    FileSearch,
+    Item,
+    Parallel,
+    Query,
+    Thought,
+    Tool,
+)
 from .wire import WORKSPACE_ID, Json, compact, message_id, tool_id
 
 ERROR_TYPES = {

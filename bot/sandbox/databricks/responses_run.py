@@ -7,7 +7,7 @@ from aiohttp import web
 
 from .custom_run import CustomRun, Pending, deltas
 from .records import Asked
-from .script import Source, Approval, Continue, Fail, Step, Tool
+from .script import Approval, Continue, Fail, Source, Step, Tool
 from .wire import Json, Refusal, compact, hex_id, message_id, user_texts
 from .workspace import Workspace, Writer, question
 
@@ -113,7 +113,9 @@ class ResponsesRun(CustomRun):
         item_id = message_id()
         for piece in deltas(text):
             self.emit({"type": "response.output_text.delta", "item_id": item_id, "delta": piece})
-        annotations = [{"type": "url_citation", "url": source.url, "title": title} for title, source in sources.items()]
+        annotations = [
+            {"type": "url_citation", "url": source.url, "title": title} for title, source in sources.items()
+        ]
         for index, annotation in enumerate(annotations):
             fields = {"item_id": item_id, "annotation_index": index, "annotation": annotation}
             self.emit({"type": "response.output_text.annotation.added"} | fields)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from .custom_run import deltas, written
 from .responses_run import DONE, ResponsesRun, message
-from .script import Content, SubAgent, Source, Approval, Continue, Fail, Tool
+from .script import Approval, Content, Continue, Fail, Source, SubAgent, Tool
 from .wire import Json, compact, hex_id, message_id
 
 
