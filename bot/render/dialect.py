@@ -136,7 +136,8 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
             break
         rows.append(_cells(line))
         state.line += 1
-    state.push("table", "", 0).meta = {"rows": rows}
+    token = state.push("table", "", 0)
+    token.meta, token.map = {"rows": rows}, [start, state.line]
     return True
 
 

@@ -21,6 +21,8 @@ NUMBERED_LABEL = re.compile(r"\[?\^?([1-9][0-9]{0,2})\]?")
 BARE_CITATION = re.compile(r"\[([1-9][0-9]{0,2})\]")
 BREAK = Span("\n")
 CACHED_CHARS = 500_000
+SHORT_FOOTNOTE_CHARS = 200  # A longer one that has a link is shown as that link alone.
+QUOTED_TEXT = "#:~:text="  # In an address, it highlights a passage of the document.
 
 _dialect = cache(Dialect)
 
@@ -32,10 +34,20 @@ class PipeTable:
     rows: tuple[tuple[Spans, ...], ...]
 
 
+_Item = Line | PipeTable
+
+
+@dataclass(frozen=True, slots=True)
+class Footnote:
+    title: str
+    url: str = ""
+    passage: str = ""  # The words beside its link, as plain text.
+
+
 @dataclass(frozen=True, slots=True)
 class Parsed:
     items: tuple[Line | PipeTable, ...]
-    footnotes: dict[str, Spans]  # By mark, such as "^note".
+    footnotes: dict[str, Footnote]  # By mark, such as "^note".
     chars: int
 
 
@@ -44,6 +56,22 @@ def parse(markdown: str) -> Parsed:
     reader = _Reader()
     reader.read(_dialect().parse(markdown, reader.env))
     return Parsed(tuple(reader.items), reader.footnotes, len(markdown))
+
+
+def block_tokens(markdown: str) -> list[Token]:
+    """Find the blocks of a text whose lines end in LF, and leave the words in them as they are written."""
+    tokens: list[Token] = []
+    _dialect().block.parse(markdown, _dialect(), {}, tokens)
+    return tokens
+
+
+@dataclass(slots=True)
+class _Definition:
+    """Where a footnote stands among the items."""
+
+    mark: str
+    start: int
+    end: int
 
 
 @dataclass(slots=True)
@@ -56,16 +84,17 @@ class _List:
 class _Reader:
     env: dict[str, Any] = field(default_factory=dict)
     items: list[Line | PipeTable] = field(default_factory=list)
-    footnotes: dict[str, Spans] = field(default_factory=dict)
+    footnotes: dict[str, Footnote] = field(default_factory=dict)
+    definitions: list[_Definition] = field(default_factory=list)
     lists: list[_List] = field(default_factory=list)
     used_references: set[str] = field(default_factory=set)
     quotes: int = 0
     heading: int = 0
     item_opens: bool = False
-    footnote_opens: str = ""
+    in_footnote: bool = False
 
     def read(self, tokens: list[Token]) -> None:
-        definitions = []
+        references = []
         for token in tokens:
             match token.type:
                 case "inline":
@@ -93,15 +122,35 @@ class _Reader:
                     self.add_empty_item()
                     self.items.append(PipeTable(tuple(tuple(map(self.cell, r)) for r in token.meta["rows"])))
                 case "footnote_reference_open":
-                    self.footnote_opens = "^" + token.meta["label"]
+                    self.end_footnote()  # One that is indented under another ends it.
+                    start = len(self.items)
+                    self.definitions.append(_Definition("^" + token.meta["label"], start, start))
+                    self.in_footnote = True
                 case "footnote_reference_close":
-                    self.footnote_opens = ""
+                    self.end_footnote()
                 case "definition":
-                    definitions.append(token.meta)
+                    references.append(token.meta)
+        self.read_footnotes()
         # The parser takes "[Note]: provisional" for a link definition. If no link uses it, show it as text.
-        for unused in (meta for meta in definitions if meta["id"] not in self.used_references):
+        for unused in (meta for meta in references if meta["id"] not in self.used_references):
             link = Span(unused["url"], url=unused["url"])
             self.add_text((Span(f"[{unused['label']}]: "), link, Span(f" {unused['title']}".rstrip())))
+
+    def end_footnote(self) -> None:
+        if self.in_footnote:
+            self.definitions[-1].end, self.in_footnote = len(self.items), False
+
+    def read_footnotes(self) -> None:
+        """Note each footnote, and put it among the items as it is to be shown."""
+        items, limits = self.items, [*(each.start for each in self.definitions), len(self.items)]
+        self.items = items[: limits[0]]
+        for definition, limit in zip(self.definitions, limits[1:], strict=True):
+            end = _end_of_quotation(items, definition, limit)
+            if own := items[definition.start : end]:
+                footnote = _footnote(own)
+                self.footnotes.setdefault(definition.mark, footnote)
+                self.items += _shown_footnote(definition.mark, footnote, own)
+            self.items += items[end:limit]
 
     def open_item(self, written: str) -> None:
         current = self.lists[-1]
@@ -117,10 +166,6 @@ class _Reader:
 
     def add_text(self, spans: Spans) -> None:
         quoted = self.quotes > 0
-        if mark := self.footnote_opens:
-            self.footnotes.setdefault(mark, spans)
-            spans = (Span(f"[{mark}]", cite="=" + mark), Span(" "), *spans)
-            self.footnote_opens = ""
         if self.item_opens:
             self.item_opens = False
             if spans and (box := TASKS.get(spans[0].text[:4])) and not spans[0].styles:
@@ -188,6 +233,48 @@ class _Reader:
         # A picture inside a link has an address of its own.
         spans += [s for inner in label if inner.url for s in (Span(" "), Span(inner.url, url=inner.url))]
         return [*spans, Span(f" ({title})", styles)] if (title := token.attrs.get("title")) else spans
+
+
+def _end_of_quotation(items: list[_Item], definition: _Definition, limit: int) -> int:
+    """Find where a footnote ends.
+
+    A Knowledge Assistant quotes a passage without indenting it, so for Markdown the footnote ends at the
+    passage's first blank line. It really ends at the link to that passage.
+    """
+    for index in range(max(definition.start, definition.end - 1), limit):
+        spans = [span for span in _spans_of(items[index]) if span.text.strip(" .\n")]
+        if spans and QUOTED_TEXT in spans[-1].url:
+            return index + 1
+        if spans and spans[-1].url and index < definition.end:
+            break
+    return definition.end
+
+
+def _footnote(items: list[_Item]) -> Footnote:
+    links = [span for item in items for span in _spans_of(item) if span.url]
+    source = links[-1] if links else None
+    lines = (
+        " | ".join(text_of(span for span in cell if span is not source) for cell in row).strip()
+        for item in items
+        for row in (((item.spans,),) if isinstance(item, Line) else item.rows)
+    )
+    words = "\n".join(filter(None, lines))
+    return Footnote(source.text, source.url, words) if source else Footnote(words)
+
+
+def _shown_footnote(mark: str, footnote: Footnote, items: list[_Item]) -> list[_Item]:
+    label = (Span(f"[{mark}]", cite="=" + mark), Span(" "))
+    first, *rest = items
+    is_short = not rest and len(footnote.passage) <= SHORT_FOOTNOTE_CHARS and "\n" not in footnote.passage
+    if footnote.url and not is_short:
+        return [Line("paragraph", (*label, Span(footnote.title, url=footnote.url)))]
+    if isinstance(first, Line) and first.kind not in ("code", "rule"):
+        return [replace(first, spans=(*label, *first.spans)), *rest]
+    return [Line("paragraph", label[:1]), *items]
+
+
+def _spans_of(item: _Item) -> list[Span]:
+    return list(item.spans) if isinstance(item, Line) else [s for row in item.rows for c in row for s in c]
 
 
 def _with_bare_citations(spans: list[Span]) -> list[Span]:

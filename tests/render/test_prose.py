@@ -146,7 +146,7 @@ def test_citations_of_charts_files_and_unknown_targets():
         ("1", "Costs", "y"),
         ("1", "", None),
         ("2", "a b.pdf", None),
-        ("3", "volume_file.file_ab", None),
+        ("3", "A file in a volume", None),
     ]
     assert seen(post(report)).startswith("[1] [1] [2] [3]\n")
 
@@ -156,6 +156,43 @@ def test_footnotes_and_citations_beside_the_text_share_one_numbering():
     report = prose("Ten days[^ab-1].", "[^ab-1]: Leave policy [doc](https://h/doc)", citations=given)
     assert [(c.label, c.title) for c in citations_of(report)] == [("1", "Handbook"), ("3", "Other")]
     assert seen(post(report)).startswith("Ten days[1].\n\n[1] Leave policy doc\n[3] Other")
+
+
+GRADES = "| Grade | Days |\n|---|---|\n| Senior | 30 |"
+
+
+@pytest.mark.parametrize(
+    "passage",
+    [
+        "Senior staff get 30. " * 60,
+        f"Leave:\n{GRADES}\n",
+        f"Leave:\n\n{GRADES}\n\n## Notes\n\n- See [3]\n\n",
+        f"Leave:\n\n{GRADES} ",
+        f"\n\n{GRADES}\n\n",
+        "Leave:\n\n    " + GRADES.replace("\n", "\n    ") + "\n\n    ",
+    ],
+    ids=["one line", "no blank line", "blocks", "link in the table", "table first", "indented"],
+)
+def test_a_long_footnotes_words_are_its_citations_passage(passage):
+    url = "https://h/leave.pdf#:~:text=Leave"
+    text = f"Thirty[^a-1][^a-2].\n\n[^a-1]: {passage}[leave.pdf]({url})\n\n[^a-2]: Mine.\n\nThe end."
+    long, _ = citations_of(report := prose(text))
+    assert (long.label, long.title, long.url) == ("1", "leave.pdf", url)
+    assert "Senior" in long.passage and "30" in long.passage and "leave.pdf" not in long.passage
+    assert seen(post(report)).startswith("Thirty[1][2].\n\n[1] leave.pdf\n\n[2] Mine.\n\nThe end.")
+    assert as_markdown(report) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[^a]: " + "My own note. " * 60 + "Kept",
+        "[^a]: A note.\n\nKept, as in [this](https://h/doc)",
+        "[^a]: [doc](https://h/doc)\n\nKept, as in [this](https://h/doc#:~:text=a)",
+    ],
+)
+def test_words_that_quote_no_document_stay_in_the_report(text):
+    assert "Kept" in seen(post(prose(f"Up[^a].\n\n{text}")))
 
 
 @pytest.mark.parametrize("refused", LADDER)
