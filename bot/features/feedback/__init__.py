@@ -11,7 +11,9 @@ from bot.services import Services
 
 
 def build(s: Services) -> Feature:
-    votes = Votes(s.database, s.clicked, s.dialogs, s.access, s.agents, s.identities, s.tasks)
+    votes = Votes(
+        s.database, s.clicked, s.dialogs, s.access, s.agents, s.identities, s.tasks, s.settings.workspace_host
+    )
     return Feature(
         clicks={
             Action.VOTE: votes.on_vote,

@@ -8,6 +8,7 @@ from bot.access.identity import Identities
 from bot.access.rules import Access
 from bot.agents.base import Agent
 from bot.features.feedback import store, views
+from bot.features.feedback.answer_view import answer_view
 from bot.features.feedback.store import Vote
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs, NotOpened, replace_with
@@ -34,6 +35,7 @@ class Votes:
     agents: Mapping[str, Agent]
     identities: Identities
     tasks: Tasks
+    workspace_host: str
 
     async def on_vote(self, click: Click) -> Reply:
         run, _ = await self.clicked.readable(click.user, click.value)
@@ -71,9 +73,8 @@ class Votes:
         if not isinstance(run.outcome, Report) or not await self.database.read(store.shows_answer, run.id):
             raise Refused("The person who asked has not chosen to show that answer to admins.")
         await self.database.write(audit.record, "read_feedback", click.user, run.origin, run.id)
-        await self.dialogs.open(
-            click.trigger_id, await asyncio.to_thread(views.answer, run.question or "", run.outcome)
-        )
+        view = await asyncio.to_thread(answer_view, run.question or "", run.outcome, self.workspace_host)
+        await self.dialogs.open(click.trigger_id, view)
 
     async def home_section(self, home: Home) -> list[Block]:
         if not home.is_admin:

@@ -1,19 +1,13 @@
 """The form for a reason, and what admins see of the reasons. No I/O."""
 
-from itertools import islice
-
 from bot.features.feedback.store import Feedback, Vote
-from bot.model import Report
 from bot.render import forms
 from bot.render.blocks import Block, button, context, escape, modal, mrkdwn, plain, section, shorten
 from bot.render.home import Home, moment, permalink
-from bot.render.limits import SECTION_CHARS, pieces
-from bot.render.report import as_markdown
 
 DIALOG = "vote_reason"
 READ = "home_read"
 TITLE = "Feedback"
-MAX_ANSWER_SECTIONS = 30  # Even if every character is escaped, this keeps a dialog within its size.
 
 
 def reason_form(run_id: int, vote: Vote, *, is_asker: bool) -> Block:
@@ -39,18 +33,3 @@ def reason(home: Home, vote: Feedback) -> list[Block]:
         facts.append(f"<{escape(permalink(home.workspace_url, vote.place, vote.report_ts))}|Open in Slack>")
     words = f"“{shorten(vote.reason, 2_900)}”" if vote.reason else "No reason was given."
     return [section(plain(words), read), context(mrkdwn(" · ".join(facts)))]
-
-
-def answer(question: str, report: Report) -> Block:
-    """Show a report as the agent wrote it."""
-    parts = list(islice(pieces(as_markdown(report), SECTION_CHARS), MAX_ANSWER_SECTIONS + 1))
-    blocks = [
-        context(plain("The asker chose to show this to admins.")),
-        section(mrkdwn("*Question*")),
-        *(section(plain(part)) for part in pieces(question, SECTION_CHARS)),
-        section(mrkdwn("*Answer*")),
-        *(section(plain(part)) for part in parts[:MAX_ANSWER_SECTIONS]),
-    ]
-    if len(parts) > MAX_ANSWER_SECTIONS:
-        blocks.append(context(plain("The rest of the answer is too long to show here.")))
-    return modal("Answer voted down", blocks)

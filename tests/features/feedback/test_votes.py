@@ -1,6 +1,9 @@
 """Votes and their reasons."""
 
-from tests.helpers.questions import answered
+import pytest
+
+from bot.sandbox.databricks import Answer, cite
+from tests.helpers.questions import answered, regions
 from tests.helpers.steps import home
 
 
@@ -31,6 +34,32 @@ async def test_an_older_add_a_reason_explains_the_latest_vote(world):
     assert "Your vote down" in (await world.opens(person, older, "Add a reason")).text
     await person.submit({"Reason": (doubt := f"Wrong after all, says {person.id}")})
     assert praise not in (await home(world, admin, f"“{doubt}”\nVote down")).text
+
+
+async def read_by_admin(talk, world, *steps):
+    admin = world.person("Admin", "admin")
+    _, report = await talk.answered(*steps)
+    await world.opens(talk.analyst, report, "Bad answer")
+    await talk.analyst.submit({"Reason": (reason := f"Wrong, says {talk.analyst.id}"), "Context": ["yes"]})
+    view = await home(world, admin, reason)
+    newest = next(control for control in view.controls if control.label == "Read the answer")
+    await admin.forge_click(view, newest.action_id, newest.value)
+    return await world.dialog(admin, "Answer voted down")
+
+
+async def test_an_admin_reads_the_answer_rendered(talk, world):
+    query = regions()
+    answer = Answer(f"## Orders\n\n**West** leads {cite(query)} <!channel>\n\n- East trails", query)
+    dialog = await read_by_admin(talk, world, query, answer)
+    assert "West leads [1] <!channel>" in dialog.text and "1,200" in dialog.text
+    assert not any(mark in dialog.text for mark in ("**", "##", "](", "| ---", query.sql))
+    assert not dialog.content.mentions
+
+
+@pytest.mark.parametrize("piece", ["## Part\n\nWords.\n\n", "売上は**増加**。" * 40], ids=["blocks", "bytes"])
+async def test_an_answer_too_long_for_a_dialog_says_so(talk, world, piece):
+    dialog = await read_by_admin(talk, world, Answer(piece * 150))
+    assert dialog.text.endswith("The rest of the answer is too long to show here.")
 
 
 def votes_of(world, person):
