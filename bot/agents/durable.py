@@ -157,7 +157,7 @@ class _Invocation:
                 return LOST
             status = _Status.model_validate(reply)
             if status.status in ("completed", "interrupted"):
-                return self._result(status)
+                return await asyncio.to_thread(self._result, status)
             if status.status in ("failed", "cancelled"):
                 error = AgentError.of(status.error)
                 return _known_failure(error.code) or error.failure()
@@ -205,6 +205,8 @@ class _Invocation:
             return interrupts.approval(list(pauses.values()), transcript.text, self._inquiry.question.actor)
         if not transcript.text:
             transcript = self._streamed
+        # A handler may return only its answer, having streamed its tools' outputs.
+        transcript.outputs = transcript.outputs or self._streamed.outputs
         is_template = isinstance(output, dict) and output.keys() <= {"output", "status"} and state
         if not transcript.text and output not in (None, "", [], {}) and not is_template:
             shown = json.dumps(output, indent=2, ensure_ascii=False)  # No line of it can close the fence.

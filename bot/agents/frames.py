@@ -145,7 +145,10 @@ class FrameReader:
         return steps
 
     def outcome(self, sent: list[Json]) -> Outcome:
-        """Say how the turn ended. `sent` is its input, which a reply to an approval must repeat."""
+        """Say how the turn ended. `sent` is its input, which a reply to an approval must repeat.
+
+        It reads the tools' outputs, which can be large, so call it off the event loop.
+        """
         if self.error:
             return self.error.failure()
         if any(item.get("type") == "task_continue_request" for item in self._items):

@@ -125,14 +125,14 @@ class _Turn:
             return None
         reader = FrameReader()
         self._inquiry.show(*reader.feed(response))
-        return reader.outcome(self._sent)
+        return await asyncio.to_thread(reader.outcome, self._sent)
 
     async def _read(self, reply: Reply) -> Outcome | None:
         """Read a stream to its outcome, or give None if it broke off."""
         async with aclosing(reply.events()) as events:
             async for event in events:
                 if event.is_end:
-                    return self._reader.outcome(self._sent)
+                    return await asyncio.to_thread(self._reader.outcome, self._sent)
                 if await self._is_new(_BackgroundFrame.model_validate(event.data)):
                     self._inquiry.show(*self._reader.feed(event.data))
                 if error := self._reader.error:

@@ -1,5 +1,6 @@
 """Model Serving: ResponsesAgent, ChatAgent and ChatModel, with Knowledge Assistant and Supervisor Agent."""
 
+import asyncio
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import Literal
@@ -93,16 +94,17 @@ class Serving(SingleRequestAgent):
 
     async def _send(self, inquiry: Inquiry, body: Json) -> Outcome:
         path, reader = f"/serving-endpoints/{segment(self._name)}/invocations", FrameReader()
+        outcome = partial(asyncio.to_thread, reader.outcome, self.input(inquiry))
         async with inquiry.caller.open(
             "POST", path, body=body, silence=inquiry.timers.agent_silence
         ) as reply:
             inquiry.end_wait()
             if not reply.is_stream:
                 inquiry.show(*reader.feed(await reply.json()))
-                return reader.outcome(self.input(inquiry))
+                return await outcome()
             async with aclosing(reply.events()) as events:
                 async for event in events:
                     inquiry.show(*reader.feed(event.data))
                     if event.is_end or reader.error:
-                        return reader.outcome(self.input(inquiry))
-        return reader.outcome(self.input(inquiry)) if reader.accept_unmarked_end() else INTERRUPTED
+                        return await outcome()
+        return await outcome() if reader.accept_unmarked_end() else INTERRUPTED

@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bot import surrogates
 from bot.agents.failures import NO_ANSWER
+from bot.agents.outputs.contents import sql_in
+from bot.agents.outputs.evidence import Output, with_evidence
 from bot.databricks.wire import Json, Wire
 from bot.model import Citation, Failure, Prose, Question, Report, Step, StepState, ToolCall
 
@@ -34,11 +37,13 @@ class _Block(Wire):
 
 class _Function(Wire):
     name: str = ""
+    arguments: Any = None
 
 
 class _Call(Wire):
     id: str = ""
     name: str = ""
+    args: Any = None
     function: _Function = _Function()
 
 
@@ -53,6 +58,8 @@ class TranscriptItem(Wire):
     name: str = ""
     status: str = ""
     content: Any = None
+    arguments: Any = None
+    output: Any = None
     tool_calls: tuple[_Call, ...] = ()
 
     @property
@@ -82,6 +89,8 @@ class Transcript:
         self._sources: dict[tuple[str | None, str], None] = {}
         self._calls: dict[str, Step] = {}
         self._has_speakers = False
+        self._expected: dict[str, Output] = {}  # By call: the title and SQL of the output that is to come.
+        self.outputs: list[Output] = []  # Of the tool calls that succeeded.
 
     @property
     def is_mid_message(self) -> bool:
@@ -115,11 +124,13 @@ class Transcript:
         elif item.is_assistant:
             steps += self._add_finished(item)
         if item.type == "function_call":
-            steps.append(self._call(item.call_id or item.id, item.name))
+            steps.append(self._call(item.call_id or item.id, item.name, item.arguments))
         elif "tool" in (item.type, item.role) or item.type == "function_call_output":
             steps += self._result(item)
-        named = ((call.id, call.name or call.function.name) for call in item.tool_calls)
-        return steps + [self._call(call_id, name) for call_id, name in named if name]
+        for call in item.tool_calls:
+            if name := call.name or call.function.name:
+                steps.append(self._call(call.id, name, call.args or call.function.arguments))
+        return steps
 
     def cite(self, annotation: Annotation) -> None:
         title = annotation.title or annotation.filename
@@ -130,7 +141,25 @@ class Transcript:
         if not (text := self.text):
             return NO_ANSWER
         citations = tuple(Citation(str(n), url, title) for n, (url, title) in enumerate(self._sources, 1))
-        return Report((Prose(text),), citations=citations, notes=notes, trace_id=trace_id)
+        report = Report((Prose(text),), citations=citations, notes=notes, trace_id=trace_id)
+        # A supervisor may repeat a tool's output as that agent's message.
+        returned = {output.content.strip() for output in self.outputs if isinstance(output.content, str)}
+        replies = (reply for reply in self._replies() if str(reply.content).strip() not in returned)
+        return with_evidence(report, [*self.outputs, *replies])
+
+    def _replies(self) -> Iterator[Output]:
+        """Yield what a supervisor's agents said. Its own plans are no evidence for its answer."""
+        said: list[tuple[str, str]] = []
+        speakers = [""]
+        for text in filter(None, (message.text for message in self._messages)):
+            if label := _SPEAKER.fullmatch(text.strip()):
+                speakers.append(label[1])
+            else:
+                said.append((speakers[-1], text))
+        # The supervisor speaks last, but may not have been named again after the agent that it called.
+        is_agent = len(set(speakers)) == 2 or any(c.title == speakers[-1] for c in self._calls.values())
+        own = ("",) if is_agent else ("", speakers[-1])
+        yield from (Output(text, speaker) for speaker, text in dict.fromkeys(said[:-1]) if speaker not in own)
 
     def _add_finished(self, item: TranscriptItem) -> list[Step]:
         """Replace a message's deltas with its finished text, which may add footnotes to them."""
@@ -158,18 +187,40 @@ class Transcript:
             Step(f"speaker:{len(self._messages)}", "thought", f"Hearing from {speaker[1]}", StepState.DONE)
         ]
 
-    def _call(self, call_id: str, name: str) -> Step:
+    def _call(self, call_id: str, name: str, arguments: object) -> Step:
         call_id = call_id or f"call:{len(self._calls)}"
+        fields = _fields(arguments)
+        title = fields.get("title")
+        self._expected[call_id] = Output(None, title if isinstance(title, str) else name, sql_in(fields))
         return self._calls.setdefault(call_id, Step(call_id, "tool", name or "Tool"))
 
     def _result(self, item: TranscriptItem) -> list[Step]:
-        running = (step.id for step in self._calls.values() if step.state is StepState.RUNNING)
-        call_id = item.call_id or item.tool_call_id or next(running, "")
+        running = [step.id for step in self._calls.values() if step.state is StepState.RUNNING]
+        if not (call_id := item.call_id or item.tool_call_id):
+            call_id = next(iter(running), "")
+            if (
+                len(running) > 1
+            ):  # Nothing says which call this answers, and the wrong SQL is worse than none.
+                self._expected.clear()
+        state = StepState.FAILED if item.status in ("error", "failed") else StepState.DONE
+        if state is StepState.DONE:
+            expected = self._expected.get(call_id, Output(None, item.name))
+            self.outputs.append(
+                replace(expected, content=item.content if item.output is None else item.output)
+            )
         if call_id not in self._calls:
             return []
-        state = StepState.FAILED if item.status in ("error", "failed") else StepState.DONE
         self._calls[call_id] = replace(self._calls[call_id], state=state)
         return [self._calls[call_id]]
+
+
+def _fields(arguments: object) -> Json:
+    """Read a call's arguments, which are an object or its JSON."""
+    try:
+        fields = surrogates.loads(arguments) if isinstance(arguments, str) else arguments
+    except (ValueError, RecursionError):
+        return {}
+    return fields if isinstance(fields, dict) else {}
 
 
 def _blocks(content: object) -> list[_Block]:

@@ -1,16 +1,33 @@
 """Every kind of agent gets the same threads, progress, reports, Stop and recovery."""
 
 import asyncio
+from io import BytesIO
 from types import SimpleNamespace
 
+import openpyxl
 import pytest
 
-from bot.sandbox.databricks import Answer, Approval, Drop, Fail, Pause, Query, Tool
-from tests.helpers.world import World, showing
+from bot.sandbox.databricks import (
+    Answer,
+    Approval,
+    Drop,
+    Fail,
+    FileSearch,
+    Pause,
+    Query,
+    Source,
+    SubAgent,
+    Tool,
+    cite,
+)
+from tests.helpers.questions import regions
+from tests.helpers.waiting import eventually
+from tests.helpers.world import World, files_in, showing
 
 KINDS = ["genie", "chat", "langgraph", "openai", "plain", "background", "serving", "chatagent", "chatmodel"]
 ASKED_ONCE_ONLY = ["plain", "serving", "chatagent", "chatmodel"]  # Nothing to re-attach to.
 APPROVERS = ["langgraph", "openai", "plain", "serving"]
+TOOL_USERS = ["langgraph", "openai", "plain", "background", "serving", "chatagent", "supervisor"]
 TIMERS = {"stop_grace": 0.1}
 
 
@@ -27,6 +44,8 @@ async def company(tmp_path_factory):
             ("serving", "responses"),
             ("chatagent", "chat_agent"),
             ("chatmodel", "chat_model"),
+            ("knowledge", "knowledge_assistant"),
+            ("supervisor", "supervisor"),
         ):
             databricks.add_endpoint(name, interface)
         genie = f'kind = "genie"\nid = "{databricks.agent.id}"'
@@ -39,7 +58,7 @@ async def company(tmp_path_factory):
             **{name: f'kind = "responses"\napp = "{name}"' for name in ("plain", "background")},
             **{
                 name: f'kind = "serving"\nendpoint = "{name}"'
-                for name in ("serving", "chatagent", "chatmodel")
+                for name in ("serving", "chatagent", "chatmodel", "knowledge", "supervisor")
             },
         }
         tables = "\n".join(f"[agents.{name}]\n{keys}" for name, keys in agents.items())
@@ -139,6 +158,78 @@ async def test_tool_calls_show_as_steps_and_streamed_text_does_not(company):
     pause.release()
     await company.sees(asked.person, asked.question, "A draft.")
     assert not any("A draft." in version.text for version in progress.versions)
+
+
+async def report_and_sources(world, asked):
+    report = await world.sees(asked.person, asked.question, "AI-generated")
+    await world.settled(asked.question)
+    return report, await world.opens(asked.person, report, "Sources")
+
+
+@pytest.mark.parametrize("agent", TOOL_USERS)
+async def test_a_tools_rows_and_sql_are_in_sources(company, agent):
+    asked = await ask(company, agent, query := regions(), Answer("West leads."))
+    _, sources = await report_and_sources(company, asked)
+    assert sources.text.count(query.sql) == sources.text.count("East") == 1
+    assert "Orders by region" in sources.text and "2 rows" in sources.text
+
+
+async def test_a_tools_rows_stay_out_of_the_thread(company):
+    asked = await ask(
+        company, "serving", regions(), Tool("notes", output="Aside."), Answer("West leads [1].")
+    )
+    await report_and_sources(company, asked)
+    unfinished = """SELECT id FROM gb_runs WHERE "user" = :user AND state != 'done'"""
+    await eventually(lambda: not company.sql(unfinished, user=asked.person.id))
+    assert not files_in(asked.question)
+    assert not any(word in company.slack.ever_shown(asked.question.channel) for word in ("East", "Aside"))
+
+
+async def test_a_supervisor_brings_its_agents_rows_and_footnotes(company):
+    policy = Source("https://example.com/policy.pdf#:~:text=a", "Orders count once paid.", "ab-1")
+    terms = Source("https://example.com/terms.pdf", "Net of tax.", "ab-2")
+    asked = await ask(
+        company,
+        "supervisor",
+        SubAgent("sales", Answer(regions())),
+        SubAgent("docs", Answer("Once paid.", sources={"policy.pdf": policy, "terms.pdf": terms})),
+        Answer("West has 1,200 paid orders.[^ab-1]"),
+    )
+    report, sources = await report_and_sources(company, asked)
+    assert "orders.[1]" in report.text and "policy.pdf" in report.text and "terms.pdf" not in report.text
+    assert all(words in sources.text for words in ("[1] policy.pdf", "[2] terms.pdf", "East", "2 rows"))
+
+    await asked.person.close_dialog()
+    await asked.person.click(report, "Export")
+    dm = asked.person.dm_channel
+    [file] = await company.slack.until(lambda: [file for message in dm.messages for file in message.files])
+    sheet = openpyxl.load_workbook(BytesIO(file.data))["Orders by region"]
+    assert [region for region, _ in sheet.values] == ["region", "West", "East"]
+
+
+async def test_rows_that_a_tool_cut_say_so(company):
+    output = '{"columns": ["region"], "rows": [["West"]], "truncated": true}'
+    asked = await ask(company, "plain", Tool("regions", output=output), Answer("West leads."))
+    _, sources = await report_and_sources(company, asked)
+    assert "At least 1 row, and there may be more" in sources.text
+
+
+async def test_a_long_footnote_is_a_title_and_a_link(company):
+    words = "Leave accrues monthly. " * 50 + "\n\n| Grade | Days |\n|---|---|\n| Senior | 30 |\n\n"
+    source = Source(f"{company.databricks.url}/leave.pdf#:~:text=Leave", words)
+    asked = await ask(company, "knowledge", Answer("Thirty days.", sources={"leave.pdf": source}))
+    report, sources = await report_and_sources(company, asked)
+    assert report.text.startswith("Thirty days.[1]\n\n[1] leave.pdf\n")
+    assert "Senior" not in company.slack.ever_shown(asked.question.channel) and "leave.pdf" in sources.text
+
+
+async def test_a_file_in_a_volume_is_cited_by_name(company):
+    found, unknown = FileSearch("handbook.pdf", "Ships in 12 days.", page=3), FileSearch("old.pdf", "")
+    answer = Answer(f"Twelve days {cite(found, 'file')}, as before {cite(unknown, 'file')}.")
+    report, sources = await report_and_sources(company, await ask(company, "genie", found, answer))
+    assert "Twelve days [1], as before [2]." in report.text and "[1] handbook.pdf (p.3)" in report.text
+    assert "[1] handbook.pdf (p.3)" in sources.text and "[2] A file in a volume" in sources.text
+    assert "file_" not in report.text + sources.text
 
 
 async def test_actor_is_the_verified_asker_and_keeps_private_talks_apart(company):

@@ -7,6 +7,7 @@ from typing import Any
 
 from bot import surrogates
 from bot.agents.genie.tables import exact_row, output_table
+from bot.agents.genie.volumes import with_files
 from bot.databricks.wire import Wire
 from bot.model import Chart, Citation, Column, Prose, Query, Report, Step, StepState, Table
 
@@ -162,7 +163,9 @@ def report(items: Sequence[GenieItem], link: Callable[[str], str]) -> Report | N
             queries[query.id] = replace(query, succeeded=True, preview=_longer_preview(query, part))
     sources = {note.url: note.title for chunk in chunks for note in chunk.annotations if note.url}
     citations = tuple(Citation(str(n), url, title) for n, (url, title) in enumerate(sources.items(), 1))
-    return Report(parts, tuple(queries.values()), citations)
+    own_tools = {call_id for call_id, call in calls.items() if call.name in (SQL_TOOL, CHART_TOOL)}
+    others = (o.output for o in outputs.values() if o.call_id not in own_tools and o.state is StepState.DONE)
+    return with_files(Report(parts, tuple(queries.values()), citations), others)
 
 
 def _longer_preview(query: Query, shown: Table) -> Table:
