@@ -94,17 +94,17 @@ class Serving(SingleRequestAgent):
 
     async def _send(self, inquiry: Inquiry, body: Json) -> Outcome:
         path, reader = f"/serving-endpoints/{segment(self._name)}/invocations", FrameReader()
-        outcome = partial(asyncio.to_thread, reader.outcome, self.input(inquiry))
+        outcome = partial(reader.outcome, self.input(inquiry))
         async with inquiry.caller.open(
             "POST", path, body=body, silence=inquiry.timers.agent_silence
         ) as reply:
             inquiry.end_wait()
             if not reply.is_stream:
                 inquiry.show(*reader.feed(await reply.json()))
-                return await outcome()
+                return await asyncio.to_thread(outcome)
             async with aclosing(reply.events()) as events:
                 async for event in events:
                     inquiry.show(*reader.feed(event.data))
                     if event.is_end or reader.error:
-                        return await outcome()
-        return await outcome() if reader.accept_unmarked_end() else INTERRUPTED
+                        return await asyncio.to_thread(outcome)
+        return await asyncio.to_thread(outcome) if reader.accept_unmarked_end() else INTERRUPTED

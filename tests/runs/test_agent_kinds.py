@@ -22,7 +22,7 @@ from bot.sandbox.databricks import (
 )
 from tests.helpers.questions import regions
 from tests.helpers.waiting import eventually
-from tests.helpers.world import World, files_in, showing
+from tests.helpers.world import World, showing
 
 KINDS = ["genie", "chat", "langgraph", "openai", "plain", "background", "serving", "chatagent", "chatmodel"]
 ASKED_ONCE_ONLY = ["plain", "serving", "chatagent", "chatmodel"]  # Nothing to re-attach to.
@@ -181,7 +181,8 @@ async def test_a_tools_rows_stay_out_of_the_thread(company):
     await report_and_sources(company, asked)
     unfinished = """SELECT id FROM gb_runs WHERE "user" = :user AND state != 'done'"""
     await eventually(lambda: not company.sql(unfinished, user=asked.person.id))
-    assert not files_in(asked.question)
+    uploads = company.slack.calls_to("files.completeUploadExternal")  # A file shows only a while after this.
+    assert asked.question.channel.id not in str(uploads)
     assert not any(word in company.slack.ever_shown(asked.question.channel) for word in ("East", "Aside"))
 
 
