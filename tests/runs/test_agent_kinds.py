@@ -182,7 +182,7 @@ async def test_a_tools_rows_stay_out_of_the_thread(company):
     unfinished = """SELECT id FROM gb_runs WHERE "user" = :user AND state != 'done'"""
     await eventually(lambda: not company.sql(unfinished, user=asked.person.id))
     uploads = company.slack.calls_to("files.completeUploadExternal")  # A file shows only a while after this.
-    assert asked.question.channel.id not in str(uploads)
+    assert asked.question.channel.id not in [call.args.get("channel_id") for call in uploads]
     assert not any(word in company.slack.ever_shown(asked.question.channel) for word in ("East", "Aside"))
 
 
