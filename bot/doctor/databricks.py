@@ -25,6 +25,7 @@ from bot.databricks.tokens import ALL_APIS, ServicePrincipal, TokenSource
 from bot.doctor.findings import Findings
 from bot.doctor.refusals import RecordingDatabricks
 from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step, Table
+from bot.render.citations import is_tool_result
 from bot.settings import Settings
 
 SUBJECT = "Databricks"
@@ -228,7 +229,7 @@ async def _fetch_evidence(
         findings.fault(
             "Rows", f"Every query failed. Check that {caller.tokens.label} has SELECT on the tables."
         )
-    for query in (each for each in report.queries if each.succeeded):
+    for query in (each for each in report.queries if each.succeeded and not is_tool_result(each)):
         table, count = await _count_rows(agent, caller, handle, query.id)
         if table is None:
             mend = (

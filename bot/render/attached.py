@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot.model import Query, Report, Table
 from bot.render import files
-from bot.render.citations import citations_of, numbers_of_queries
+from bot.render.citations import citations_of, is_tool_result, numbers_of_queries
 from bot.render.document import counted
 from bot.render.one_row import OneRowResults
 from bot.render.tables import extent
@@ -44,7 +44,8 @@ class Selection:
 def candidates(report: Report) -> list[Query | Table]:
     """List each table and each cited query that has none, or else the last query."""
     succeeded = {query.id: query for query in report.queries if query.succeeded}
-    cited = [c.query_id for c in citations_of(report) if c.query_id in succeeded] or list(succeeded)[-1:]
+    last = [query.id for query in succeeded.values() if not is_tool_result(query)][-1:]
+    cited = [c.query_id for c in citations_of(report) if c.query_id in succeeded] or last
     tabled = dict.fromkeys(
         p.query_id for p in report.parts if isinstance(p, Table) and p.query_id in succeeded
     )
