@@ -94,6 +94,10 @@ def _judged(claims: list[Claim], sources: dict[Facts, float]) -> list[tuple[Stan
             for at in column if count > 1 and count * 2 > len(column) else ():
                 if methods.get(at) != method:
                     found[at] = judged(at, method)
+        # If most of it is doubtful, it was more likely got in a way that the check does not know.
+        doubted = [at for at in column if found[at][0] is Standing.DOUBTFUL]
+        for at in doubted if len(doubted) > max(2, len(column) / 2) else ():
+            found[at] = Standing.UNKNOWN, None
     return found
 
 
