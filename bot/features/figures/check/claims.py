@@ -85,6 +85,12 @@ class Claim:
         is_sure = bool(own) and any(each.is_exact for each in own) and not self._points_elsewhere(own)
         if not here:
             own = next((each for each in around if each), [])
+            # "It" goes on from the sentence before, if that names one row.
+            is_about_it = (
+                self.sentence.text.startswith(("It ", "Its ")) and len(own) == 1 and own is around[0]
+            )
+            is_sure = is_about_it and own[0].is_exact and not words.ANOTHER_ROW.search(self.sentence.text)
+            is_sure = is_sure and min(labels)[0] != "@"
         return Named(
             frozenset[str]().union(*(each.labels for each in own)),
             is_sure,
@@ -99,7 +105,7 @@ class Claim:
         if self.sentence.figures_from or self.is_beside(nearest):
             return False
         if nearest.start >= figure.end:
-            return nearest.start - figure.end > 30
+            return nearest.start - figure.end > 30 or "," in text[figure.end : nearest.start]
         between, after = text[nearest.end : figure.start], re.split("[,;()]", self.after)[0][:30]
         if min(nearest.labels)[0] == "@" and (
             words.ANOTHER_TIME.search(between) or words.ANOTHER_TIME.search(after.replace("from", ""))

@@ -210,9 +210,13 @@ def _dimensions(name: str, cells: list[str | None]) -> list[list[str | None]]:
     if distinct and all(distinct.values()) and len(set(map(len, distinct.values()))) == 1:
         width = len(next(iter(distinct.values())))
         return [[distinct[cell][at] if cell else None for cell in cells] for at in range(width)]
-    # A bare number names a row only with its column's word, as in "store 12".
-    lead = f"{stem(name.split()[0])} " if name.split() and all(cell.isdigit() for cell in distinct) else ""
-    text = {cell: lead + " ".join(tokens(cell[:80])) for cell in distinct}
+    # A short number names a row only with its column's word, as in "store 12".
+    lead = (
+        f"{stem(name.split()[0])} "
+        if name.split() and all(re.fullmatch(r"\d{1,3}", cell) for cell in distinct)
+        else ""
+    )
+    text = {cell: lead + " ".join(tokens(re.sub(r"^\d\d?[.)] ", "", cell[:80]))) for cell in distinct}
     return [[text[cell] if cell else "null" for cell in cells]]
 
 

@@ -151,7 +151,12 @@ def owners(
     taken = {mention for other in earlier for mention in tied[other.start]}
     free = [mention for mention in mentions if mention.end <= figure.start and mention not in taken]
     near = [mention for mention in free if mention.start >= since]
-    if near and re.fullmatch(r"[^,;()]{0,12}\(|\s?[:=]\s?\W?", text[near[-1].end : figure.start]):
+    is_one_of_a_pair = re.match(r"\S*\s(?:against|vs\.?|versus)\s", text[figure.end :])
+    if (
+        near
+        and not is_one_of_a_pair
+        and re.fullmatch(r"[^,;()]{0,12}\(|\s?[:=]\s?\W?", text[near[-1].end : figure.start])
+    ):
         return near[-1:]
     if tied[figure.start]:
         return [

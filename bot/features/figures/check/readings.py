@@ -158,7 +158,7 @@ def forms(claim: Claim, measure: Measure) -> list[tuple[float, float]]:
     """Give the factors by which a measure's value may be written as this figure, and how well each suits."""
     figure = claim.figure
     if figure.unit in (Unit.PERCENT, Unit.POINTS):
-        fit = (1 if measure.is_rate else 0.02) * (0.3 if figure.unit is Unit.POINTS else 1)
+        fit = (1 if measure.is_rate else 0.02) * (0.1 if figure.unit is Unit.POINTS else 1)
         as_fraction = [(100.0, fit)] if measure.is_fraction else []
         return as_fraction + (
             [(measure.scale, fit / (3 if as_fraction else 1))] if measure.may_be_percent else []

@@ -25,6 +25,7 @@ FROM_ITS_SENTENCE, MAX_IN_SENTENCE = 0.05, 8
 UNFORESEEN = 0.04
 BY_CHANCE = 0.01  # A match with less support than a few times this is not offered as evidence.
 WRONG_DIGIT, WRONG_SCALE, WRONG_ROW, INVENTED = 0.4, 0.025, 0.3, 0.08
+TOO_LIGHT_TO_ACCUSE = 0.01  # Among many unlikely readings, one is a digit away from any figure.
 IF_LIKE_A_CELL = 0.2  # The share of its belief that arithmetic then keeps.
 AS_ITS_SIBLINGS = 40  # How much likelier a reading is if the rest of its column was got the same way.
 MAX_SCOPES = 6  # Arithmetic is tried on the likeliest results only.
@@ -58,7 +59,7 @@ class _Scales:
             )
             if fits(each.value):
                 self.support.append((weight, each))
-            elif may_accuse:
+            elif may_accuse and weight > TOO_LIGHT_TO_ACCUSE:
                 self._unmatched.append((weight, each))
 
     def leans_right(self, by: float) -> bool:

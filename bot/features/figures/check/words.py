@@ -41,7 +41,7 @@ MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in
 # A number after one of these is a rank, an id or a period.
 BEFORE_A_NAME = (
     r"top|bottom|first|last|past|next|previous|trailing|rank(?:ed|s)?|no\.|number|id|weeks?|days?"
-    r"|month|year|quarter|tier|level|step|phase|page|version|line|zone|aged?s?|fy|kw|figure|table|section|hour"
+    r"|month|year|quarter|tier|level|step|phase|page|version|line|zone|aged?s?|fy|kw|figure|table|section|hour|http|code"
 )
 
 _BEFORE = r"(?:\b|(?<=\W)|^)(?:{})\s?[-+−]?$"
@@ -62,7 +62,7 @@ HEDGES = {
 _SECONDS = {"ms": 0.001, "millisecond": 0.001, "s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60}
 _SECONDS |= {"h": 3_600, "hr": 3_600, "hour": 3_600, "day": 86_400, "week": 604_800}
 _SECONDS |= {"month": 2_630_016, "year": 31_557_600}
-_METRIC = _any("[kMGT]Wh? [kMGTP]B kg g km t tonnes? tons? kt litres? liters? cents?", r"\s?(?:{})\b")
+_METRIC = _any("[kMGT]Wh? [kMGTP]B [kMG][tlL] kg g km t tonnes? tons? litres? liters? cents?", r"\s?(?:{})\b")
 
 
 def conversions(after: str) -> list[float]:
@@ -110,9 +110,9 @@ ORDER = _any(
 )
 # The figure is of a row that the sentence does not name: "against 467 for the leader".
 ANOTHER_ROW = _any(
-    r"""vs versus against compared than behind ahead while whereas others? rest remaining overall combined
+    r"""vs versus against compared than behind ahead_of while whereas others? rest remaining overall combined
     leader range[sd]? ranging between followed every each all elsewhere gegenüber contre frente
-    the_(?:average|total|best|top|peak|next) and_the for_the those"""
+    the_(?:average|total|next) and_the for_the those"""
 )
 ANOTHER_TIME = _any(
     """from previous(?:ly)? prior earlier before after last ago following then later since
