@@ -11,7 +11,7 @@ from bot.features.figures.check.naming import Mention, Names
 from bot.features.figures.check.numbers import Figure, Unit
 from bot.features.figures.check.sentences import Sentence
 
-MAX_FIGURES_IN_A_SENTENCE = 40
+MAX_FIGURES_IN_A_SENTENCE, MAX_SENTENCE_CHARS = 40, 2_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +119,7 @@ def claims_in(sentences: Sequence[Sentence], results: Sequence[Facts], question:
     mark = numbers.decimal_mark(" ".join(sentence.text for sentence in sentences))
     for at, sentence in enumerate(sentences):
         text = sentence.text
-        if not re.search(r"\d", text[sentence.figures_from :]):
+        if len(text) > MAX_SENTENCE_CHARS or not re.search(r"\d", text[sentence.figures_from :]):
             continue
         mentions = find(text)
         figures = [
@@ -140,7 +140,7 @@ def claims_in(sentences: Sequence[Sentence], results: Sequence[Facts], question:
             question,
             *(each.text for each in earlier),
         ]
-        around = [find(each) for each in texts]
+        around = [find(each[-MAX_SENTENCE_CHARS:]) for each in texts]
         for index, figure in enumerate(figures):
             before = text[figures[index - 1].end if index else 0 : figure.start]
             after = text[figure.end : figures[index + 1].start if index + 1 < len(figures) else None]

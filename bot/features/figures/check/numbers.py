@@ -42,6 +42,7 @@ class Figure:
         return False
 
 
+NEAR = 30  # How many characters beside a figure can bear on how it is read.
 _DIGITS = (
     r"\d{1,3}(?:,\d\d)+,\d{3}(?:\.\d+)?(?!\d)"  # Indian grouping.
     r"|[1-9]\d{0,2}(?:[,.'’ \u00a0\u202f\u2009]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)?"
@@ -91,7 +92,9 @@ def figures_in(text: str, mark: str) -> list[Figure]:
         gap = blanked[match.end() : following.start()] if following else ""
         # In "21-23%" and "from 1.2 to 1.5 million", the second's unit is the first's too.
         shared = following if following and _RANGE.fullmatch(gap) else None
-        ends_a_range = re.search(r"[\d%KMBk]\s?[-–~〜]\s?$", blanked[: match.start()][-4:])
+        ends_a_range = re.search(
+            r"[\d%KMBk]\s?[-–~〜]\s?$", blanked[max(0, match.start() - 4) : match.start()]
+        )
         is_range = (shared and not re.search(r"[^\W\d]", gap)) or ends_a_range
         found.append(_read(match, shared, mark, "about" if is_range else _hedge(match)))
     return found
@@ -99,7 +102,7 @@ def figures_in(text: str, mark: str) -> list[Figure]:
 
 def _is_figure(match: re.Match[str]) -> bool:
     is_marked = any(match[part] for part in ("currency", "scale", "unit", "currency_after"))
-    digits, after = match["digits"], match.string[match.end() :]
+    digits, after = match["digits"], match.string[match.end() : match.end() + NEAR]
     if is_marked:
         return len(digits) < 30
     is_year = bool(re.fullmatch(r"(?:19|20)\d\d", digits))
@@ -108,7 +111,10 @@ def _is_figure(match: re.Match[str]) -> bool:
 
 
 def _hedge(match: re.Match[str]) -> str:
-    before, after = match.string[max(0, match.start() - 30) : match.start()], match.string[match.end() :][:12]
+    before, after = (
+        match.string[max(0, match.start() - NEAR) : match.start()],
+        match.string[match.end() : match.end() + NEAR],
+    )
     if match["plus"]:
         return "over"
     for hedge, (leading, trailing) in words.HEDGES.items():
@@ -129,7 +135,8 @@ def _read(match: re.Match[str], shared: re.Match[str] | None, mark: str, hedge: 
         scales.append(1.0)
     if (match["unit"] or "").lower().startswith(("bp", "basis")):
         scales = [0.01]
-    converted = words.conversions(match.string[(shared if shared and is_bare else match).end("digits") :])
+    end = (shared if shared and is_bare else match).end("digits")
+    converted = words.conversions(match.string[end : end + NEAR])
     numbers = (
         _number(
             value * each * factor,

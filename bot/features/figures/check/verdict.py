@@ -25,7 +25,7 @@ FROM_ITS_SENTENCE, MAX_IN_SENTENCE = 0.05, 8
 UNFORESEEN = 0.04
 BY_CHANCE = 0.01  # A match with less support than a few times this is not offered as evidence.
 WRONG_DIGIT, WRONG_SCALE, WRONG_ROW, INVENTED = 0.4, 0.025, 0.3, 0.08
-TOO_LIGHT_TO_ACCUSE = 0.01  # Among many unlikely readings, one is a digit away from any figure.
+TOO_LIGHT_TO_ACCUSE = 0.01
 IF_LIKE_A_CELL = 0.2  # The share of its belief that arithmetic then keeps.
 AS_ITS_SIBLINGS = 40  # How much likelier a reading is if the rest of its column was got the same way.
 MAX_SCOPES = 6  # Arithmetic is tried on the likeliest results only.
@@ -51,15 +51,15 @@ class _Scales:
         """Share a belief among a family. One that weighs less than `usual` in all gets less of it."""
         found = list(family)
         share, fits = belief / max(sum(each.weight for each in found), usual), self.figure.fits
+        # Among many unlikely readings, one is a digit away from any short figure, and none from a long one.
+        too_light = min(TOO_LIGHT_TO_ACCUSE, _width(self.figure.numbers[0]))
         for each in found:
-            weight = (
-                each.weight
-                * share
-                * (AS_ITS_SIBLINGS if self.method and method_of(each) == self.method else 1)
-            )
+            weight = each.weight * share
+            if self.method and method_of(each) == self.method:
+                weight *= AS_ITS_SIBLINGS
             if fits(each.value):
                 self.support.append((weight, each))
-            elif may_accuse and weight > TOO_LIGHT_TO_ACCUSE:
+            elif may_accuse and weight > too_light:
                 self._unmatched.append((weight, each))
 
     def leans_right(self, by: float) -> bool:
@@ -81,10 +81,8 @@ def judge(
 ) -> tuple[Standing, Reading | None]:
     """Give a figure's standing, and the reading that supports it or that it should have been."""
     is_placed = any(scope.is_sure or not scope.source.dimensions for scope in scopes[:1])
-    scales, cells = (
-        _Scales(claim.figure, method, is_placed),
-        [cell for scope in scopes for cell in scope.cells()],
-    )
+    scales = _Scales(claim.figure, method, is_placed)
+    cells = [cell for scope in scopes for cell in scope.cells()]
     chance = BY_CHANCE * _width(claim.figure.numbers[0])
     usual = max((scope.weight for scope in scopes), default=1)
     scales.add(cells, CELL * claim.cues["cell"], usual)
@@ -180,10 +178,8 @@ def _slip(number: Number, value: float, *, is_sole: bool) -> float:
     """
     if not (0 < value < math.inf and number.value > 0):
         return 0
-    written, power = (
-        str(round(number.value / number.step)),
-        round(math.log10(number.value) - math.log10(value)),
-    )
+    written = str(round(number.value / number.step))
+    power = round(math.log10(number.value) - math.log10(value))
     if power and abs(power) <= 6 and number.low <= value * 10**power <= number.high:
         return WRONG_SCALE * (1 if abs(power) <= 3 else 0.2) * (1 if len(written) > 2 else 0.1)
     if abs(power) > 1:
