@@ -57,6 +57,7 @@ from bot.tasks import Tasks
 FEATURES = (
     "asking",
     "approvals",
+    "figures",
     "sources",
     "sharing",
     "signin",
@@ -167,6 +168,7 @@ async def assemble(settings: Settings) -> Process:
         registry.kinds.update({kind.name: kind for kind in feature.kinds})
         registry.waits.update({wait.name: wait for wait in feature.waits})
         registry.framers.extend([feature.frame] if feature.frame else [])
+        registry.remarkers.extend([feature.remarks] if feature.remarks else [])
     return Process(
         services, life_cycle, Upkeep(database, workflows, submitter, replica, outbox, tasks, settings), live
     )

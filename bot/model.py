@@ -367,6 +367,14 @@ class Button:
 
 
 @dataclass(frozen=True, slots=True)
+class Remark:
+    """What the bot itself says of a report, above its footer. Plain text."""
+
+    title: str  # A report gets one remark of each title.
+    items: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Frame:
     """What stands around a report: where it came from, and which buttons it has."""
 
@@ -383,6 +391,7 @@ class Frame:
     has_votes: bool = False
     buttons: tuple[Button, ...] = ()
     question_edited: bool = False
+    remarks: tuple[Remark, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

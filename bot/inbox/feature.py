@@ -1,6 +1,6 @@
 """All that a feature can add to the bot."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -10,7 +10,7 @@ from bot.inbox.replies import Reply
 from bot.model import Frame, Request, Run
 from bot.render.blocks import Block, Message
 from bot.render.home import Home
-from bot.runs.kinds import Kind, Wait
+from bot.runs.kinds import Kind, Remarker, Wait
 from bot.runs.workflows import Job
 from bot.store.threads import Thread
 
@@ -53,6 +53,13 @@ class Feature:
 
     # Adds buttons or notes to a report.
     frame: Callable[[Run, Frame], Frame] | None = None
+    # Gives what to say above a report's footer. The report waits for it, so it uses only what is at hand.
+    # It is called again once the rows are stored, when a new remark is posted as a reply, and for a workbook.
+    remarks: Remarker | None = None
+    # Given a report's run, a reader of its evidence and their locale, gives the blocks that open Sources.
+    sources_section: Callable[[Run, str, str], Awaitable[list[Block]]] | None = None
+    # Given a run, the id of a copy that is being made of it, and the queries whose rows go with the copy.
+    on_copy: Callable[[Run, int, Collection[str]], Awaitable[None]] | None = None
     home_section: Callable[[Home], Awaitable[list[Block]]] | None = None
     # Lines of mrkdwn, in which `{command}` is how the reader addresses the bot.
     help: Sequence[str] = ()

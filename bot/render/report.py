@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.model import Chart, File, Frame, Prose, Report, Table
-from bot.render import cells, charts, classic, tables
+from bot.render import cells, charts, classic, remarks, tables
 from bot.render.citations import Citations
 from bot.render.document import Ending, Grid, Item, Line, ReportPart, Span, note
 from bot.render.drawing import as_lines, draw, fit
@@ -55,9 +55,9 @@ def layout(report: Report, frame: Frame, ready: charts.Sources | None = None) ->
     else:
         body = tuple(shown_items(report, frame.workspace_host, grids)) or (note(NO_ANSWER),)
     shown = (_with_chart(item, ready or {}, grids) for item in body)
-    groups = pack(
-        [*_lines_above(frame), *shown, *(note(text) for text in dict.fromkeys(notes) if text.strip())]
-    )
+    below = [note(text) for text in dict.fromkeys(notes) if text.strip()]
+    below += (line for remark in frame.remarks for line in remarks.lines_of(remark))
+    groups = pack([*_lines_above(frame), *shown, *below])
     numbered = len(groups) > 1
     parts = [
         ReportPart(group, f"Part {n} of {len(groups)}" if numbered else "")

@@ -1,4 +1,4 @@
-"""What follows a report: its late charts and its files."""
+"""What follows a report: its late charts, its files, and remarks that needed all its rows."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -6,11 +6,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.model import Place, Report, Run
+from bot.model import Place, Remark, Report, Run
 from bot.outbox.files import Check
 from bot.outbox.outbox import Outbox
 from bot.render.attached import queries_to_attach
 from bot.render.blocks import notice
+from bot.render.remarks import as_reply
 from bot.runs.audience import Audience, Exposed
 from bot.runs.charts import Charts
 from bot.runs.evidence import Evidence, charts_of
@@ -50,7 +51,7 @@ class Attachments:
                 for chart in late
             ),
             self._send_files(run, place, report),
-            self.evidence.collect_rows(run, report.queries),
+            self._collect_rows_and_remark(run, place, report),
         )
 
     @contextmanager
@@ -74,6 +75,19 @@ class Attachments:
     async def _say_of_files(self, run: Run, place: Place, text: str) -> None:
         with suppress(SlackError):
             await self.outbox.post(run.id, "no-files", place, notice(text))
+
+    async def _collect_rows_and_remark(self, run: Run, place: Place, report: Report) -> None:
+        async def send(remark: Remark, place: Place, check: Check | None) -> None:
+            name = f"remark:{place.channel}:{remark.title}"
+            await self.outbox.post_drawn(run.id, name, place, partial(as_reply, remark), before_post=check)
+
+        await self.evidence.collect_rows(run, report.queries)
+        if not (self.registry.remarkers and (frame := await self.outbox.report_frame(run.id))):
+            return
+        posted = {remark.title for remark in frame.remarks}
+        for remark in await self.registry.remarks_on(run, frame):
+            if remark.title not in posted:
+                await self._send_where_fit(run, place, partial(send, remark))
 
     async def _send_files(self, run: Run, place: Place, report: Report) -> None:
         async def send(place: Place, check: Check | None) -> None:

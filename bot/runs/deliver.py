@@ -126,7 +126,7 @@ class Delivery:
             frame = replace(frame, locale=(await self.directory.person(run.user)).locale)
         for change in (self.registry.kind_of(run).frame, *self.registry.framers):
             frame = change(run, frame)
-        return frame
+        return replace(frame, remarks=await self.registry.remarks_on(run, frame))
 
 
 def failure_post(place: Place) -> str:

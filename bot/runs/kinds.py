@@ -1,17 +1,22 @@
 """What a feature can add to the life cycle: a kind of run, and something to wait for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import structlog
 from sqlalchemy import Connection
 
-from bot.model import Decision, Failure, Frame, Outcome, Request, Run
+from bot.model import Decision, Failure, Frame, Outcome, Remark, Request, Run
 from bot.render.blocks import Message
 from bot.runs.state import GONE, Answered, Asking, Done, Opened, Opening, Queued, Stopping
 
 QUESTION = "question"  # The name of the plain kind of run.
+
+Remarker = Callable[[Run, Frame], Awaitable[Sequence[Remark]]]
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,9 +120,19 @@ class Registry:
     kinds: dict[str, Kind] = field(default_factory=dict)
     waits: dict[str, Wait] = field(default_factory=dict)
     framers: list[Callable[[Run, Frame], Frame]] = field(default_factory=list)
+    remarkers: list[Remarker] = field(default_factory=list)
 
     def kind_of(self, run: Run) -> Kind:
         return self.kinds.get(run.kind) or self.kinds[GONE]
+
+    async def remarks_on(self, run: Run, frame: Frame) -> tuple[Remark, ...]:
+        remarks: list[Remark] = []
+        for remarker in self.remarkers:
+            try:
+                remarks += await remarker(run, frame)
+            except Exception:  # The report outranks any remark on it.
+                log.exception("remarks_failed")
+        return tuple(remarks)
 
     def wait_for(self, outcome: Outcome) -> Wait | None:
         return next((wait for wait in self.waits.values() if wait.is_needed_by(outcome)), None)

@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import TypeVar, TypeVarTuple
 
 import structlog
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
 
-from bot.model import File, Report, Table
+from bot.model import File, Report, Row, Table
 from bot.render import attached, files
 from bot.store import evidence
 from bot.store.database import Database
@@ -69,6 +69,19 @@ class ResultFiles:
         chunks = await self._database.read(evidence.packed_rows, run_id, query_id, limit)
         rows = await asyncio.to_thread(lambda: list(islice(chain.from_iterable(chunks), limit)))
         return replace(head, rows=rows)
+
+    async def rows_between(self, run_id: int, query_id: str, start: int, end: int) -> list[Row]:
+        """Read some of a stored result's rows, holding one chunk at a time."""
+        found: list[Row] = []
+        passed = 0
+        for number in count():
+            chunk = await self._database.read(evidence.one_chunk, run_id, query_id, number)
+            rows = await asyncio.to_thread(list, chain.from_iterable(chunk))
+            found += rows[max(start - passed, 0) : end - passed]
+            passed += len(rows)
+            if passed >= end or not chunk.packed:
+                break
+        return found
 
     async def _csv_file(self, run_id: int, table: Table) -> File:
         if not (table.is_head and table.query_id):

@@ -118,6 +118,12 @@ def packed_rows(
     return PackedRows(packed)
 
 
+def one_chunk(connection: sa.Connection, run_id: int, query_id: str, number: int) -> PackedRows:
+    """Read one chunk of a stored result, or none if it has no chunk of that number."""
+    wanted = sa.select(chunks.c.packed).where(_chunks_of(run_id, query_id), _HAS_HEAD)
+    return PackedRows(list(connection.scalars(wanted.where(chunks.c.number == number))))
+
+
 def stored_queries(connection: sa.Connection, run_id: int) -> set[str]:
     return set(connection.scalars(sa.select(results.c.query_id).where(results.c.run_id == run_id)))
 

@@ -20,6 +20,7 @@ class Tally(StrEnum):
     FAILURE = "failure"  # Named by its cause.
     SECONDS = "seconds"  # Named by its bucket.
     VOTE = "vote"  # Named "up" or "down".
+    FIGURES = "figures"  # Named "stated" for a report that has figures, and "warned" if it drew a warning.
 
 
 tallies = sa.Table(

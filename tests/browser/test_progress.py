@@ -18,6 +18,7 @@ QUERIES = [
     "Top five products by revenue in 2026",
     "Return rate by category in 2026",
     "Orders in December 2026",
+    "Orders by region in 2026",
     "Revenue by channel, 2025 and 2026",
     "Asia Pacific revenue by category",
     "Return rate by product in 2026",

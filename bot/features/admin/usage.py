@@ -37,6 +37,8 @@ def _figures(days: int, usage: Usage) -> str:
     lines = [f"*Last {days} days*", f"{questions} from {counted(usage.people, 'person', 'people')}"]
     if (median := usage.seconds(0.5)) and (slow := usage.seconds(0.9)):
         lines.append(f"Half answered in {_roughly(median)}, 9 in 10 in {_roughly(slow)}")
+    if stated := (figures := usage.counts[Tally.FIGURES])["stated"]:
+        lines.append(f"Warnings on {figures['warned']:,} of {counted(stated, 'report')} with figures")
     lines.append(f"Votes: {votes['up']:,} up, {votes['down']:,} down")
     common = failures.most_common(MAX_CAUSES)
     if rest := failures.total() - sum(total for _, total in common):

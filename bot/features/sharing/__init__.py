@@ -13,7 +13,15 @@ def build(s: Services) -> Feature:
         s.database, s.clicked, s.dialogs, s.access, s.slack, s.directory, s.submitter, s.tasks, timers
     )
     kind = CopyKind(
-        s.database, s.access, s.audience, s.placement, s.evidence, s.registry, s.messenger, s.outbox
+        s.database,
+        s.access,
+        s.audience,
+        s.placement,
+        s.evidence,
+        s.registry,
+        s.messenger,
+        s.outbox,
+        s.features,
     )
     return Feature(
         clicks={SHARE: after_ack(dialogs.on_share)},

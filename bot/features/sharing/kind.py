@@ -1,6 +1,7 @@
 """A shared report: a run of its own that holds a copy of what its asker chose to show."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -8,6 +9,7 @@ from typing import ClassVar
 from sqlalchemy import Connection
 
 from bot.access.rules import Access
+from bot.inbox.feature import Feature
 from bot.model import Citation, Failure, Frame, Outcome, Report, Run, Terms
 from bot.outbox.outbox import Outbox
 from bot.render import notices
@@ -50,6 +52,7 @@ class CopyKind(Kind):
     registry: Registry
     messenger: Messenger
     outbox: Outbox
+    features: Sequence[Feature]
 
     async def open(self, run: Queued) -> Opening | Outcome:
         """Find the copy its thread: the original one, or a new one in the chosen channel."""
@@ -78,6 +81,10 @@ class CopyKind(Kind):
         terms = replace(
             original.terms or Terms(personal=True), for_channel=True, with_evidence=copy.with_evidence
         )
+        cited = [query.id for query in report.queries if copy.with_evidence]
+        for feature in self.features:
+            if feature.on_copy:
+                await feature.on_copy(original, run.id, cited)
 
         def store(connection: Connection) -> Answered:
             # Where a chart has no image, its rows are the chart that the asker saw.
@@ -86,7 +93,6 @@ class CopyKind(Kind):
                 for c in charts_of(report)
                 if not evidence.png(connection, copy.original, c.id)
             ]
-            cited = [query.id for query in report.queries if copy.with_evidence]
             evidence.copy(connection, copy.original, run.id, [*drawn, *cited])
             audit.record(
                 connection,
@@ -136,4 +142,5 @@ def shown(report: Report, *, with_evidence: bool) -> Report:
     )
     # A bare [1] that matched none of several queries must not be matched to the one that is left.
     unmatched = [c for c in citations if c == Citation("1") and c not in report.citations]
-    return replace(report, queries=queries, citations=(*unmatched, *report.citations), suggestions=())
+    given = (c if with_evidence else replace(c, passage="") for c in report.citations)
+    return replace(report, queries=queries, citations=(*unmatched, *given), suggestions=(), passages=())

@@ -2,7 +2,7 @@
 
 from bot.features.sources.export import Exporter
 from bot.features.sources.listeners import EXPORT, SOURCES, SourceButtons, add_buttons
-from bot.features.sources.view import DOWNLOAD, TURN_PAGE
+from bot.features.sources.view import DOWNLOAD, ROWS, TURN_PAGE
 from bot.inbox.feature import Feature
 from bot.inbox.replies import after_ack
 from bot.model import Report
@@ -10,12 +10,15 @@ from bot.services import Services
 
 
 def build(s: Services) -> Feature:
-    buttons = SourceButtons(s.database, s.clicked, s.dialogs, s.directory, s.workflows, s.settings)
-    exporter = Exporter(s.database, s.files, s.outbox, s.messenger, s.slack, s.settings.timers)
+    buttons = SourceButtons(
+        s.database, s.clicked, s.dialogs, s.directory, s.workflows, s.files, s.features, s.settings
+    )
+    exporter = Exporter(s.database, s.files, s.outbox, s.messenger, s.slack, s.registry, s.settings.timers)
     return Feature(
         clicks={
             SOURCES: after_ack(buttons.on_sources),
             TURN_PAGE: after_ack(buttons.on_sources),
+            ROWS: after_ack(buttons.on_rows),
             DOWNLOAD: buttons.on_export,
             EXPORT: buttons.on_export,
         },

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 
@@ -11,6 +11,7 @@ from bot.outbox.outbox import Outbox
 from bot.render.blocks import notice
 from bot.render.home import permalink
 from bot.runs import find
+from bot.runs.kinds import Registry
 from bot.runs.messenger import Messenger
 from bot.runs.result_files import ResultFiles
 from bot.runs.state import Done
@@ -32,6 +33,7 @@ class Exporter:
     outbox: Outbox
     messenger: Messenger
     slack: Slack
+    registry: Registry
     timers: Timers
 
     async def export(self, run_id: int, user: str, index: int | None, key: str) -> None:
@@ -70,6 +72,10 @@ class Exporter:
         await self._wait_for_rows(run, {query.id for query in queries if query.succeeded})
         if index is not None:
             return await self.files.csv(run.id, report, index)
+        if frame := await self.outbox.report_frame(run.id):
+            remarks = await self.registry.remarks_on(run, frame)
+            said = (text for remark in remarks for text in (remark.title, *remark.items))
+            report = replace(report, notes=(*report.notes, *said))
         return await self.files.workbook(
             run.id, run.question or "", report, permalink(self.slack.me.url, thread)
         )

@@ -1,15 +1,21 @@
 """The Sources, Download and Export buttons."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from bot.features.sources.view import DOWNLOAD, TURN_PAGE, sources
+import structlog
+
+from bot.features.sources import rows_view
+from bot.features.sources.view import DOWNLOAD, TURN_PAGE, sources, table_of
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs, saying
+from bot.inbox.feature import Feature
 from bot.inbox.payloads import Click, Refused, number
 from bot.model import Button, Frame, Report, Run
-from bot.render.blocks import Message, notice
+from bot.render.blocks import Block, Message, notice
+from bot.runs.result_files import ResultFiles
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
 from bot.slack.directory import Directory
@@ -19,6 +25,9 @@ from bot.store.database import Database
 
 SOURCES = "sources"
 EXPORT = "export"
+STALE = "That button no longer works."
+
+log = structlog.get_logger()
 
 
 def add_buttons(run: Run, frame: Frame) -> Frame:
@@ -35,18 +44,13 @@ class SourceButtons:
     dialogs: Dialogs
     directory: Directory
     workflows: Workflows
+    files: ResultFiles
+    features: Sequence[Feature]
     settings: Settings
 
     async def on_sources(self, click: Click) -> None:
         run, report = await self._report(click)
-        heads = await self.database.read(evidence.heads, run.id)
-        host, page = self.settings.workspace_host, number(click.detail or "0")
-        locale = ""
-        with suppress(SlackError):  # The check of the reader's rights has just looked them up.
-            locale = (await self.directory.person(click.user)).locale
-        drawing = asyncio.create_task(
-            asyncio.to_thread(sources, run.id, report, heads, run.prompt or "", host, page, locale)
-        )
+        drawing = asyncio.create_task(self._draw(click, run, report))
         if click.action == TURN_PAGE and click.view:
             await self.dialogs.update(click.view["id"], await drawing)
             return
@@ -57,17 +61,55 @@ class SourceButtons:
             view_id = await self.dialogs.open(click.trigger_id, saying("Sources", "Gathering the sources…"))
             await self.dialogs.update(view_id, await drawing)
 
+    async def on_rows(self, click: Click) -> None:
+        """Turn the dialog to a page of one query's rows."""
+        run, report = await self._report(click)
+        index, _, start = click.detail.partition(":")
+        if not click.view or not 0 <= (at := number(index)) < len(report.queries):
+            raise Refused(STALE)
+        query, heads = report.queries[at], await self.database.read(evidence.heads, run.id)
+        table, first = table_of(query, report, heads), number(start)
+        if not (table and query.succeeded and 0 <= first < table.row_count):
+            raise Refused(STALE)
+        end = first + rows_view.page_size(table)
+        rows = (
+            await self.files.rows_between(run.id, query.id, first, end)
+            if table.is_head
+            else table.rows[first:end]
+        )
+        titled, locale = replace(table, title=query.title), await self._locale(click.user)
+        view = await asyncio.to_thread(rows_view.page, run.id, at, titled, first, rows, locale)
+        await self.dialogs.update(click.view["id"], view)
+
     async def on_export(self, click: Click) -> Message:
         """Export gives the workbook; Download, one query's CSV."""
         run, report = await self._report(click)
         index = number(click.detail) if click.action == DOWNLOAD else None
         if index is not None and index >= len(report.queries):
-            raise Refused("That button no longer works.")
+            raise Refused(STALE)
         key = click.trigger_id
         await self.database.write(self.workflows.add_job, "export", key, run.id, click.user, index, key)
         return notice(
             f"The file is on its way to {'the report’s thread' if run.private else 'your direct messages'}."
         )
+
+    async def _draw(self, click: Click, run: Run, report: Report) -> Block:
+        heads, locale = await self.database.read(evidence.heads, run.id), await self._locale(click.user)
+        opening: list[Block] = []
+        for section in (feature.sources_section for feature in self.features if feature.sources_section):
+            try:
+                opening += await section(run, click.user, locale)
+            except Exception:  # The SQL and rows can still be shown.
+                log.exception("sources_section_failed", run=run.id)
+        host, page = self.settings.workspace_host, number(click.detail or "0")
+        return await asyncio.to_thread(
+            sources, run.id, report, heads, run.prompt or "", host, page, locale, opening
+        )
+
+    async def _locale(self, user: str) -> str:
+        with suppress(SlackError):  # The check of the reader's rights has just looked them up.
+            return (await self.directory.person(user)).locale
+        return ""
 
     async def _report(self, click: Click) -> tuple[Run, Report]:
         run, report = await self.clicked.readable(click.user, click.value)

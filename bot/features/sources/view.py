@@ -1,7 +1,7 @@
 """The Sources dialog: the SQL and rows behind each citation, and the question as it was sent."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bot.model import Citation, Query, Report, Table
@@ -19,7 +19,7 @@ from bot.render.blocks import (
     section,
 )
 from bot.render.citations import by_number, citations_of
-from bot.render.document import Line, Span, counted
+from bot.render.document import Grid, Line, Span, counted
 from bot.render.files import has_content, rows_of
 from bot.render.limits import SECTION_CHARS, VIEW_BLOCKS, VIEW_BYTES, clip, pieces
 from bot.render.links import link
@@ -28,10 +28,12 @@ from bot.render.rich import rich_text
 
 TURN_PAGE = "sources_page"  # Its value is "<run>:<page>".
 DOWNLOAD = "download"  # Its value is "<run>:<index in report.queries>".
+ROWS = "sources_rows"  # Its value is "<run>:<index in report.queries>:<first row>".
 FIRST_ROWS, FIRST_WIDE_ROWS = 5, 3
 DIALOG_CHARS = 72  # About what a line of code holds in a dialog.
 ROWS_WEIGHT = 1_500
 TITLE_WEIGHT = 300
+PASSAGE_WEIGHT = 12_000
 CODE_WEIGHT = SECTION_CHARS - 10  # With a fence around it, it can still step down to a section.
 PAGE_BLOCKS, PAGE_BYTES = VIEW_BLOCKS - 4, VIEW_BYTES * 4 // 5  # The rest is for the way between pages.
 SNAPSHOT = (
@@ -49,6 +51,7 @@ def sources(
     workspace_host: str,
     page: int = 0,
     locale: str = "",
+    opening: Sequence[Block] = (),
 ) -> Block:
     """Draw one page of the dialog. `results` may hold only each query's first rows."""
     entries = list(_entries(run_id, report, results, workspace_host, numerals_of(locale)))
@@ -57,8 +60,8 @@ def sources(
     elif report.queries:
         entries.append([context(plain(SNAPSHOT))])
     if question_sent:
-        entries.append([{"type": "divider"}, header("The question, as it was sent"), *_code(question_sent)])
-    pages = _paged(entries)
+        entries.append([{"type": "divider"}, header("The question, as it was sent"), *code(question_sent)])
+    pages = _paged([*([block] for block in opening), *entries])
     page = min(max(page, 0), len(pages) - 1)
     blocks = pages[page]
     if len(pages) > 1:
@@ -88,8 +91,10 @@ def _entries(
         else:
             query = report.queries[source]
             url = _address_of(query, citations)
-            table = _table(query, report, results)
+            table = table_of(query, report, results)
             blocks = _query(replace(query, url=url), labels, table, f"{run_id}:{source}", host, numerals)
+        for passage in dict.fromkeys(citation.passage.strip() for citation in citations):
+            blocks += _quote(clip(passage, PASSAGE_WEIGHT))
         yield [{"type": "divider"}, *blocks] if position else blocks
 
 
@@ -99,7 +104,7 @@ def _address_of(query: Query, citations: list[Citation]) -> str | None:
     return next((c.url for c in citations if c.url and c.url.startswith(page and f"{page}?")), query.url)
 
 
-def _table(query: Query, report: Report, results: Mapping[str, Table]) -> Table | None:
+def table_of(query: Query, report: Report, results: Mapping[str, Table]) -> Table | None:
     if stored := results.get(query.id):
         return stored
     preview = rows_of(query, report, {})
@@ -121,7 +126,7 @@ def _query(
     table = table if query.succeeded and table and has_content(table) else None
     title = escape(clip(" ".join(f"{labels} {query.title or 'Query'}".split()), TITLE_WEIGHT))
     count = (
-        numerals.rewrite(_row_count(table))
+        numerals.rewrite(row_count(table))
         if table
         else "Its rows are not available"
         if query.succeeded
@@ -132,30 +137,46 @@ def _query(
     if query.url:
         facts += [Span(" · "), *link("Open in Databricks", query.url, host)]
     blocks = [section(mrkdwn(f"*{title}*"), download), rich_text([Line("paragraph", tuple(facts))])]
-    blocks += _code(query.sql.strip(), "sql")
+    blocks += code(query.sql.strip(), "sql")
     if table and table.rows:
-        blocks += _first_rows(table, numerals)
+        blocks += _first_rows(table, value, numerals)
     return blocks
 
 
-def _first_rows(table: Table, numerals: Numerals) -> list[Block]:
+def _first_rows(table: Table, value: str, numerals: Numerals) -> list[Block]:
     first = tables.grid(table, numerals, budget=ROWS_WEIGHT, max_rows=FIRST_ROWS)
     text = tables.as_text(first)
-    if max(map(len, text.split("\n"))) > DIALOG_CHARS:  # Wrapped columns cannot be read, so list each value.
+    if is_too_wide(text):  # Wrapped columns cannot be read, so list each value.
         first = tables.grid(table, numerals, budget=2 * ROWS_WEIGHT, max_rows=FIRST_WIDE_ROWS)
-        pairs = (zip(first.header, row, strict=True) for row in first.rows)
-        text = "\n\n".join("\n".join(f"{name.text}: {cell.text}" for name, cell in row) for row in pairs)
-    return [*_code(text), *([context(plain(first.note))] if first.note else [])]
+        text = as_records(first)
+    blocks = [*code(text), *([context(plain(first.note))] if first.note else [])]
+    has_more = table.row_count > len(first.rows)
+    return [*blocks, actions(button("All rows", ROWS, f"{value}:0"))] if has_more else blocks
 
 
-def _row_count(table: Table) -> str:
+def as_records(grid: Grid) -> str:
+    pairs = (zip(grid.header, row, strict=True) for row in grid.rows)
+    return "\n\n".join("\n".join(f"{name.text}: {cell.text}" for name, cell in row) for row in pairs)
+
+
+def is_too_wide(text: str) -> bool:
+    return max(map(len, text.split("\n"))) > DIALOG_CHARS
+
+
+def row_count(table: Table) -> str:
     rows = counted(max(table.total_rows or 0, table.at_least, len(table.rows)), "row")
     if not table.cut:
         return rows
     return f"{rows}, not all of them kept" if table.total_rows else f"At least {rows}, and there may be more"
 
 
-def _code(text: str, language: str = "") -> list[Block]:
+def _quote(text: str) -> list[Block]:
+    return [
+        rich_text([Line("paragraph", (Span(piece),), quoted=True)]) for piece in pieces(text, CODE_WEIGHT)
+    ]
+
+
+def code(text: str, language: str = "") -> list[Block]:
     lines = (Line("code", (Span(piece),), language=language) for piece in pieces(text, CODE_WEIGHT))
     return [rich_text([line]) for line in lines]
 

@@ -190,6 +190,30 @@ def _all_orders() -> list[Step]:
     return [Thought("I'll list December's orders, oldest first."), orders, Answer(text, orders)]
 
 
+def _planted() -> list[Step]:
+    orders = run(
+        "Orders by region in 2026",
+        """
+        SELECT region, COUNT(*) AS orders
+        FROM orders
+        WHERE year = 2026
+        GROUP BY region
+        ORDER BY orders DESC
+        """,
+    )
+    first, second, *_ = _rows(orders)
+    return [
+        Thought("I'll count each region's orders."),
+        orders,
+        Answer(
+            f"**{first[0]}** led 2026 with **{first[1] * 10:,} orders**. {cite(orders)} "
+            f"{second[0]} followed with {second[1]:,}. {cite(orders)}",
+            orders,
+            "*The wrong figure in this sample is planted, to show how the bot points it out.*",
+        ),
+    ]
+
+
 def _breakdown(query: Query, heading: str) -> list[Step]:
     name, then, now = _fastest(query)
     chart = Chart(f"{heading} (USD)", query)
@@ -218,6 +242,7 @@ _OPENERS: list[tuple[str, str, Callable[[], list[Step]]]] = [
     ("What are our top five products?", "top.*product|best.?sell", _products),
     ("Which categories get returned most?", "return", _returns),
     ("List every order from December", "december", _all_orders),
+    ("Show an answer with a planted wrong figure", "planted|wrong", _planted),
 ]
 _FOLLOW_UPS: list[tuple[str, str, Callable[[], list[Step]]]] = [
     ("Break that down by channel", "channel", _channels),

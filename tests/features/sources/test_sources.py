@@ -31,7 +31,7 @@ async def test_a_colleague_sees_each_citations_sql_and_rows_then_the_rest(talk):
         *("as it was sent", talk.asked(question).text),
     ]
     assert re.search(".*".join(map(re.escape, expected)), dialog.text, re.DOTALL), dialog.text
-    assert dialog.buttons == ["Download", "Download"]
+    assert dialog.buttons == ["Download", "Download", "All rows"]
     assert dialog.links[0].url == report.links[0].url
 
 
@@ -50,9 +50,15 @@ async def test_those_who_cannot_read_a_report_get_none_of_its_evidence(world):
     _, report = await talk.answered(Query(rows=[["Confidential"]], columns={"a": "STRING"}), Answer("Text."))
     run = next(control.value for control in report.controls if control.label == "Sources")
     lobby = await outsider.say(world.channel(outsider), "hello")
-    for action, value in [("sources", run), ("export", run), ("download", f"{run}:0"), ("vote", f"{run}:up")]:
+    for action, value in [
+        ("sources", run),
+        ("export", run),
+        ("download", f"{run}:0"),
+        ("vote", f"{run}:up"),
+        ("sources_rows", f"{run}:0:0"),
+    ]:
         await outsider.forge_click(lobby, action, value)
-    await talk.until(lambda: sum("do not have access" in m.text for m in outsider.ephemerals) == 4)
+    await talk.until(lambda: sum("do not have access" in m.text for m in outsider.ephemerals) == 5)
     assert "Confidential" not in world.slack.ever_shown(outsider)
 
 
@@ -62,6 +68,21 @@ async def test_a_bare_citation_is_matched_only_to_a_sole_query(talk, count, said
     _, report = await talk.answered(*queries, Query("Bad", error="No"), Answer("Seven [1]."))
     assert said in (await sources(talk, report)).text
     assert len(report.links) == (count == 1)
+
+
+async def test_all_the_rows_can_be_paged_through_across_chunks(talk):
+    query = Query("Codes", {"code": "STRING"}, [[f"c{n}x"] for n in range(120)], chunk_rows=35)
+    question, report = await talk.answered(query, Answer("Text."))
+    await talk.files(question)
+    dialog, seen = await sources(talk, report), []
+    for label, extent in [("All rows", "1 to 50"), ("Next", "51 to 100"), ("Next", "101 to 120")]:
+        await talk.analyst.click(dialog, label)
+        await talk.until(lambda extent=extent: f"Rows {extent} · 120 rows" in dialog.text)
+        seen += re.findall(r"c(\d+)x", dialog.text)
+    assert seen == [str(n) for n in range(120)]
+    assert dialog.buttons == ["Download", "Previous", "Back to Sources"]
+    await talk.analyst.click(dialog, "Back to Sources")
+    await talk.until(lambda: query.sql in dialog.text)
 
 
 async def test_many_sources_are_paged(talk):

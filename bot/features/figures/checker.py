@@ -1,0 +1,65 @@
+"""Checking a report: once with the rows at hand, and if those were cut, once more when all are stored."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import structlog
+
+from bot.features.figures import store
+from bot.features.figures.check import check
+from bot.features.figures.findings import Findings, findings_of, for_copy
+from bot.features.figures.inputs import InputReader, Inputs
+from bot.model import Report, Run, Standing, Verdict
+from bot.store import evidence
+from bot.store.database import Database
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Checker:
+    database: Database
+    inputs: InputReader
+
+    async def findings(self, run: Run) -> Findings:
+        """Give what is known of a report's figures, after checking them if there is more to learn."""
+        stored = await self.database.read(store.get, run.id)
+        if run.is_copy or not isinstance(report := run.outcome, Report):  # A copy has its original's check.
+            return stored.findings if stored else Findings()
+        if stored and (stored.is_final or not await self._has_all_rows(run, report)):
+            return stored.findings
+        inputs = await self.inputs.read(run, report)
+        try:
+            findings = await asyncio.to_thread(_check, report, run.prompt or "", inputs)
+        except Exception:  # The report goes on without a check, and is not checked again.
+            log.exception("figures_not_checked", run=run.id)
+            findings = Findings()
+        is_final = not (inputs.awaits_rows and findings.has_figures)
+        return await self.database.write(store.save, run, store.Check(findings, is_final))
+
+    async def copy(self, original: Run, copy_id: int, query_ids: Collection[str]) -> None:
+        findings = for_copy(await self.findings(original), query_ids)
+        await self.database.write(store.add_for_copy, copy_id, findings)
+
+    async def _has_all_rows(self, run: Run, report: Report) -> bool:
+        stored = await self.database.read(evidence.stored_queries, run.id)
+        return all(query.id in stored for query in report.queries if query.succeeded)
+
+
+def _check(report: Report, question: str, inputs: Inputs) -> Findings:
+    verdicts = check(
+        report, inputs.results, question=question, earlier=inputs.earlier, passages=inputs.passages
+    )
+    if cut := {table.query_id for table in inputs.earlier if not table.is_whole}:
+        verdicts = [_unless_from(cut, verdict) for verdict in verdicts]
+    return findings_of(
+        report, verdicts, inputs.results, inputs.earlier_places, has_evidence=inputs.has_evidence
+    )
+
+
+def _unless_from(cut: Collection[str | None], verdict: Verdict) -> Verdict:
+    """Withdraw a doubt about a figure that may come from the missing rows of an earlier result."""
+    if verdict.standing is Standing.DOUBTFUL and (verdict.query_id in cut or not verdict.cites):
+        return replace(verdict, standing=Standing.UNKNOWN)
+    return verdict
