@@ -143,7 +143,7 @@ async def test_cut_rows_draw_no_warning_until_all_are_stored_and_then_one_despit
 
 async def test_a_late_warning_goes_to_the_asker_if_a_guest_has_joined(talk, world):
     _, _, rows = await with_rows_held(talk, *wrong(bookings(400)))
-    await (guest := world.person("Guest", "guest")).join(talk.channel)
+    await world.slack.join(talk.channel, world.person("Guest", "guest"))
     await talk.flush(await talk.analyst.dm(talk.word()))
     rows.release()
     await talk.sees(talk.analyst.dm_channel, HELD)
@@ -171,7 +171,11 @@ async def test_a_copy_with_evidence_shows_cells_only_of_the_queries_that_went_wi
     assert "735,190" in copy.text.partition(CHECK)[2]
     dialog = await world.opens(talk.colleague, copy, "Sources")
     notes = await workbook_notes(talk, talk.colleague, copy)
-    assert not [w for w in ("73,519", "Hidden") if w in world.slack.ever_shown(talk.channel) + dialog.text + str(notes)]
+    assert not [
+        w
+        for w in ("73,519", "Hidden")
+        if w in world.slack.ever_shown(talk.channel) + dialog.text + str(notes)
+    ]
 
 
 async def test_figures_with_nothing_behind_them_say_so(talk):

@@ -132,7 +132,12 @@ async def test_an_admin_sees_usage_for_each_agent(three_agents):
         title, questions, times, *rest = field["text"].splitlines()
         assert (title, questions) == (f"*Last {days} days*", "3 questions from 2 people")
         assert times.startswith("Half answered in ")
-        assert rest == ["Votes: 1 up, 1 down", "1 failure", "• internal error: 1"]
+        assert rest == [
+            "Warnings on 2 of 2 reports with figures",
+            "Votes: 1 up, 1 down",
+            "1 failure",
+            "• internal error: 1",
+        ]
 
 
 async def test_an_admin_reads_an_answer_only_if_its_asker_sent_it(three_agents):
