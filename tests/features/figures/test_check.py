@@ -93,6 +93,7 @@ def test_a_wrong_figure_is_doubted_beside_what_the_rows_hold(text, source, figur
     [
         "Europe made $319,692 in 2026, up from $292,282.",
         "Europe made $319,692, against $274,935 for the runner-up.",
+        "Europe peaked at $319,692, and beat 2025 in every month.",
         "Europe should aim for $329,000.",
         "## Recommendations\n\n- Set Europe a quota of $319,000.",
     ],

@@ -138,11 +138,11 @@ def owners(
 ) -> list[Mention]:
     """Give those mentions of one dimension that a figure may belong to, if the sentence says."""
     if len(mentions) < 2:
-        follows = mentions and mentions[0].start > figure.start
-        is_for_a_later_one = follows and any(
-            figure.end <= other.start < mentions[0].start for other in figures
-        )
-        return [] if is_for_a_later_one and not _is_listed(text, figures, figure) else list(mentions)
+        gap = text[figure.end : mentions[0].start]  # Empty if the name comes first.
+        is_for_a_later_one = any(figure.end <= other.start < mentions[0].start for other in figures)
+        if is_for_a_later_one:
+            return list(mentions) if _is_listed(text, figures, figure) else []
+        return [] if re.search("[,;] ", gap) else list(mentions)
     if paired := _paired_in_order(text, mentions, figures, figure):
         return paired
     tied = {other.start: _tied(text, mentions, other) for other in figures}
