@@ -126,7 +126,10 @@ class Delivery:
             frame = replace(frame, locale=(await self.directory.person(run.user)).locale)
         for change in (self.registry.kind_of(run).frame, *self.registry.framers):
             frame = change(run, frame)
-        return replace(frame, remarks=await self.registry.remarks_on(run, frame))
+        with suppress(TimeoutError):  # A remark that is not ready follows the report as a reply.
+            async with asyncio.timeout(self.settings.timers.remark_wait):
+                return replace(frame, remarks=await self.registry.remarks_on(run, frame))
+        return frame
 
 
 def failure_post(place: Place) -> str:

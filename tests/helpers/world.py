@@ -32,6 +32,7 @@ QUICK = {
     "sweep": 0.5,
     "database_retry": 0.2,
     "row_poll": 0.02,
+    "remark_wait": 10,  # Longer than usual, so that a busy machine does not move a warning into a reply.
 }
 _markers = itertools.count(1)
 

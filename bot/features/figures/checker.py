@@ -31,11 +31,10 @@ class Checker:
             return stored.findings
         inputs = await self.inputs.read(run, report)
         try:
-            findings = await asyncio.to_thread(_check, report, run.prompt or "", inputs)
+            findings, is_final = await asyncio.to_thread(_check, report, run.prompt or "", inputs)
         except Exception:  # The report goes on without a check, and is not checked again.
             log.exception("figures_not_checked", run=run.id)
-            findings = Findings()
-        is_final = not (inputs.awaits_rows and findings.has_figures)
+            findings, is_final = Findings(), True
         return await self.database.write(store.save, run, store.Check(findings, is_final))
 
     async def copy(self, original: Run, copy_id: int, query_ids: Collection[str]) -> None:
@@ -47,15 +46,24 @@ class Checker:
         return all(query.id in stored for query in report.queries if query.succeeded)
 
 
-def _check(report: Report, question: str, inputs: Inputs) -> Findings:
+def _check(report: Report, question: str, inputs: Inputs) -> tuple[Findings, bool]:
+    """Give the findings, and whether they are final."""
     verdicts = check(
         report, inputs.results, question=question, earlier=inputs.earlier, passages=inputs.passages
     )
     if cut := {table.query_id for table in inputs.earlier if not table.is_whole}:
         verdicts = [_unless_from(cut, verdict) for verdict in verdicts]
-    return findings_of(
+    # A row that a preview lacks changes every sum and share, so such a doubt waits for the stored rows.
+    early = [
+        each
+        for each in verdicts
+        if inputs.has_previews and each.standing is Standing.DOUBTFUL and each.how != "cell"
+    ]
+    verdicts = [replace(each, standing=Standing.UNKNOWN) if each in early else each for each in verdicts]
+    findings = findings_of(
         report, verdicts, inputs.results, inputs.earlier_places, has_evidence=inputs.has_evidence
     )
+    return findings, not (early or (inputs.awaits_rows and findings.has_figures))
 
 
 def _unless_from(cut: Collection[str | None], verdict: Verdict) -> Verdict:

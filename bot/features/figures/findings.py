@@ -1,5 +1,6 @@
 """What the check found in a report, in the form that is stored and shown. No I/O."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,10 @@ from bot.render.columns import holds_labels
 from bot.render.limits import clip
 from bot.render.tables import column_values
 
+# A number in such a sentence is no finding: "I could not run it: it timed out after 300 seconds."
+ABOUT_ITSELF = re.compile(
+    r"\bI\b|\b(?i:can['’]?t|cannot|could\s?n['’o]t|unable|please|contact|extension|for example)\b"
+)
 MAX_SUPPORTED = 100
 MAX_ROWS, MAX_LABELS = 3, 3
 FIGURE_WEIGHT, SENTENCE_WEIGHT, CELL_WEIGHT = 80, 240, 80
@@ -104,7 +109,7 @@ def findings_of(
         tuple(map(finding, doubtful)),
         tuple(map(finding, supported[:MAX_SUPPORTED])),
         has_figures=True,
-        has_no_query=not has_evidence,
+        has_no_query=not has_evidence and not all(ABOUT_ITSELF.search(each.sentence) for each in verdicts),
         supported_left_out=len(supported[MAX_SUPPORTED:]),
     )
 

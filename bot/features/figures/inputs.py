@@ -28,6 +28,7 @@ class Inputs:
     passages: list[str] = field(default_factory=list)
     has_evidence: bool = False  # Here, or earlier in the conversation.
     awaits_rows: bool = False
+    has_previews: bool = False  # A preview can look whole although Databricks has cut its result.
     cells_left: int = MAX_CELLS
 
 
@@ -41,6 +42,7 @@ class InputReader:
         heads = await self.database.read(evidence.heads, run.id)
         for table in _results_of(report, heads):
             inputs.awaits_rows |= not table.is_whole and table.query_id not in heads
+            inputs.has_previews |= table.query_id not in heads
             inputs.results.append(await self._within_limits(inputs, run, table))
         for at, table in enumerate(unmatched_tables(report)):
             inputs.results.append(
@@ -109,6 +111,8 @@ def _has_evidence(run: Run) -> bool:
 def _undoubted_text(report: Report, check: store.Check | None) -> str:
     """Give a report's words without its doubtful figures, which must not excuse their own repetition."""
     text = "\n\n".join(part.markdown for part in report.parts if isinstance(part, Prose))
+    if check and check.findings.has_no_query:
+        return ""
     if check and (doubtful := {re.escape(each.figure) for each in check.findings.doubtful}):
         return re.sub(rf"(?<!\d)(?<!\d[.,])(?:{'|'.join(doubtful)})(?![.,]?\d)", "", text)
     return text

@@ -41,5 +41,6 @@ def _item(finding: Finding, numerals: Numerals) -> str:
     if finding.earlier:  # Each reader's right to that answer is checked when they open Sources.
         return f"{finding.figure}: it does not match the rows of an earlier answer. See Sources."
     if held := what_rows_hold(finding, numerals):
-        return f"{finding.figure}: {clip(held, HELD_WEIGHT)} {finding.source}"
+        where = finding.source if finding.source.startswith("[") else f"in {finding.source}"
+        return f"{finding.figure}: {clip(held, HELD_WEIGHT)} {where}"
     return f"{finding.figure} {finding.cited}".strip()

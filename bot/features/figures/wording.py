@@ -66,7 +66,7 @@ def _is_negative(finding: Finding) -> bool:
 
 def _place(excerpt: Excerpt, numerals: Numerals) -> str:
     labels = dict.fromkeys(", ".join(row[: excerpt.labels]) for row in _formatted(excerpt, numerals))
-    rows = "" if excerpt.has_more else " and ".join(filter(None, labels))
+    rows = "" if len(excerpt.table.rows) > 2 else " and ".join(filter(None, labels))
     measures = ", ".join(_one_line(column.name) for column in excerpt.table.columns[excerpt.labels :])
     return f" for {rows} ({measures})" if rows else f" ({measures})"
 

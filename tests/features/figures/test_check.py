@@ -60,6 +60,11 @@ def test_a_cell_supports_the_ways_of_writing_it(cell, written):
         ("Phuket is 1,600 bookings ahead of Paris.", BOOKINGS, "difference"),
         ("Phuket has a share of 24.9%.", BOOKINGS, "ratio"),
         ("Revenue grew 20.6% in 2026.", YEARS, "change"),
+        (
+            "There were 381 orders.",
+            table("order_id revenue", *([str(n), "10.5"] for n in range(9_000, 9_381))),
+            "count",
+        ),
         ("Asia grew 68.8%.", WIDE, "change"),
     ],
 )
@@ -113,6 +118,39 @@ def test_another_row_that_the_sentence_points_to_and_advice_are_not_doubted(text
 )
 def test_dates_ranks_ids_and_given_numbers_are_no_figures(text):
     assert verdicts(text, BOOKINGS, question="Who spent over $5,133?", sql="WHERE rate > 0.217") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "source"),
+    [
+        ("Compared to 2025, revenue increased 20.6% to $1.17M.", YEARS),
+        ("Revenue is up 20.6% from 2025, reaching $1.17M.", YEARS),
+        ("After a dip in 2025, revenue recovered to $1,166,607.", YEARS),
+        ("2026: $967,028 → $1,166,607", YEARS),
+        ("Revenue grew at a 20.9% CAGR.", YEARS),
+        ("Did you mean revenue above $967,128 in 2025?", YEARS),
+        ("Unlike Paris, the leader had 5,132.", BOOKINGS),
+        ("Earlier I reported 5,232 for Phuket.", BOOKINGS),
+        ("We have 1,284 customers. Results are limited to 1,000 rows.", table("customers", ["1284"])),
+        ("Only 1,893 trial users converted.", table("stage users", ["Trial", "7410"], ["Paid", "1893"])),
+        (
+            "It was in Latin America ($1,040,000).",
+            table("area sales", ["LA", "1040000"], ["North America", "6120450"]),
+        ),
+        ("It took 1h 37m.", table("minutes", ["97.25"])),
+    ],
+)
+def test_right_prose_that_names_something_else_is_not_doubted(text, source):
+    assert "doubtful" not in standings(text, source).values()
+
+
+def test_a_models_earlier_words_do_not_excuse_a_plain_error():
+    assert standings("Phuket (4,580) leads.", BOOKINGS, passages=["Gold Coast had 4,580."]) == {
+        "4,580": "doubtful"
+    }
+    assert standings("It was 96,780.", table("n", ["9678"]), passages=["It was 96,780."]) == {
+        "96,780": "doubtful"
+    }
 
 
 def test_earlier_turns_and_passages_are_evidence():

@@ -230,3 +230,24 @@ async def test_only_the_planted_sample_draws_a_warning(talk, world, sample):
     text = "\n".join(message.text for message in question.answers)
     assert (CHECK in text) == ("is planted" in text) == ("planted" in sample), text
     assert NO_QUERY not in text
+
+
+async def test_a_total_is_not_doubted_from_a_preview_of_a_result_that_databricks_cut(talk, world):
+    rows = [["Phuket", 9678], ["Oslo", 4580], ["Lima", 3127], ["Riga", 50]]
+    query = Query("Bookings", {"city": "STRING", "bookings": "BIGINT"}, rows, row_cap=3)
+    question, report = await talk.answered(query, Answer(f"Bookings total 17,435 {cite(query)}."))
+    await done(world, report)
+    assert not any("Check these" in message.text for message in question.answers)
+
+
+@pytest.mark.parametrize("words", ["Do you mean deals above $10,000?", "I only have access to 12 tables."])
+async def test_a_question_or_a_refusal_with_a_number_is_not_said_to_lack_a_query(talk, words):
+    _, report = await talk.answered(Answer(words))
+    assert "No query was run" not in report.text
+
+
+async def test_a_warning_that_is_not_ready_in_time_follows_as_a_reply(new_world):
+    await new_world.start_bot(timers={"remark_wait": 0})
+    talk, query = Talk(new_world), Query("Bookings", {"bookings": "BIGINT"}, [[9678]])
+    question, report = await talk.answered(query, Answer(f"There were 96,780 bookings {cite(query)}."))
+    assert (await talk.sees(question, "Check these figures:")) is not report

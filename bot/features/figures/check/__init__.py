@@ -41,12 +41,23 @@ def check(
         if not is_a_cell and any(round(number.value, 9) in given for number in claim.figure.numbers):
             continue
         if standing is not Standing.SUPPORTED:
-            if found := next(filter(claim.figure.fits, quoted()), None):
+            if not _is_plain_error(claim, reading) and (
+                found := next(filter(claim.figure.fits, quoted()), None)
+            ):
                 standing, reading = Standing.SUPPORTED, Reading(found, 1, "passage")
             elif not can_doubt:
                 standing, reading = Standing.UNKNOWN, None
         verdicts.append(_verdict(claim, standing, reading))
     return verdicts
+
+
+def _is_plain_error(claim: Claim, meant: Reading | None) -> bool:
+    """Tell whether a figure so plainly stands for a cell that other words cannot excuse it."""
+    if not (meant and meant.source and meant.how == "cell"):
+        return False
+    is_cited = any(each.query_id == meant.source.table.query_id for each in claim.sentence.citations)
+    is_off_in_scale = any(claim.figure.fits(meant.value * 10**power) for power in (-3, -2, -1, 1, 2, 3))
+    return is_cited or claim.is_pinned or is_off_in_scale
 
 
 def _given(report: Report, question: str, sources: Iterable[Facts]) -> set[float]:

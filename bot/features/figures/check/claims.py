@@ -81,7 +81,8 @@ class Claim:
         if self.sentence.figures_from:
             own = [each for each in here if each.start < self.sentence.figures_from] or here
         else:
-            own = naming.owners(self.sentence.text, here, self.figures, self.figure) if here else []
+            subjects = [each for each in here if not self._is_a_baseline(each)]
+            own = naming.owners(self.sentence.text, subjects, self.figures, self.figure) if subjects else []
         is_sure = bool(own) and any(each.is_exact for each in own) and not self._points_elsewhere(own)
         if not here:
             own = next((each for each in around if each), [])
@@ -98,16 +99,27 @@ class Claim:
             list(dict.fromkeys(each.labels for mentions in around for each in mentions))[:6],
         )
 
+    def _is_a_baseline(self, mention: Mention) -> bool:
+        text = self.sentence.text
+        has_its_own_figure = re.match(r"(?:\s\d{4})?(?:\s?[(:]|['’]s\s)", text[mention.end :])
+        before = re.sub(r"[A-Z]\w+\s$", "", text[max(0, mention.start - 40) : mention.start])
+        return bool(words.BEFORE_A_BASELINE.search(before)) and not has_its_own_figure
+
     def _points_elsewhere(self, own: Sequence[Mention]) -> bool:
         """Look for words such as "up from" between the figure and the name that it seems to belong to."""
         text, figure = self.sentence.text, self.figure
         nearest = min(own, key=lambda each: min(abs(each.start - figure.end), abs(figure.start - each.end)))
+        is_time, follows = min(nearest.labels)[0] == "@", nearest.start >= figure.end
+        if is_time and not follows and re.fullmatch(r"\s?(?:→|->|to|auf)\s?", self.after):
+            return True  # In "2026: $967K → $1.17M", it is the value of the period before.
+        if follows and text[figure.end : nearest.start] == " " and text[nearest.start].islower():
+            return True  # In "1,893 trial users converted", the name only describes them.
         if self.sentence.figures_from or self.is_beside(nearest):
             return False
-        if nearest.start >= figure.end:
+        if follows:
             return nearest.start - figure.end > 30 or "," in text[figure.end : nearest.start]
         between, after = text[nearest.end : figure.start], re.split("[,;()]", self.after)[0][:30]
-        if min(nearest.labels)[0] == "@" and (
+        if is_time and (
             words.ANOTHER_TIME.search(between) or words.ANOTHER_TIME.search(after.replace("from", ""))
         ):
             return True
@@ -119,6 +131,8 @@ def claims_in(sentences: Sequence[Sentence], results: Sequence[Facts], question:
     mark = numbers.decimal_mark(" ".join(sentence.text for sentence in sentences))
     for at, sentence in enumerate(sentences):
         text = sentence.text
+        if text.endswith(("?", "？", "?”", '?"')):
+            continue
         if len(text) > MAX_SENTENCE_CHARS or not re.search(r"\d", text[sentence.figures_from :]):
             continue
         mentions = find(text)

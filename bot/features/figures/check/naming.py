@@ -99,7 +99,12 @@ class Names:
                     mentions[-1] = Mention(last.start, word.end(), last.labels & labels)
                 else:
                     is_head = all(label.endswith(stems[at]) for label in labels)  # "Tent", for "Ridge tent".
-                    mentions.append(Mention(*word.span(), frozenset(labels), is_head or word[0][0].isupper()))
+                    # "Latin America" is another name than "North America".
+                    is_another = at > 0 and found[at - 1][0].istitle() and word[0].istitle()
+                    is_exact = (is_head or word[0][0].isupper()) and not (
+                        is_another and stems[at - 1] != "the"
+                    )
+                    mentions.append(Mention(*word.span(), frozenset(labels), is_exact))
             at += length or 1
         for label in self._unspaced:
             mentions += [

@@ -62,7 +62,8 @@ _NOT_FIGURES = re.compile(
     rf"""\d{{4}}-\d\d(?:-\d\d)?\b | \b\d{{1,4}}[/.]\d\d?[/.]\d\d(?:\d\d)?\b(?![.,]\d)  # Dates,
        | \b{_MONTH}\s\d\d?(?:\s?[-–]\s?\d\d?)?\b(?![.,]\d|\s?%)
        | (?<![\d.,])\b\d\d?\.?\s(?:de\s|of\s)?{_MONTH}(?!\w) | \d+(?:年|月|日(?!間)|時(?!間))
-       | \b\d+(?::\d\d)+ | \b\d+\s?[ap]m\b | \b\d+/\d+\b  # times and fractions,
+       | \b\d+(?::\d\d)+ | \b\d+\s?[ap]m\b | \b\d+\s?[dhm]\s?\d+\s?(?:h|m|min|s)\b
+       | \b\d+/\d+\b  # times and fractions,
        | \b\d+(?:st|nd|rd|th|er|e|º|ª)\b | \d+位 | 第\d+  # ranks,
        | \b(?:{words.BEFORE_A_NAME})\s?\d+(?:[-–]\d+)?\b(?![.,]\d|\s?%)
        | \b\d+-[^\W\d]+ | \b[^\W\d]+-\d+[-\d]*\b  # names such as "30-day" and "BR-872",

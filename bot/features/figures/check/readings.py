@@ -180,3 +180,14 @@ def groups_of_rows(claim: Claim, quantities: Sequence[Quantity]) -> Iterator[Rea
                 yield Reading(
                     value, each.weight * fit * claim.cues[each.how], each.how, each.source, each.facts
                 )
+
+
+def counts_of_rows(claim: Claim, scopes: Sequence[Scope]) -> Iterator[Reading]:
+    """Give how many rows a result has, how many of them the sentence names, and how many labels there are."""
+    for scope in scopes if claim.figure.unit is Unit.AMOUNT and not claim.figure.is_money else ():
+        source = scope.source
+        counts = {source.table.row_count, *map(len, source.dimensions)}
+        counts |= {
+            len({fact.row for fact in source.select(each, scope.own)}) for each in list(source.by_measure)[:1]
+        }
+        yield from (Reading(count, scope.weight, "count", source) for count in counts if count > 1)

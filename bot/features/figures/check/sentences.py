@@ -12,6 +12,7 @@ from bot.render.markdown import PipeTable, parse
 # A citation is held in the text as one character of Unicode's private use area, so that it keeps its place.
 FIRST_MARK, MAX_MARKS = 0xE000, 0x1000
 _MARKS = re.compile("[\ue000-\uefff]")
+_SPACED_MARKS = re.compile(" ?[\ue000-\uefff]")
 _ABBREVIATIONS = (r"\bSt", "bzw", r"\bvs", "Mio", "Mrd", "Tsd", r"\bca", "prox", r"\bNo", r"\b[A-Z]", r"\d")
 _AFTER_AN_END = r"[\s\ue000-\uefff]*"  # Citations after the full stop belong to its sentence.
 _END = re.compile(
@@ -69,7 +70,7 @@ def sentences_of(report: Report) -> Iterator[Sentence]:
             above = {level: words for level, words in above.items() if level < depth}
             ends = [end.end() for end in _END.finditer(text)]
             for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
-                if words := _MARKS.sub(" ", text[start:end]).strip():
+                if words := _SPACED_MARKS.sub("", text[start:end]).strip():
                     own = cited_in(text[start:end]) or cited_in(text[end : end + 1_000])[:1]
                     yield Sentence(words, paragraph, " | ".join(above.values()), own)
             if depth != 9 or len(text) < 60 or text.rstrip().endswith(":"):

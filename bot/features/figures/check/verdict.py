@@ -19,7 +19,7 @@ from bot.model import Standing
 # How likely a right figure is to come from each family of readings, and from none of them. These and the
 # odds of each error were set on the working reports of `benchmarks/figures.py`.
 CELL, CELL_ELSEWHERE, CELL_RULED_OUT = 1.0, 0.3, 0.004
-GROUP, STEP = 0.2, 0.5
+COUNT, GROUP, STEP = 0.1, 0.2, 0.5
 FAR_STEP, SECOND_STEP, FROM_NEIGHBOURS = 0.05, 0.05, 0.05
 FROM_ITS_SENTENCE, MAX_IN_SENTENCE = 0.05, 8
 UNFORESEEN = 0.04
@@ -42,7 +42,7 @@ class _Scales:
 
     figure: Figure
     method: Hashable
-    is_placed: bool  # Its own sentence names its row, or there is only one.
+    is_placed: bool  # Its own sentence names its row or there is only one, and nothing else gives that cell.
     support: list[tuple[float, Reading]] = field(default_factory=list)
     doubt: list[tuple[float, Reading]] = field(default_factory=list)
     _unmatched: list[tuple[float, Reading]] = field(default_factory=list)
@@ -81,8 +81,11 @@ def judge(
 ) -> tuple[Standing, Reading | None]:
     """Give a figure's standing, and the reading that supports it or that it should have been."""
     is_placed = any(scope.is_sure or not scope.source.dimensions for scope in scopes[:1])
-    scales = _Scales(claim.figure, method, is_placed)
     cells = [cell for scope in scopes for cell in scope.cells()]
+    # If the report has just stated the likeliest cell, a number nothing like it is about something else.
+    likeliest = max(cells, key=lambda each: each.weight).value if cells else 0
+    is_stated = any(abs(each - likeliest) <= likeliest / 100 for each in neighbours)
+    scales = _Scales(claim.figure, method, is_placed and not is_stated)
     chance = BY_CHANCE * _width(claim.figure.numbers[0])
     usual = max((scope.weight for scope in scopes), default=1)
     scales.add(cells, CELL * claim.cues["cell"], usual)
@@ -94,12 +97,13 @@ def judge(
     quantities = sorted(
         (each for scope in scopes[:MAX_SCOPES] for each in scope.quantities()), key=lambda each: -each.weight
     )
+    scales.add(readings.counts_of_rows(claim, scopes), COUNT * worked_out, usual)
     scales.add(readings.groups_of_rows(claim, quantities), GROUP * worked_out, usual)
     if not scales.leans_right(30 * chance):
         scales.add(steps.one_step(claim, quantities[:NEAREST]), STEP * worked_out, usual)
     if scales.leans_right(10 * chance):
         return Standing.SUPPORTED, _heaviest(scales.support)
-    if claim.is_supposed and not (claim.is_pinned and worked_out < 1):
+    if claim.is_supposed and not claim.sentence.figures_from:
         return Standing.UNKNOWN, None
     benefit = -UNFORESEEN * _width(claim.figure.numbers[0]) * worked_out
     in_sentence = [

@@ -98,7 +98,8 @@ COUNTS = {
 }
 SEVERAL = re.compile(rf"\b(?:top|bottom|first|last|final|the|these|those)\s({'|'.join(COUNTS)}|\d\d?)\b")
 SUPPOSING = _any(
-    r"""would could should if aim aiming target(?:ing)? goal recommend\w* suggest consider assum\w+
+    r"""cagr compound\w* previously i_(?:reported|said)
+    would could should if aim aiming target(?:ing)? goal recommend\w* suggest consider assum\w+
     project(?:ed|ion|s) forecast annuali[sz]\w+ run[\s-]rate benchmark industry typical(?:ly)? e\.g expect
     try towards? potential(?:ly)? opportunity würde könnte sollte ziel objectif objetivo"""
 )
@@ -113,6 +114,12 @@ ANOTHER_ROW = _any(
     r"""vs versus against compared than behind ahead_of while whereas others? rest remaining overall combined
     leader range[sd]? ranging between followed every each all elsewhere gegenüber contre frente
     the_(?:average|total|next) and_the for_the those"""
+)
+# A name after one of these is what the figure is compared with: "Since January, revenue has grown to 712".
+BEFORE_A_BASELINE = _any(
+    r"""compared_(?:to|with) relative_to versus vs\.? against than from over unlike beats? ahead_of behind
+    (?:since|after|following)(?:_\w+){0,3}""",
+    r"\b(?:{})\s(?:the\s)?$",
 )
 ANOTHER_TIME = _any(
     """from previous(?:ly)? prior earlier before after last ago following then later since
