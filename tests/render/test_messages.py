@@ -108,7 +108,7 @@ def test_sources_lists_citations_then_other_queries_then_the_question():
     expected += ["[3] The agent did not say", "Costs", "Not cited · The query failed", "a <b> *c*"]
     places = [seen(view).index(words) for words in expected]
     assert places == sorted(places)
-    assert buttons(view) == {"download": "7:1"}
+    assert buttons(view) == {"download": "7:1", "sources_rows": "7:1:0"}
     assert ("Open in Databricks", "https://h/?gra_focus=y") in links([view])
 
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from benchmarks.figures import MARK, by_the_check, load
+from benchmarks.figure_check import MARK, by_the_check, load
 from bot.features.figures.check import check
 from bot.model import Column, Prose, Query, Report, Standing, Table
 

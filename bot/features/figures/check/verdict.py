@@ -17,7 +17,7 @@ from bot.features.figures.check.readings import Reading, Scope
 from bot.model import Standing
 
 # How likely a right figure is to come from each family of readings, and from none of them. These and the
-# odds of each error were set on the working reports of `benchmarks/figures.py`.
+# odds of each error were set on the working reports of `benchmarks/figure_check.py`.
 CELL, CELL_ELSEWHERE, CELL_RULED_OUT = 1.0, 0.3, 0.004
 COUNT, GROUP, STEP = 0.1, 0.2, 0.5
 FAR_STEP, SECOND_STEP, FROM_NEIGHBOURS = 0.05, 0.05, 0.05
