@@ -88,21 +88,32 @@ class Workload:
             blocks.append(block)
 
     def _block(self, queries: list[Query]) -> str:
-        dice = self._dice
+        dice, query = self._dice, self._dice.choice(queries)
         match dice.choices(("paragraph", "list", "heading"), (5, 2, 1))[0]:
             case "paragraph":
-                sentences = " ".join(self._sentence() for _ in range(dice.randint(2, 4)))
-                return f"{sentences} {cite(dice.choice(queries))}" if dice.random() < 0.6 else sentences
+                sentences = " ".join(self._sentence(query) for _ in range(dice.randint(2, 4)))
+                return f"{sentences} {cite(query)}" if dice.random() < 0.6 else sentences
             case "list":
                 bullet = dice.choice(("-", "1."))
                 lines = range(dice.randint(2, 5))
-                return "\n".join(f"{bullet} **{self.words(1, 2)}**: {self._sentence()}" for _ in lines)
+                return "\n".join(f"{bullet} **{self.words(1, 2)}**: {self._sentence(query)}" for _ in lines)
         return f"### {self.words(2, 5)}"
 
-    def _sentence(self) -> str:
-        n = self._dice.randrange(1_000, 10**7)
-        figure = self._dice.choice((f"**${n:,}**", f"*{n % 997 / 10}%*", f"{n:,}", f"`sku_{n}`"))
-        return f"{self.words(4, 9)} {figure} {self.words(2, 7).lower()}."
+    def _sentence(self, query: Query) -> str:
+        """Give a named row's cell, its lead over another row, an id, or now and then a wrong figure."""
+        dice = self._dice
+        places = (dice.randrange(len(query.rows)) for _ in range(2))
+        (name, orders, margin, revenue, _), other = (query.rows[at : at + 1][0] for at in places)
+        figures = {
+            f"**${revenue:,.0f}**": 25,
+            f"*{margin:.1%}*": 25,
+            f"{orders:,}": 25,
+            f"{abs(orders - other[1]):,} more than {other[0]}": 10,
+            f"`sku_{orders}`": 14,
+            f"{orders + 1_000:,}": 1,
+        }
+        [figure] = dice.choices(list(figures), list(figures.values()))
+        return f"{name.capitalize()} {self.words(2, 7).lower()} {figure} {self.words(2, 7).lower()}."
 
 
 @cache

@@ -34,7 +34,7 @@ class Timers(BaseModel):
     read_back: float = 1  # Time for a post whose reply was lost to show in its thread.
     image_retry: float = 0.25  # Between two looks at whether an uploaded image is usable yet.
     chart_wait: float = 3  # How long a report waits for all its charts. A later one follows it.
-    remark_wait: float = 1  # The same for a remark on it, such as a warning about its figures.
+    remark_wait: float = 0.5  # The same for a remark on it, such as a warning about its figures.
     refusal_memory: float = 3600  # How long something that the workspace refused is left untried.
     socket_ping: float = 5  # Also the pause between attempts to reconnect.
 
