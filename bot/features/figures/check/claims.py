@@ -81,7 +81,8 @@ class Claim:
         if self.sentence.figures_from:
             own = [each for each in here if each.start < self.sentence.figures_from] or here
         else:
-            subjects = [each for each in here if not self._is_a_baseline(each)]
+            sure = [each for each in here if each.is_exact] or here  # A whole name outweighs a stray word.
+            subjects = [each for each in sure if not self._is_a_baseline(each)]
             own = naming.owners(self.sentence.text, subjects, self.figures, self.figure) if subjects else []
         is_sure = bool(own) and any(each.is_exact for each in own) and not self._points_elsewhere(own)
         if not here:

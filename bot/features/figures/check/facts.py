@@ -82,6 +82,13 @@ class Facts:
             self._selected[key] = found
         return self._selected[key]
 
+    def has_rows(self, selection: Selection) -> bool:
+        return any(self.select(measure, selection) for measure in self._fullest)
+
+    @cached_property
+    def _fullest(self) -> list[Measure]:
+        return sorted(self.by_measure, key=lambda each: -len(self.by_measure[each]))[:1]
+
     def _with_label(self, measure: Measure, dimension: int) -> dict[str | None, list[Fact]]:
         if (key := (measure, dimension)) not in self._by_label:
             self._by_label[key] = {}

@@ -88,9 +88,9 @@ class Scope:
                 for group, more in groups.items()
             )
             selections = sorted(longer, key=lambda each: -each[1])[: MAX_SELECTIONS * 2]
-        found = (list(self._of_rows(selection, weight)) for selection, weight in selections)
-        for quantities in itertools.islice(filter(None, found), MAX_SELECTIONS):
-            yield from quantities
+        with_rows = (each for each in selections if self.source.has_rows(each[0]))
+        for selection, weight in itertools.islice(with_rows, MAX_SELECTIONS):
+            yield from self._of_rows(selection, weight)
 
     def _of_rows(self, selection: Selection, weight: float) -> Iterator[Quantity]:
         rows = frozenset(filter(None, selection))
@@ -110,13 +110,16 @@ def matching_cells(claim: Claim, source: Facts) -> Iterator[Reading]:
 
 
 def named_cell(claim: Claim, sources: Iterable[Facts]) -> Reading | None:
-    """Find a matching cell whose row the sentence names in full. Most figures need no more than this."""
+    """Find a matching cell in a row that the sentence names. Most figures need no more than this."""
     for source in sources:
         named = None
         for cell in (each for each in matching_cells(claim, source) if each.weight == 1):
             named = named or [claim.named(labels) for labels in source.label_sets]
-            labels = zip(named, cell.facts[0].labels, strict=True)
-            if all(label is None or each.own == {label} for each, label in labels):
+            pairs = [
+                (each.own, label) for each, label in zip(named, cell.facts[0].labels, strict=True) if label
+            ]
+            is_named = not pairs or any(label in own and len(own) <= FEW for own, label in pairs)
+            if is_named and all(label in own or not own for own, label in pairs):
                 return cell
     return None
 
