@@ -1,8 +1,9 @@
-"""Checking a report: once with the rows at hand, and if those were cut, once more when all are stored."""
+"""Checking a report: before it is posted if its rows are at hand, and otherwise once they are stored."""
 
 import asyncio
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 
 import structlog
 
@@ -21,6 +22,8 @@ log = structlog.get_logger()
 class Checker:
     database: Database
     inputs: InputReader
+    # Checks take turns. In the shared threads, a burst of them would hold up every report's layout.
+    _thread: Executor = field(default_factory=lambda: ThreadPoolExecutor(1, "figures"))
 
     async def findings(self, run: Run) -> Findings:
         """Give what is known of a report's figures, after checking them if there is more to learn."""
@@ -30,8 +33,12 @@ class Checker:
         if stored and (stored.is_final or not await self._has_all_rows(run, report)):
             return stored.findings
         inputs = await self.inputs.read(run, report)
+        if inputs.awaits_rows:  # Part of a result can raise no doubt, so checking it would be wasted.
+            return Findings()
         try:
-            findings, is_final = await asyncio.to_thread(_check, report, run.prompt or "", inputs)
+            findings, is_final = await asyncio.get_running_loop().run_in_executor(
+                self._thread, _check, report, run.prompt or "", inputs
+            )
         except Exception:  # The report goes on without a check, and is not checked again.
             log.exception("figures_not_checked", run=run.id)
             findings, is_final = Findings(), True
@@ -63,7 +70,7 @@ def _check(report: Report, question: str, inputs: Inputs) -> tuple[Findings, boo
     findings = findings_of(
         report, verdicts, inputs.results, inputs.earlier_places, has_evidence=inputs.has_evidence
     )
-    return findings, not (early or (inputs.awaits_rows and findings.has_figures))
+    return findings, not early
 
 
 def _unless_from(cut: Collection[str | None], verdict: Verdict) -> Verdict:
