@@ -10,7 +10,7 @@ from bot.access.rules import Access
 from bot.model import Approval, Failure, Outcome, Report, Run
 from bot.render.blocks import Message
 from bot.runs.ask import SIGNED_OUT, Asker
-from bot.runs.kinds import Kind
+from bot.runs.kinds import QUESTION, Kind
 from bot.runs.messenger import Messenger
 from bot.runs.open import Opener
 from bot.runs.outcome import cause_of
@@ -38,7 +38,7 @@ class QuestionSteps:
 
 @dataclass(frozen=True)
 class QuestionKind(Kind):
-    name: ClassVar[str] = "question"
+    name: ClassVar[str] = QUESTION
     is_new_question: ClassVar[bool] = True  # It counts as one in the usage figures.
 
     steps: QuestionSteps

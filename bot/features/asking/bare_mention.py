@@ -29,11 +29,9 @@ class BareMention:
     def listen(self, connection: Connection, request: Request) -> None:
         """Take its writer's next reply in the thread as a question."""
         ts = request.message_ts or ""
-        root, agent = (
-            source_of(request.channel, ts),
-            self.submitter.default_agent(request.user, request.channel),
-        )
-        known = threads.begin(connection, request.place, root, request.agent or agent)
+        root = source_of(request.channel, ts)
+        agent = request.agent or self.submitter.default_agent(request.user, request.channel)
+        known = threads.begin(connection, request.place, root, agent)
         note_asker = threads.make_private if request.private else threads.add_asker
         note_asker(connection, known.root if known else root, request.user)
         if request.about:  # It is then quoted with that question.

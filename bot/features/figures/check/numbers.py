@@ -33,7 +33,6 @@ class Figure:
     numbers: tuple[Number, ...]  # The likeliest first. Signs are left out, since words often carry them.
     unit: Unit
     is_money: bool
-    is_hedged: bool
 
     def fits(self, value: float) -> bool:
         for number in self.numbers:  # noqa: SIM110  This is the check's innermost loop, and `any` is slower.
@@ -149,7 +148,7 @@ def _read(match: re.Match[str], shared: re.Match[str] | None, mark: str, hedge: 
         for each in scales
         for factor in converted
     )
-    return Figure(match[0].strip(), match.start(), match.end(), tuple(numbers), unit, is_money, bool(hedge))
+    return Figure(match[0].strip(), match.start(), match.end(), tuple(numbers), unit, is_money)
 
 
 def rescaled(figure: Figure, scale: float) -> Figure:
