@@ -72,7 +72,9 @@ async def test_a_colleague_schedules_a_report_and_each_run_takes_follow_ups(tick
     assert thread.mentions == {owner.id}
     await owner.reply(thread, follow_up := ticking.script(Answer("Mostly West.")))
     await ticking.sees(owner, thread, "Mostly West.")
-    assert ticking.databricks.asked(follow_up)[0].history == [question]
+    [earlier] = ticking.databricks.asked(follow_up)[0].history
+    # From 18:30 UTC it is already tomorrow in Kolkata, and the agent is told so before the question.
+    assert earlier.rpartition("The question: ")[2] == question
 
 
 async def test_a_follow_up_is_prefilled_with_earlier_questions_but_no_private_one(ticking):
