@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import structlog
+from cachetools import LRUCache
 
 from bot.access import rules
 from bot.access.controls import Controls
@@ -41,10 +43,13 @@ class HomeTab:
     access: Access
     controls: Controls
     _publishing: Locks = field(default_factory=Locks)
+    _pages: LRUCache[str, Mapping[str, int]] = field(default_factory=lambda: LRUCache(1_000))
 
     async def publish(self, user: str, pages: Mapping[str, int] | None = None) -> None:
+        """Draw the tab. Without `pages`, it stays at the page that the person last turned to."""
+        pages = self._pages[user] = self._pages.get(user, {}) if pages is None else pages
         async with self._publishing(user):  # One at a time, so that an older picture never lands last.
-            drawn = await or_reason(self._draw(user, pages or {}))
+            drawn = await or_reason(self._draw(user, pages))
             blocks = [*OPENING, *drawn.blocks] if isinstance(drawn, Message) else drawn
             try:
                 await self.slack.ask("views.publish", user_id=user, view={"type": "home", "blocks": blocks})
@@ -62,4 +67,4 @@ class HomeTab:
         )
         paused = [section(plain(rules.PAUSED.message)), DIVIDER] if self.controls.paused and is_member else []
         how = mrkdwn(HOW) if agents else plain(NOT_ALLOWED if is_member else rules.NOT_A_MEMBER.message)
-        return [*paused, *OPENING, section(how), *(block for blocks in sections for block in blocks)]
+        return home.fitted([*paused, *OPENING, section(how), *chain(*sections)])

@@ -17,7 +17,7 @@ from bot.render.blocks import (
     section,
 )
 from bot.render.document import Ending
-from bot.render.limits import BUTTON_WIDTH, clip, width
+from bot.render.limits import BUTTON_WIDTH, MENU_CHOICES, clip, width
 
 EDITED = "The question was edited afterwards. {report} answers the earlier wording."
 
@@ -73,8 +73,12 @@ def _suggestions(questions: tuple[str, ...], run_id: int, *, as_text: bool) -> l
 
 
 def _more(choices: list[Button], run_id: int) -> Block:
-    """Make Slack's ⋯ menu, of five choices at most. A select would keep its choice, and ignore it again."""
+    """Make Slack's ⋯ menu. A select has more room, but would keep its choice and ignore it a second time."""
     options = [{"text": plain(each.label), "value": f"{each.action}:{run_id}"} for each in choices]
+    if len(options) > MENU_CHOICES:
+        rest = ",".join(each.action for each in choices[MENU_CHOICES - 1 :])
+        value = f"{Action.OTHER_CHOICES}:{run_id}:{rest}"
+        options[MENU_CHOICES - 1 :] = [{"text": plain("Other choices…"), "value": value}]
     return {"type": "overflow", "action_id": Action.MORE, "options": options}
 
 

@@ -1,13 +1,16 @@
-"""The Home tab, of which each feature draws a section. Lists are paged, to stay within Slack's 100 blocks."""
+"""The Home tab, of which each feature draws a section. Lists are paged and folded to fit Slack's limit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from bot.model import Place
-from bot.render.blocks import Block, actions, button, context, header, plain, shorten
+from bot.render.blocks import Block, actions, button, context, header, plain, section, shorten
+from bot.render.limits import VIEW_BLOCKS
 from bot.zones import local
 
 TURN_PAGE = "home_page"  # Its value is "<page>:<list>".
+LIST = "list:"  # Begins the block id of a list's heading.
 DIVIDER = {"type": "divider"}
 
 
@@ -38,7 +41,18 @@ class Home:
             blocks.append(
                 actions(*(button(label, f"{TURN_PAGE}:{to}", f"{to}:{name}") for label, to in turns))
             )
-        return [DIVIDER, header(title), *(blocks or [context(plain(empty))])]
+        return [DIVIDER, header(title) | {"block_id": LIST + name}, *(blocks or [context(plain(empty))])]
+
+    def fitted(self, blocks: Sequence[Block]) -> list[Block]:
+        """Fold lists to a line each, from the last one up, until the tab fits. The list in use stays open."""
+        starts = [0, *(index for index, block in enumerate(blocks) if block == DIVIDER), len(blocks)]
+        parts = [list(blocks[start:end]) for start, end in pairwise(starts)]
+        for part in reversed(parts):
+            heading = part[1] if len(part) > 2 else {}
+            name = heading.get("block_id", "").partition(LIST)[2]
+            if name and name not in self.pages and sum(map(len, parts)) > VIEW_BLOCKS:
+                part[1:] = [section(heading["text"], button("Show", TURN_PAGE, f"0:{name}"))]
+        return [block for part in parts for block in part]
 
 
 def one_line(question: str) -> str:

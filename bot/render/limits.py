@@ -6,6 +6,7 @@ from collections.abc import Iterator
 # https://docs.slack.dev/reference/block-kit/blocks
 MESSAGE_BLOCKS = 50
 VIEW_BLOCKS = 100
+MENU_CHOICES = 5  # In an overflow menu.
 SECTION_CHARS = 3_000
 HEADER_CHARS = 150
 BUTTON_CHARS = 75

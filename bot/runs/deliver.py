@@ -124,8 +124,7 @@ class Delivery:
             frame = replace(frame, question=run.question or "")
         with suppress(SlackError):  # The check of the asker's rights has just looked them up.
             frame = replace(frame, locale=(await self.directory.person(run.user)).locale)
-        for change in (self.registry.kind_of(run).frame, *self.registry.framers):
-            frame = change(run, frame)
+        frame = self.registry.frame(run, frame)
         with suppress(TimeoutError):  # A remark that is not ready follows the report as a reply.
             async with asyncio.timeout(self.settings.timers.remark_wait):
                 return replace(frame, remarks=await self.registry.remarks_on(run, frame))

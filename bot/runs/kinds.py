@@ -125,6 +125,12 @@ class Registry:
     def kind_of(self, run: Run) -> Kind:
         return self.kinds.get(run.kind) or self.kinds[GONE]
 
+    def frame(self, run: Run, frame: Frame) -> Frame:
+        """Let the run's kind, and then each feature, add to what stands around its report."""
+        for change in (self.kind_of(run).frame, *self.framers):
+            frame = change(run, frame)
+        return frame
+
     async def remarks_on(self, run: Run, frame: Frame) -> tuple[Remark, ...]:
         remarks: list[Remark] = []
         for remarker in self.remarkers:

@@ -150,11 +150,19 @@ class World:
         return await self.slack.until(is_still, timeout)
 
 
+OTHER_CHOICES, OTHERS_LEAD = "Other choices…", "For that report, you can also:"
+
+
 async def press(person, message, label):
     """Press a button, or choose it under More."""
-    return await (
-        person.choose(message, "more", label) if label in more(message) else person.click(message, label)
-    )
+    if label in more(message):
+        return await person.choose(message, "more", label)
+    is_shown = any(label in each.buttons for each in person.sees(message) if OTHERS_LEAD not in each.text)
+    if not is_shown and OTHER_CHOICES in more(message):
+        before = len(showing(person, message, OTHERS_LEAD))
+        await person.choose(message, "more", OTHER_CHOICES)
+        [message] = await person.slack.until(lambda: showing(person, message, OTHERS_LEAD)[before:])
+    return await person.click(message, label)
 
 
 def more(message):

@@ -1,5 +1,8 @@
 """Asking questions: in messages, with the slash command, and from the buttons of earlier runs."""
 
+from functools import partial
+
+from bot.features.asking import other_choices
 from bot.features.asking.bare_mention import BareMention
 from bot.features.asking.buttons import Buttons, add_follow_up
 from bot.features.asking.commands import Commands
@@ -41,6 +44,7 @@ def build(s: Services) -> Feature:
             Action.ASK_AGAIN: buttons.on_ask_again,
             Action.AS_FOLLOW_UP: buttons.on_as_follow_up,
             Action.SUGGESTION: buttons.on_suggestion,
+            Action.OTHER_CHOICES: partial(other_choices.show, s.clicked, s.registry),
             ASK_THIS: messages.on_ask_this,
             ASK_TYPED: slash.on_ask_typed,
         },

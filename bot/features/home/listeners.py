@@ -43,7 +43,7 @@ class HomeListeners:
     async def on_opened(self, envelope: Json) -> None:
         event = envelope["event"]
         if event.get("tab") == "home":
-            self.tasks.spawn(self.home_tab.publish(event["user"]))
+            self.tasks.spawn(self.home_tab.publish(event["user"], {}))
         elif event.get("tab") == "messages":
             self.tasks.spawn(self._suggest(event["user"], event["channel"]))
 
