@@ -157,8 +157,9 @@ async def press(person, message, label):
     """Press a button, or choose it under More."""
     if label in more(message):
         return await person.choose(message, "more", label)
-    is_shown = any(label in each.buttons for each in person.sees(message) if OTHERS_LEAD not in each.text)
-    if not is_shown and OTHER_CHOICES in more(message):
+    if OTHER_CHOICES in more(message) and not any(
+        label in each.buttons for each in person.sees(message) if OTHERS_LEAD not in each.text
+    ):
         before = len(showing(person, message, OTHERS_LEAD))
         await person.choose(message, "more", OTHER_CHOICES)
         [message] = await person.slack.until(lambda: showing(person, message, OTHERS_LEAD)[before:])
