@@ -48,8 +48,8 @@ class Identities:
             Identity("shared", str(name), databricks.caller(self._tokens)) if self._tokens else None
         )
 
-    async def of(self, user: str) -> Identity | None:
-        """Give the identity for a person's questions, or None if they must sign in first."""
+    async def of(self, user: str, agent: str) -> Identity | None:
+        """Give the identity for a person's questions to an agent, or None if they must sign in first."""
         if not self._sign_ins:
             return self._shared
         if not (signin := await self._sign_ins.of(user)):

@@ -3,10 +3,11 @@
 Each check raises SlackError if it cannot be made. Callers then fail closed.
 """
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 from bot.access.controls import Controls, Mode
-from bot.model import Allow, Failure, Run, Terms
+from bot.model import AgentConfig, Allow, Failure, Run, Terms
 from bot.settings import Settings
 from bot.slack.directory import Channel, Directory, Standing
 from bot.slack.errors import SlackError
@@ -48,8 +49,7 @@ def agent_gone(agent: str) -> Failure:
     return Failure("agent_gone", f"The agent “{agent}” is no longer set up. Ask in a new thread.")
 
 
-def allow_lists_of(settings: Settings, agent: str) -> tuple[Allow, ...]:
-    config = settings.agents.get(agent)
+def allow_lists_of(settings: Settings, config: AgentConfig | None) -> tuple[Allow, ...]:
     own = NOBODY if config is None else config.allow
     return (settings.allow, own) if own else (settings.allow,)
 
@@ -57,8 +57,11 @@ def allow_lists_of(settings: Settings, agent: str) -> tuple[Allow, ...]:
 class Access:
     """Each decision begins by catching up with the settings and events that other replicas have heard."""
 
-    def __init__(self, settings: Settings, directory: Directory, controls: Controls) -> None:
+    def __init__(
+        self, settings: Settings, agents: Mapping[str, AgentConfig], directory: Directory, controls: Controls
+    ) -> None:
         self._settings = settings
+        self._agents = agents
         self._directory = directory
         self._controls = controls
 
@@ -87,7 +90,7 @@ class Access:
         """Say why a person has no right to an agent's answers, whether or not it is taking questions."""
         if not await self.is_member(user):
             return NOT_A_MEMBER
-        if agent not in self._settings.agents:
+        if agent not in self._agents:
             return agent_gone(agent)
         return None if await self._is_listed(user, channel, self.terms(agent), present) else NOT_ALLOWED
 
@@ -96,16 +99,12 @@ class Access:
 
     async def agents_for(self, user: str, channel: str) -> list[str]:
         await self._controls.refresh()
-        return [
-            name
-            for name in self._settings.agents
-            if await self._is_listed(user, channel, self.terms(name), True)
-        ]
+        return [name for name in self._agents if await self._is_listed(user, channel, self.terms(name), True)]
 
     async def agents_anywhere(self, user: str) -> dict[str, list[str]]:
         """List the agents that a person may ask, each with its channels unless they may ask it everywhere."""
         everywhere, found = await self.agents_for(user, ANY_DM), {}
-        for name in self._settings.agents:
+        for name in self._agents:
             terms, channels = self.terms(name), []
             listed = {self._controls.current_id(id) for allow in terms.allow for id in allow.channels}
             for channel in () if name in everywhere else sorted(listed):
@@ -117,7 +116,7 @@ class Access:
 
     def terms(self, agent: str, then: Terms | None = None) -> Terms:
         """Give today's terms for an agent, narrowed by those that a run was asked under."""
-        lists = (*allow_lists_of(self._settings, agent), *(then.allow if then else ()))
+        lists = (*allow_lists_of(self._settings, self._agents.get(agent)), *(then.allow if then else ()))
         return Terms(self._settings.personal or bool(then and then.personal), tuple(dict.fromkeys(lists)))
 
     async def reason_for_privacy(self, channel_id: str, terms: Terms) -> str | None:
@@ -162,7 +161,7 @@ class Access:
         if run.is_copy:
             return True
         if self._controls.mode(channel.id) is Mode.OPEN:
-            return run.agent in self._settings.agents
+            return run.agent in self._agents
         if terms.personal and user != run.user:
             return False
         return await self._is_listed(user, channel.id, terms, True)

@@ -11,7 +11,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, JsonValue, Vali
 from bot.model import AgentConfig, Allow
 from bot.settings import toml_file, values
 
-COMMON_KEYS = ("kind", "description", "allow", "sample_questions")
+AUTO = "auto"
+COMMON_KEYS = ("kind", "description", "allow", "owners", "sample_questions")
 # For each kind: the keys that locate the agent, of which it takes one (if any), and its options.
 KIND_KEYS = {
     "genie": (("id",), ("mode",)),
@@ -42,8 +43,9 @@ class _Entry(BaseModel):
     endpoint: Annotated[str, AfterValidator(_resource_name)] | None = None
     description: str = ""
     allow: Annotated[Allow, BeforeValidator(values.allow)] | None = None
+    owners: Annotated[Allow, BeforeValidator(values.owners)] | None = None
     sample_questions: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
-    mode: Annotated[Literal["agent", "chat"], BeforeValidator(_folded)] = "agent"
+    mode: Annotated[Literal["agent", "flash", "chat"], BeforeValidator(_folded)] = "agent"
     model: str | None = None
     history: bool | None = None
     custom_inputs: dict[str, JsonValue] = {}
@@ -57,6 +59,7 @@ class Roster:
     agents: dict[str, AgentConfig] = field(default_factory=dict)
     default: str = ""
     problems: list[str] = field(default_factory=list)
+    chooses_agent: bool = False
 
 
 def only_genie(agent_id: str) -> Roster:
@@ -96,8 +99,12 @@ def _roster(document: dict[str, Any]) -> Roster:
         elif agent := _agent(name, table, roster.problems):
             roster.agents[name] = agent
     roster.default = _folded(document.get("default_agent", names[0]))
-    if roster.default not in names:
-        roster.problems.append(f"default_agent names no agent. Use one of: {', '.join(names)}.")
+    if roster.default == AUTO and AUTO not in names:
+        roster.default, roster.chooses_agent = names[0], True
+    elif roster.default not in names:
+        roster.problems.append(
+            f"default_agent names no agent. Use one of: {', '.join(names)}. Or use {AUTO}."
+        )
     return roster
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,14 @@ def load(variables: Mapping[str, str] | None = None) -> Settings:
         problems += network.problems()
     roster = _roster(given)
     settings = _validate(given, [*problems, *rules.for_the_bot(given), *roster.problems])
-    derived: dict[str, Any] = {"agents": roster.agents, "default_agent": roster.default}
+    derived: dict[str, Any] = {
+        "agents": {
+            name: replace(agent, owners=agent.owners or settings.owners)
+            for name, agent in roster.agents.items()
+        },
+        "default_agent": roster.default,
+        "chooses_agent": roster.chooses_agent,
+    }
     if settings.personal and "GENIEBOT_ALLOW" not in given:
         derived["allow"] = Allow(everyone=True)
     if "GENIEBOT_OAUTH_SCOPES" not in given and any(each.kind != "genie" for each in roster.agents.values()):

@@ -53,11 +53,14 @@ class Settings(BaseModel):
     databricks_client_secret: Credential | None = None
     databricks_scopes: Annotated[str, AfterValidator(values.scopes)] | None = None
 
-    agents: dict[str, AgentConfig] = Field({}, alias="agents")  # These two have no variable of their own.
-    default_agent: str = Field("", alias="default_agent")
+    # These come from the file of agents, and have no variable of their own.
+    agents: dict[str, AgentConfig] = Field({}, alias="agents")  # The running bot reads `Agents` instead.
+    default_agent: str = Field("", alias="default_agent")  # With "auto", the file's first agent.
+    chooses_agent: bool = Field(False, alias="chooses_agent")  # The file says default_agent = "auto".
 
     allow: Annotated[Allow, BeforeValidator(values.allow)] = Allow()
     admins: Annotated[frozenset[str], BeforeValidator(values.user_ids)] = frozenset()
+    owners: Annotated[Allow, BeforeValidator(values.owners)] | None = None
 
     oauth_client_id: Annotated[str, AfterValidator(values.credential)] | None = None
     oauth_client_secret: Credential | None = None
@@ -84,6 +87,8 @@ class Settings(BaseModel):
     daily_limit: Count = 100
     max_backlog: Count = 5000
     max_schedules: Count = 10
+    max_watches: Count = 10
+    daily_sql_limit: Count = 500
 
     log_level: Annotated[Literal["debug", "info", "warning", "error"], LowerCase] = "info"
     log_format: Annotated[Literal["console", "json"], LowerCase] = "json"

@@ -149,6 +149,10 @@ def _entries(text: str) -> list[str]:
     return re.findall(r"<[^<>]*>|[^\s,;\[\]\"']+", text)
 
 
+def _listed(given: object) -> list[str]:
+    return _entries(" ".join(map(str, given)) if isinstance(given, list) else str(given))
+
+
 def slack_id(entry: str) -> str:
     """Take the id out of a mention or a link. Anything that is no id gives an empty string."""
     bare = re.sub(r"^<(@|#|!subteam\^)|(\|.*)?>$|^https://.*/(archives|team)/|/$", "", entry)
@@ -158,7 +162,7 @@ def slack_id(entry: str) -> str:
 
 
 def allow(given: object) -> Allow:
-    entries = _entries(" ".join(map(str, given)) if isinstance(given, list) else str(given))
+    entries = _listed(given)
     if not entries:
         raise ValueError("names nobody. Write everyone, or ids of users, user groups and channels")
     ids = set()
@@ -176,6 +180,18 @@ def allow(given: object) -> Allow:
         groups=frozenset(each for each in ids if each[0] == "S"),
         channels=frozenset(each for each in ids if each[0] in "CG"),
     )
+
+
+def owners(given: object) -> Allow:
+    ids = [slack_id(entry) for entry in _listed(given)]
+    if not ids:
+        raise ValueError("names nobody. Write ids of users and user groups, or leave it out")
+    for position, each in enumerate(ids, 1):
+        if not each.startswith(("U", "W", "S")):
+            raise ValueError(
+                f"takes ids of users and user groups, and entry {position} is neither. {WHERE_IDS_ARE}"
+            )
+    return allow(ids)
 
 
 def user_ids(text: str) -> frozenset[str]:

@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 import structlog
 
 from bot.access.rules import ANY_DM, Access
+from bot.agents.catalog import Agents
 from bot.features.home import views
 from bot.inbox.home_tab import HomeTab
 from bot.inbox.payloads import Click, Json, Refused, number
@@ -15,7 +16,6 @@ from bot.render.home import Home
 from bot.runs import find
 from bot.runs.kinds import NewRun
 from bot.runs.submit import Submitter
-from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
 from bot.slack.errors import SlackError
@@ -38,7 +38,7 @@ class HomeListeners:
     submitter: Submitter
     home_tab: HomeTab
     tasks: Tasks
-    settings: Settings
+    agents: Agents
 
     async def on_opened(self, envelope: Json) -> None:
         event = envelope["event"]
@@ -55,7 +55,7 @@ class HomeListeners:
             raise Refused(refusal.message)
         index, questions = (
             number(click.value.partition(":")[0]),
-            views.samples(self.settings.agents[click.detail]),
+            views.samples(self.agents[click.detail]),
         )
         if index >= len(questions):
             raise Refused("That button no longer works. Reopen my Home tab for the latest questions.")
@@ -72,7 +72,7 @@ class HomeListeners:
             return []
         reports = await self.database.read(find.reports_of, home.user, since=0, limit=MAX_ANSWERS * 2)
         own = [run for run in reports if run.agent in home.agents and not run.is_copy]
-        configs = [self.settings.agents[name] for name in home.agents]
+        configs = [self.agents[name] for name in home.agents]
         default = self.submitter.default_agent(home.user, ANY_DM)
         return [*views.agents(home, configs, default), *views.answers(home, own[:MAX_ANSWERS])]
 
@@ -91,5 +91,5 @@ class HomeListeners:
         label, option = ("", "") if is_default else (f"{agent}: ", f"--agent {agent} ")
         return [
             {"title": shorten(label + question, MAX_PROMPT_TITLE_CHARS), "message": option + question}
-            for question in views.samples(self.settings.agents[agent])
+            for question in views.samples(self.agents[agent])
         ]
