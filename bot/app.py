@@ -9,6 +9,7 @@ from bot.access.identity import Identities
 from bot.access.rules import Access, allow_lists_of
 from bot.access.signin import SignIns
 from bot.agents import kinds
+from bot.agents.catalog import Agents
 from bot.databricks.client import Databricks
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs
@@ -85,17 +86,17 @@ async def assemble(settings: Settings) -> Process:
     messenger = Messenger(slack, directory, outbox, timers)
 
     controls = Controls(database, directory)
-    access = Access(settings, directory, controls)
     sign_ins = SignIns(settings, database, databricks, directory) if settings.personal else None
     identities = Identities(settings, databricks, sign_ins)
     build_agent = partial(
         kinds.build, timers=timers, wait_for_rate_limit=Pace(settings.questions_per_minute, replica)
     )
-    agents = {name: build_agent(config) for name, config in settings.agents.items()}
+    agents = Agents(settings, build_agent)
+    access = Access(settings, agents, directory, controls)
 
     live: LiveRuns = {}
     workflows = Workflows(database, replica.id)
-    submitter = Submitter(database, workflows, registry, controls, replica, settings)
+    submitter = Submitter(database, workflows, registry, controls, agents, replica, settings)
     stopper = Stopper(database, workflows, registry, live, timers)
     audience = Audience(database, slack, registry)
     rights = Rights(access, slack, directory, outbox, timers)
@@ -111,7 +112,6 @@ async def assemble(settings: Settings) -> Process:
     asker = Asker(
         database,
         agents,
-        build_agent,
         identities,
         composer,
         progress,
@@ -125,7 +125,7 @@ async def assemble(settings: Settings) -> Process:
     charts = Charts(outbox, audience, evidence, files, tasks, timers)
     attachments = Attachments(outbox, audience, placement, charts, evidence, files, registry, tasks, timers)
     delivery = Delivery(
-        database, directory, outbox, audience, placement, charts, attachments, registry, settings
+        database, directory, outbox, audience, placement, charts, attachments, registry, agents, settings
     )
     finisher = Finisher(database, progress, attachments, registry)
     trials = Trials(database, tasks, timers)
@@ -181,7 +181,7 @@ async def _open_storage(settings: Settings, databricks: Databricks) -> tuple[Dat
         from bot.access.lakebase import passwords
 
         password = await passwords(settings, databricks)
-    allow_lists = {name: allow_lists_of(settings, name) for name in settings.agents}
+    allow_lists = {name: allow_lists_of(settings, config) for name, config in settings.agents.items()}
     database = await open_database(
         settings.database_url, password, retry_after=retry_after, allow_lists=allow_lists
     )

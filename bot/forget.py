@@ -98,7 +98,7 @@ async def _delete_conversations(
         sign_ins = (
             SignIns(settings, database, databricks, Directory(slack, timers)) if settings.personal else None
         )
-        identity = await Identities(settings, databricks, sign_ins).of(user)
+        identity = await Identities(settings, databricks, sign_ins).of(user, settings.default_agent)
 
         async def reason_to_keep(talk: Participation, handle: Handle) -> str | None:
             config = talk.address or settings.agents.get(talk.agent)

@@ -63,11 +63,12 @@ class AgentConfig:
     description: str = ""
     allow: Allow | None = None
     sample_questions: tuple[str, ...] = ()
-    mode: Literal["agent", "chat"] = "agent"
+    mode: Literal["agent", "flash", "chat"] = "agent"
     model: str | None = None
     history: bool | None = None  # Whether to resend earlier turns. None leaves it to the kind.
     custom_inputs: dict[str, Any] = field(default_factory=dict)
     databricks_options: dict[str, Any] = field(default_factory=dict)
+    owners: Allow | None = None  # People and user groups: its own, or else GENIEBOT_OWNERS.
 
     def address(self) -> "AgentConfig":
         """Keep only what tells this agent from any other, and reaches it."""

@@ -1,13 +1,12 @@
 """The services that a feature can be built from. Only a feature's `build` sees them all."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.access.controls import Controls
 from bot.access.identity import Identities
 from bot.access.rules import Access
 from bot.access.signin import SignIns
-from bot.agents.base import Agent
+from bot.agents.catalog import Agents
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs
 from bot.inbox.feature import Feature
@@ -48,7 +47,7 @@ class Services:
     access: Access
     sign_ins: SignIns | None  # None unless each person asks as themselves.
     identities: Identities
-    agents: Mapping[str, Agent]
+    agents: Agents
     # Runs
     workflows: Workflows
     registry: Registry

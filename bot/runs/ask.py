@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +13,7 @@ from bot import metrics
 from bot.access import rules
 from bot.access.identity import Identities, Identity
 from bot.agents.base import Agent
+from bot.agents.catalog import Agents
 from bot.model import AgentConfig, Failure, Handle, Outcome, Report, Step, StepState, Stopped
 from bot.runs import state
 from bot.runs.compose import Composer
@@ -35,8 +36,7 @@ LAST_LOOK = 30  # After long downtime the answer may be waiting, so even an over
 @dataclass(frozen=True)
 class Asker:
     database: Database
-    agents: Mapping[str, Agent]
-    build_agent: Callable[[AgentConfig], Agent]
+    agents: Agents
     identities: Identities
     composer: Composer
     progress: Progress
@@ -80,20 +80,20 @@ class Asker:
             live.saved_sql = sql
 
     async def _outcome(self, live: Live, audit_details: Mapping[str, Any]) -> Outcome:
-        run, config = live.run, self.settings.agents.get(live.run.agent)
-        if not (identity := await self.identities.of(run.user)):
+        run, config = live.run, self.agents.get(live.run.agent)
+        if not (identity := await self.identities.of(run.user, run.agent)):
             return SIGNED_OUT
         asked_of = (
             await self.database.read(conversations.address_of, run.conversation) if run.conversation else None
         )
         if config is None or asked_of not in (None, config.address()):
             if asked_of:
-                await self._cancel(self.build_agent(asked_of), run.handle, identity)
+                await self._cancel(self.agents.client(asked_of), run.handle, identity)
             return rules.agent_gone(run.agent)
         if outcome := await self._follow(live, config, identity, audit_details):
             return outcome
         self.progress.refresh(live)
-        cancelled = await self._cancel(self.agents[run.agent], live.run.handle, identity)
+        cancelled = await self._cancel(self.agents.client(config), live.run.handle, identity)
         if live.stopped_by:
             return Stopped(live.stopped_by, may_still_run=not cancelled)
         minutes = self.settings.run_deadline_minutes
@@ -106,7 +106,7 @@ class Asker:
         self, live: Live, config: AgentConfig, identity: Identity, audit_details: Mapping[str, Any]
     ) -> Outcome | None:
         """Give the agent's outcome, or None if Stop or the deadline came first."""
-        run, agent, caller = live.run, self.agents[live.run.agent], identity.caller
+        run, agent, caller = live.run, self.agents.client(config), identity.caller
         self.progress.start_spinner(live)
         if isinstance(run, Opened) and (
             run.has_moved or time.time() - run.created_at > self.settings.timers.tick / 2

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection
 
 from bot import metrics
+from bot.agents.catalog import Agents
 from bot.model import Approval, Failure, Frame, Place, Report
 from bot.outbox.outbox import Outbox
 from bot.render import notices
@@ -48,6 +49,7 @@ class Delivery:
     charts: Charts
     attachments: Attachments
     registry: Registry
+    agents: Agents
     settings: Settings
     _layouts: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_LAYOUTS))
 
@@ -116,7 +118,7 @@ class Delivery:
         return posted.ts
 
     async def _frame(self, run: Answered) -> Frame:
-        host, is_edited = self.settings.workspace_host, run.edited_text is not None
+        host, is_edited = self.agents.link_host(run), run.edited_text is not None
         access = run.access if run.access and run.terms and run.terms.personal else ""
         frame = Frame(run.id, run.agent, access, run.answered_at, host, run.notes, question_edited=is_edited)
         # An edit may have taken words out of the question on purpose, so those are not repeated.

@@ -1,7 +1,7 @@
 """Take the snapshot of a report's rows and charts. Every later click reads that copy."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
@@ -10,6 +10,7 @@ import structlog
 
 from bot.access.identity import Identities
 from bot.agents.base import Agent
+from bot.agents.catalog import Agents
 from bot.databricks.client import Caller
 from bot.databricks.errors import DatabricksError, Unavailable
 from bot.databricks.retry import Backoff, retry
@@ -35,9 +36,7 @@ def charts_of(report: Report) -> list[Chart]:
 class Evidence:
     """Every method is safe to repeat or to cancel, and fetches only what is not stored yet."""
 
-    def __init__(
-        self, database: Database, agents: Mapping[str, Agent], identities: Identities, timers: Timers
-    ) -> None:
+    def __init__(self, database: Database, agents: Agents, identities: Identities, timers: Timers) -> None:
         self._database = database
         self._agents = agents
         self._identities = identities
@@ -126,7 +125,7 @@ class Evidence:
 
     async def _origin(self, run: Run) -> Origin | None:
         """Find whom to ask for a run's evidence. None if its agent is gone, or its asker has signed out."""
-        agent = self._agents.get(run.agent)
-        if agent and run.handle and (identity := await self._identities.of(run.user)):
+        agent = self._agents.client_of(run)
+        if agent and run.handle and (identity := await self._identities.of(run.user, run.agent)):
             return agent, run.handle, identity.caller
         return None

@@ -9,6 +9,7 @@ import structlog
 from sqlalchemy import ColumnElement, Connection
 
 from bot.access.controls import Controls
+from bot.agents.catalog import Agents
 from bot.model import MAX_QUESTION_CHARS, Failure, Request, Run, is_dm
 from bot.runs import find, state
 from bot.runs.kinds import NewRun, Registry
@@ -33,6 +34,7 @@ class Submitter:
     workflows: Workflows
     registry: Registry
     controls: Controls
+    agents: Agents
     replica: Replica
     settings: Settings
 
@@ -99,7 +101,7 @@ class Submitter:
 
     def default_agent(self, user: str, channel: str) -> str:
         chosen = self.controls.agent(user if is_dm(channel) else channel)
-        return chosen if chosen in self.settings.agents else self.settings.default_agent
+        return chosen if chosen and chosen in self.agents else self.settings.default_agent
 
     def _past_limit(self, request: Request, load: find.Load) -> Failure | None:
         settings = self.settings

@@ -1,14 +1,13 @@
 """The wait for a decision, and what it means for the thread's later questions."""
 
 import uuid
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from sqlalchemy import Connection
 
-from bot.agents.base import Agent
+from bot.agents.catalog import Agents
 from bot.agents.durable import Durable
 from bot.features.approvals import views
 from bot.model import Approval, Decision, Failure, Outcome, Place, Run
@@ -39,7 +38,7 @@ class DecisionKind(QuestionKind):
     name: ClassVar[str] = "decision"
     is_new_question: ClassVar[bool] = False
 
-    agents: Mapping[str, Agent]
+    agents: Agents
 
     def audit_details(self, run: Run) -> dict[str, Any]:
         return {"approved": run.details["approved"]}
@@ -51,7 +50,7 @@ class DecisionKind(QuestionKind):
             isinstance(failure, Failure)
             and failure.retry
             and was_sent
-            and not isinstance(self.agents.get(run.agent), Durable)
+            and not isinstance(self.agents.client_of(run), Durable)
         ):
             return replace(failure, message=f"{failure.message} {MAY_HAVE_ACTED}", retry=False)
         return await super().before_delivery(run)
@@ -65,7 +64,7 @@ class ApprovalWait(Wait):
     workflows: Workflows
     audience: Audience
     outbox: Outbox
-    agents: Mapping[str, Agent]
+    agents: Agents
 
     def is_needed_by(self, outcome: Outcome) -> bool:
         return isinstance(outcome, Approval)
@@ -108,7 +107,8 @@ class ApprovalWait(Wait):
         refusal = Decision(paused.outcome, approved=False)
         if not paused.outcome.approved:
             return replace(turn, decision=refusal)
-        if self.agents[run.agent].keeps_history and not _reached_agent(paused, turn.earlier):
+        agent = self.agents.client_of(run)
+        if agent and agent.keeps_history and not _reached_agent(paused, turn.earlier):
             # The agent is still paused, and takes no question until it is told not to make the call.
             return replace(turn, decision=refusal, notes=(NEVER_SENT,))
         return turn

@@ -21,14 +21,14 @@ from bot.services import Services
 
 def build(s: Services) -> Feature:
     privacy = LatePrivacy(s.database, s.workflows, s.placement, s.outbox)
-    edits = Edits(s.database, s.workflows, s.stopper, privacy, s.audience, s.outbox, s.slack, s.settings)
-    commands = Commands(s.features, s.access, s.controls, s.submitter, s.settings)
+    edits = Edits(s.database, s.workflows, s.stopper, privacy, s.audience, s.outbox, s.slack, s.agents)
+    commands = Commands(s.features, s.access, s.controls, s.submitter, s.agents)
     words = ReplyWords(s.features, s.database, s.stopper, privacy, s.replies)
     bare = BareMention(s.access, s.directory, s.submitter)
     messages = Messages(
-        s.database, s.slack, s.directory, s.submitter, s.replies, commands, words, bare, edits, s.settings
+        s.database, s.slack, s.directory, s.submitter, s.replies, commands, words, bare, edits, s.agents
     )
-    slash = SlashCommand(s.slack, s.names, s.access, s.submitter, s.dialogs, s.replies, commands, s.settings)
+    slash = SlashCommand(s.slack, s.names, s.access, s.submitter, s.dialogs, s.replies, commands, s.agents)
     buttons = Buttons(
         s.database, s.clicked, s.access, s.directory, s.submitter, s.stopper, s.outbox, s.replies
     )

@@ -8,6 +8,7 @@ from functools import partial
 from bot.access import rules
 from bot.access.controls import Controls
 from bot.access.rules import Access
+from bot.agents.catalog import Agents
 from bot.features.asking import help
 from bot.inbox import options
 from bot.inbox.feature import Command, Feature, Speaker
@@ -16,7 +17,6 @@ from bot.inbox.speakers import require_admin, require_member
 from bot.model import is_dm
 from bot.render.blocks import Message, notice
 from bot.runs.submit import Submitter
-from bot.settings import Settings
 from bot.slack import meaning
 
 MAX_COMMAND_WORDS, MAX_COMMAND_CHARS = 3, 60
@@ -28,7 +28,7 @@ class Commands:
     access: Access
     controls: Controls
     submitter: Submitter
-    settings: Settings
+    agents: Agents
 
     def find(self, text: str, *, in_thread: bool = False) -> Command | None:
         """Recognise a command only if it is the whole text: "help me find churn" is a question."""
@@ -74,12 +74,12 @@ class Commands:
         if not (names := await self.access.agents_for(speaker.user, speaker.channel)):
             raise Refused(rules.NOT_ALLOWED.message)
         current = self.submitter.default_agent(speaker.user, speaker.channel)
-        return help.agents([self.settings.agents[name] for name in names], current, speaker.command)
+        return help.agents([self.agents[name] for name in names], current, speaker.command)
 
     async def _use(self, name: str, speaker: Speaker) -> Message:
         await require_member(self.access, speaker.user)
-        is_reset = name == "default" and name not in self.settings.agents
-        agent = None if is_reset else options.known_agent(name, self.settings.agents)
+        is_reset = name == "default" and name not in self.agents
+        agent = None if is_reset else options.known_agent(name, self.agents)
         in_dm = is_dm(speaker.channel)
         if not in_dm:
             await require_admin(

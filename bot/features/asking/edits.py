@@ -6,6 +6,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from bot.agents.catalog import Agents
 from bot.features.asking.late_privacy import LatePrivacy
 from bot.inbox import options, privacy
 from bot.inbox.payloads import Json, Refused
@@ -19,7 +20,6 @@ from bot.runs.state import Unanswered
 from bot.runs.stop import Stopper
 from bot.runs.submit import source_of
 from bot.runs.workflows import Workflows
-from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.errors import SlackError
 from bot.slack.text import decode, without_mention
@@ -36,7 +36,7 @@ class Edits:
     audience: Audience
     outbox: Outbox
     slack: Slack
-    settings: Settings
+    agents: Agents
 
     async def on_change(self, event: Json) -> None:
         message, previous = event.get("message") or {}, event.get("previous_message") or {}
@@ -81,7 +81,7 @@ class Edits:
         if privacy.read(text)[1] is not Privacy.NOT_ASKED:
             self.late_privacy.make_private(connection, run)
         try:
-            text = options.parse(text, self.settings.agents).text
+            text = options.parse(text, self.agents).text
         except Refused:
             return
         if text and decode(text) != decode(run.edited_text or run.request.text):

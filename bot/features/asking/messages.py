@@ -11,6 +11,7 @@ import structlog
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
+from bot.agents.catalog import Agents
 from bot.features.asking import help, offers
 from bot.features.asking.bare_mention import BareMention
 from bot.features.asking.commands import Commands
@@ -26,7 +27,6 @@ from bot.render.blocks import notice
 from bot.runs import find
 from bot.runs.kinds import NewRun
 from bot.runs.submit import Submitter, source_of
-from bot.settings import Settings
 from bot.slack import meaning, message_text, text
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
@@ -58,7 +58,7 @@ class Messages:
     words: ReplyWords
     bare_mention: BareMention
     edits: Edits
-    settings: Settings
+    agents: Agents
     # Events are handled side by side, and a thread's messages must be stored in the order that they came.
     _in_order: Locks = field(default_factory=Locks)
     # A mention arrives as two events. The database would absorb the second, but need not be troubled.
@@ -212,7 +212,7 @@ class Messages:
     def _meaning(self, request: Request, *, was_asked: bool, is_mention: bool) -> Meaning:
         """An option such as --agent shows whom a reply is for, as a mention does."""
         try:
-            typed = options.parse(request.text, self.settings.agents)
+            typed = options.parse(request.text, self.agents)
         except Refused:
             return Meaning.QUESTION  # Asking it says what is wrong with the option.
         if typed.agent or typed.privacy is Privacy.ASKED:
@@ -229,7 +229,7 @@ class Messages:
 
     async def _ask(self, request: Request) -> None:
         try:
-            request = options.apply(request, self.settings.agents)
+            request = options.apply(request, self.agents)
             if len(request.about) > MAX_QUESTION_CHARS:
                 raise Refused(TOO_MUCH)
         except Refused as refusal:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.access import rules
 from bot.access.rules import Access
+from bot.agents.catalog import Agents
 from bot.features.asking import help, offers
 from bot.features.asking.commands import MAX_COMMAND_CHARS, Commands
 from bot.inbox import options, privacy
@@ -18,7 +19,6 @@ from bot.render import forms
 from bot.render.blocks import escape, modal, notice
 from bot.runs.kinds import NewRun
 from bot.runs.submit import Submitter
-from bot.settings import Settings
 from bot.slack import meaning, message_text
 from bot.slack.client import Slack
 from bot.slack.meaning import Meaning
@@ -38,7 +38,7 @@ class SlashCommand:
     dialogs: Dialogs
     replies: Replies
     commands: Commands
-    settings: Settings
+    agents: Agents
 
     async def on_command(self, body: Json) -> None:
         text = without_mention(body.get("text") or "", self.slack.me.user_id)
@@ -47,7 +47,7 @@ class SlashCommand:
             self.replies.to_message(request, command(Speaker(request.user, request.channel, body["command"])))
             return
         try:
-            request = options.apply(request, self.settings.agents)
+            request = options.apply(request, self.agents)
         except Refused as refusal:
             self.replies.to_message(request, notice(str(refusal)))
             return
@@ -74,7 +74,7 @@ class SlashCommand:
             return None
         typed = Request(click.user, click.detail, click.place.channel, response_url=click.response_url)
         source = f"command:{click.user}:{click.value.partition(':')[0]}"
-        await self.submitter.submit(NewRun(source, options.apply(typed, self.settings.agents)))
+        await self.submitter.submit(NewRun(source, options.apply(typed, self.agents)))
         return offers.remove(self.slack, click.response_url)
 
     async def on_shortcut(self, body: Json) -> None:
@@ -104,7 +104,7 @@ class SlashCommand:
             echo=True,
         )
         try:
-            request = options.apply(request, self.settings.agents)
+            request = options.apply(request, self.agents)
         except Refused as refusal:
             return objections(question=str(refusal))
         if not request.text:
@@ -116,7 +116,7 @@ class SlashCommand:
         if not (names := await self.access.agents_for(request.user, request.channel)):
             await require_member(self.access, request.user)
             raise Refused(rules.NOT_ALLOWED.message)
-        agents = self.settings.agents
+        agents = self.agents
         labels = {
             name: f"{name}: {agents[name].description}" if agents[name].description else name
             for name in names

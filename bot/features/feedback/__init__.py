@@ -11,9 +11,7 @@ from bot.services import Services
 
 
 def build(s: Services) -> Feature:
-    votes = Votes(
-        s.database, s.clicked, s.dialogs, s.access, s.agents, s.identities, s.tasks, s.settings.workspace_host
-    )
+    votes = Votes(s.database, s.clicked, s.dialogs, s.access, s.agents, s.identities, s.tasks)
     return Feature(
         clicks={
             Action.VOTE: votes.on_vote,

@@ -1,12 +1,11 @@
 """Thumbs up and down, the reasons for them, and the admins' list of those."""
 
 import asyncio
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.access.identity import Identities
 from bot.access.rules import Access
-from bot.agents.base import Agent
+from bot.agents.catalog import Agents
 from bot.features.feedback import store, views
 from bot.features.feedback.answer_view import answer_view
 from bot.features.feedback.store import Vote
@@ -32,10 +31,9 @@ class Votes:
     clicked: ClickedRuns
     dialogs: Dialogs
     access: Access
-    agents: Mapping[str, Agent]
+    agents: Agents
     identities: Identities
     tasks: Tasks
-    workspace_host: str
 
     async def on_vote(self, click: Click) -> Reply:
         run, _ = await self.clicked.readable(click.user, click.value)
@@ -73,7 +71,9 @@ class Votes:
         if not isinstance(run.outcome, Report) or not await self.database.read(store.shows_answer, run.id):
             raise Refused("The person who asked has not chosen to show that answer to admins.")
         await self.database.write(audit.record, "read_feedback", click.user, run.origin, run.id)
-        view = await asyncio.to_thread(answer_view, run.question or "", run.outcome, self.workspace_host)
+        view = await asyncio.to_thread(
+            answer_view, run.question or "", run.outcome, self.agents.link_host(run)
+        )
         await self.dialogs.open(click.trigger_id, view)
 
     async def home_section(self, home: Home) -> list[Block]:
@@ -104,8 +104,13 @@ class Votes:
 
     async def _pass_on(self, run: Run, user: str, vote: Vote) -> None:
         """Genie keeps one rating for a message, and takes it only from the conversation's owner."""
-        agent = self.agents.get(run.agent)
-        if user == run.user and run.handle and agent and (identity := await self.identities.of(user)):
+        agent = self.agents.client_of(run)
+        if (
+            user == run.user
+            and run.handle
+            and agent
+            and (identity := await self.identities.of(user, run.agent))
+        ):
             await agent.rate(run.handle, identity.caller, positive=vote.positive, comment=vote.reason or "")
 
 

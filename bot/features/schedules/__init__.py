@@ -13,7 +13,7 @@ from bot.services import Services
 def build(s: Services) -> Feature:
     kind = ScheduledKind(s.question_steps, s.database, s.workflows, s.stopper, s.slack, s.outbox)
     clock = Clock(s.database, s.submitter, s.identities)
-    dialog = ScheduleDialog(s.database, s.clicked, s.dialogs, s.access, s.directory, s.settings)
+    dialog = ScheduleDialog(s.database, s.clicked, s.dialogs, s.access, s.directory, s.agents, s.settings)
     listed = ScheduleList(s.database, s.access, clock, kind, s.home_tab, s.replies, s.settings.timers)
     return Feature(
         events={"channel_id_changed": listed.on_channel_id_changed},

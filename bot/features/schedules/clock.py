@@ -32,7 +32,7 @@ class Clock:
         for schedule_id in await self.database.read(store.due, time.time()):
             try:
                 if schedule := await self.database.read(store.get, schedule_id):
-                    is_signed_out = await self.identities.of(schedule.user) is None
+                    is_signed_out = await self.identities.of(schedule.user, schedule.agent) is None
                     await self.database.write(self._take_turn, schedule, is_signed_out)
             except Exception:  # It stays due for the next tick, and must not hold up the others.
                 log.exception("schedule_failed", schedule=schedule_id)

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from bot.access import rules
 from bot.access.rules import Access
+from bot.agents.catalog import Agents
 from bot.features.schedules import store, views
 from bot.features.schedules.cadence import Cadence
 from bot.features.schedules.store import Schedule
@@ -59,6 +60,7 @@ class ScheduleDialog:
     dialogs: Dialogs
     access: Access
     directory: Directory
+    agents: Agents
     settings: Settings
 
     async def on_schedule(self, click: Click) -> None:
@@ -87,7 +89,7 @@ class ScheduleDialog:
     async def on_submit(self, submission: Submission) -> Json:
         values, errors = submission.values, {}
         try:
-            typed = options.parse(escape(values.get("question") or ""), self.settings.agents)
+            typed = options.parse(escape(values.get("question") or ""), self.agents)
             if not 0 < len(decode(typed.text)) <= MAX_QUESTION_CHARS:
                 raise Refused(f"Type a question, of at most {MAX_QUESTION_CHARS:,} characters.")
         except Refused as refusal:

@@ -11,7 +11,7 @@ from bot.services import Services
 
 def build(s: Services) -> Feature:
     buttons = SourceButtons(
-        s.database, s.clicked, s.dialogs, s.directory, s.workflows, s.files, s.features, s.settings
+        s.database, s.clicked, s.dialogs, s.directory, s.workflows, s.files, s.features, s.agents, s.settings
     )
     exporter = Exporter(s.database, s.files, s.outbox, s.messenger, s.slack, s.registry, s.settings.timers)
     return Feature(

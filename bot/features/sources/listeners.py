@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import structlog
 
+from bot.agents.catalog import Agents
 from bot.features.sources import rows_view
 from bot.features.sources.view import DOWNLOAD, TURN_PAGE, sources, table_of
 from bot.inbox.clicked_runs import ClickedRuns
@@ -46,6 +47,7 @@ class SourceButtons:
     workflows: Workflows
     files: ResultFiles
     features: Sequence[Feature]
+    agents: Agents
     settings: Settings
 
     async def on_sources(self, click: Click) -> None:
@@ -101,7 +103,7 @@ class SourceButtons:
                 opening += await section(run, click.user, locale)
             except Exception:  # The SQL and rows can still be shown.
                 log.exception("sources_section_failed", run=run.id)
-        host, page = self.settings.workspace_host, number(click.detail or "0")
+        host, page = self.agents.link_host(run), number(click.detail or "0")
         return await asyncio.to_thread(
             sources, run.id, report, heads, run.prompt or "", host, page, locale, opening
         )
