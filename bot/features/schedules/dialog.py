@@ -12,7 +12,6 @@ from bot.access import rules
 from bot.access.rules import Access
 from bot.agents.catalog import Agents
 from bot.features.schedules import store, views
-from bot.features.schedules.cadence import Cadence
 from bot.features.schedules.store import Schedule
 from bot.inbox import options
 from bot.inbox.clicked_runs import ClickedRuns
@@ -21,6 +20,7 @@ from bot.inbox.options import Options
 from bot.inbox.payloads import Click, Json, Refused, Submission
 from bot.inbox.replies import or_reason
 from bot.model import MAX_QUESTION_CHARS, Button, Frame, Run, is_dm
+from bot.recurring.cadence import Cadence
 from bot.render.blocks import Block, escape
 from bot.runs import find
 from bot.settings import Settings

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bot.features.schedules.cadence import Cadence
+from bot.recurring.cadence import Cadence
 from bot.store import audit
 from bot.store.schema import Id, Json, metadata, upsert
 

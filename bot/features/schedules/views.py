@@ -1,11 +1,10 @@
 """The Schedule dialog, and the words for a schedule and for its failures."""
 
-import calendar
 from collections.abc import Sequence
 
-from bot.features.schedules.cadence import Cadence, Days
 from bot.features.schedules.store import MAX_FAILURES, Schedule
 from bot.model import Place, is_dm
+from bot.recurring.cadence import Cadence, Days
 from bot.render import forms
 from bot.render.blocks import (
     Action,
@@ -60,7 +59,7 @@ def dialog(question: str, zone: str, channel: str | None, *, private: bool, stat
     hint = "I ask it afresh each time, so it should make sense on its own."
     if len(question) > forms.MAX_INPUT_CHARS:
         hint = f"Only the first {forms.MAX_INPUT_CHARS:,} characters of the question fit. Check its end."
-    labels = {value: _days(days) for value, days in CHOICES.items()}
+    labels = {value: days.label for value, days in CHOICES.items()}
     blocks = [
         forms.field("question", "Question", forms.text_box(question), hint=hint),
         forms.field("days", "Repeat", forms.choice(labels, "weekday:0")),
@@ -96,7 +95,7 @@ def describe(schedule: Schedule) -> str:
 
 
 def when(cadence: Cadence) -> str:
-    return f"{_days(cadence.days)} at {cadence.at:%H:%M} ({_zone(cadence.zone)})"
+    return f"{cadence.days.label} at {cadence.at:%H:%M} ({_zone(cadence.zone)})"
 
 
 def failed(run_id: int, question: str, reason: str, thread_url: str | None, *, paused: bool) -> Message:
@@ -151,19 +150,6 @@ def _item(schedule: Schedule, why_in_dm: str | None) -> list[Block]:
 
 def _detour(why: str | None) -> list[Block]:
     return [plain(f"As things stand, its answers go to your direct messages, because {why}.")] if why else []
-
-
-def _days(days: Days) -> str:
-    match days.every:
-        case "day" | "weekday":
-            return f"Every {days.every}"
-        case "week":
-            return f"Every {calendar.day_name[days.on]}"
-        case "month" if days.on == 31:
-            return "Monthly on the last day"
-        case "month":
-            suffix = "th" if 11 <= days.on <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(days.on % 10, "th")
-            return f"Monthly on the {days.on}{suffix}{' (or the last day)' if days.on > 28 else ''}"
 
 
 def _where(schedule: Schedule) -> str:

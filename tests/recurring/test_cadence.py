@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.features.schedules import views as schedules
-from bot.features.schedules.cadence import Cadence, Days
+from bot.recurring.cadence import HOURLY, Cadence, Days
 from bot.zones import known_zone, local
 
 DAILY = Days("day")
@@ -66,16 +65,16 @@ def test_an_unknown_zone_is_utc(name):
     [(1, "1st"), (12, "12th"), (22, "22nd"), (30, "30th (or the last day)"), (31, "last day")],
 )
 def test_a_day_of_the_month_in_words(day, words):
-    assert (
-        schedules.when(Cadence(Days("month", day), time(9), "UTC"))
-        == f"Monthly on the {words} at 09:00 (UTC)"
-    )
+    assert Cadence(Days("month", day), time(9), "UTC").label == f"Monthly on the {words} at 09:00 (UTC)"
 
 
-def test_a_long_thread_keeps_its_first_and_latest_questions():
-    text = schedules.standing_alone(["first", *(f"middle {n} " + "x" * 500 for n in range(20)), "last"])
-    assert len(text) <= 3_000
-    assert "- first\n" in text
-    assert "middle 19" in text
-    assert text.startswith("last\n")
-    assert schedules.standing_alone(["same", "same"]) == "same"
+def test_an_hourly_cadence_comes_in_every_hour_that_passes():
+    cadence = Cadence(HOURLY, time(9, 15), "America/New_York")
+    assert following(cadence, "2026-11-01T00:15-04:00", 3) == [
+        "2026-11-01T01:15-04:00",
+        "2026-11-01T01:15-05:00",
+        "2026-11-01T02:15-05:00",
+    ]
+    assert following(cadence, "2026-03-08T01:20-05:00", 1) == ["2026-03-08T03:15-04:00"]
+    in_nepal = Cadence(HOURLY, time(0), "Asia/Kathmandu")
+    assert following(in_nepal, "2026-03-08T00:00:30Z", 1) == ["2026-03-08T06:00+05:45"]
