@@ -15,6 +15,7 @@ from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs
 from bot.inbox.feature import Feature
 from bot.inbox.home_tab import HomeTab
+from bot.inbox.offered import OfferedMessages
 from bot.inbox.replies import Replies
 from bot.outbox.outbox import Outbox
 from bot.process import Process
@@ -159,6 +160,7 @@ async def assemble(settings: Settings) -> Process:
         files=files,
         question_steps=QuestionSteps(opener, asker, rights, access, messenger),
         clicked=ClickedRuns(database, access, settings.retention_days),
+        offered=OfferedMessages(database, slack, directory, access, agents),
         dialogs=dialogs,
         replies=Replies(outbox, messenger, dialogs, tasks),
         home_tab=HomeTab(features, slack, directory, access, controls),

@@ -11,6 +11,7 @@ from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs
 from bot.inbox.feature import Feature
 from bot.inbox.home_tab import HomeTab
+from bot.inbox.offered import OfferedMessages
 from bot.inbox.replies import Replies
 from bot.outbox.outbox import Outbox
 from bot.runs.audience import Audience
@@ -60,6 +61,7 @@ class Services:
     question_steps: QuestionSteps
     # Listening
     clicked: ClickedRuns
+    offered: OfferedMessages
     dialogs: Dialogs
     replies: Replies
     home_tab: HomeTab

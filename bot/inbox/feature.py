@@ -24,6 +24,15 @@ class Speaker:
     command: str  # How they address the bot, such as "/genie".
 
 
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A button that a typed message gets in place of an answer. Ask this stands beside it."""
+
+    words: str  # Plain text.
+    label: str
+    action: str  # Its listener gets the message back from `OfferedMessages`.
+
+
 Command = Callable[[Speaker], Awaitable[Message]]
 Listener = Callable[[Json], Awaitable[None]]
 
@@ -46,6 +55,8 @@ class Feature:
     find_command: Callable[[list[str], bool], Command | None] | None = None
     # Its commands as they are typed, such as "pause everywhere". A near miss gets "Did you mean".
     commands: Sequence[str] = ()
+    # Given what would be asked, and whether it is in a thread of the bot's, gives a button to offer instead.
+    offer: Callable[[str, bool], Offer | None] | None = None
     # Acts on a reply from someone who has asked in its thread, and says whether it did.
     on_reply: Callable[[Request, Thread], Awaitable[bool]] | None = None
     # A reply of just this word presses the button of that name, if the thread's last answer passes the test.

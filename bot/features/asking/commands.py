@@ -10,14 +10,16 @@ from bot.access.controls import Controls
 from bot.access.rules import Access
 from bot.agents.catalog import Agents
 from bot.features.asking import help
+from bot.features.asking.offers import MAX_OFFERED_CHARS
 from bot.inbox import options
-from bot.inbox.feature import Command, Feature, Speaker
+from bot.inbox.feature import Command, Feature, Offer, Speaker
 from bot.inbox.payloads import Refused
 from bot.inbox.speakers import require_admin, require_member
 from bot.model import is_dm
 from bot.render.blocks import Message, notice
 from bot.runs.submit import Submitter
 from bot.slack import meaning
+from bot.slack.text import decode
 
 MAX_COMMAND_WORDS, MAX_COMMAND_CHARS = 3, 60
 
@@ -35,6 +37,16 @@ class Commands:
         words = text.casefold().strip().rstrip(".!").split()
         found = (each.find_command(words, in_thread) for each in self.features if each.find_command)
         return next(filter(None, found), None)
+
+    def offers(self, text: str, *, in_thread: bool = False) -> list[Offer]:
+        """List the buttons that features would offer in place of asking a text."""
+        if len(text) > MAX_OFFERED_CHARS:
+            return []
+        try:
+            words = decode(options.parse(text, self.agents).text)
+        except Refused:
+            return []  # Asking it says what is wrong with the option.
+        return [offer for each in self.features if each.offer and (offer := each.offer(words, in_thread))]
 
     def guess(self, text: str) -> list[str] | None:
         """If a text may be a slip for a command, list the commands that it is close to, which may be none."""

@@ -18,7 +18,7 @@ from bot.features.asking.commands import Commands
 from bot.features.asking.edits import Edits
 from bot.features.asking.reply_words import ReplyWords
 from bot.inbox import options
-from bot.inbox.feature import Speaker
+from bot.inbox.feature import Offer, Speaker
 from bot.inbox.payloads import CHANGED, TYPED, Click, Json, Refused, is_noise, reply_word
 from bot.inbox.replies import Replies, Reply
 from bot.locks import Locks
@@ -140,6 +140,8 @@ class Messages:
             await self._answer_once(request, lambda: command(self._speaker(request)))
         elif not request.text or GREETINGS.fullmatch(request.text):
             await self._on_bare_mention(request)
+        elif found := self.commands.offers(request.text):
+            await self._offer_instead(request, found)
         elif (guess := self.commands.guess(request.text)) is not None:
             await self._offer_commands(request, guess)
         elif (
@@ -158,6 +160,8 @@ class Messages:
             await self._answer_once(request, lambda: command(self._speaker(request)))
         elif not request.text:
             await self._on_bare_mention(request)
+        elif found := self.commands.offers(request.text, in_thread=True):
+            await self._offer_instead(request, found, thread)
         elif (
             is_mention
             and not thread.awaits_reply
@@ -184,6 +188,9 @@ class Messages:
             return await self._note_remark(request, meant, "has_not_asked_in_the_thread")
         if text.opens_with_mention(request.text) and meant is not Meaning.QUESTION:
             return await self._note_remark(request, meant, "addressed_to_someone_else")
+        if not mentions_others and (found := self.commands.offers(request.text, in_thread=True)):
+            await self._offer_instead(request, found, thread)
+            return None
         if not mentions_others and await self.words.act_on(request, thread, meant):
             return None
         is_alone = not mentions_others and set(thread.speakers) <= {request.user}
@@ -226,6 +233,15 @@ class Messages:
     async def _offer_commands(self, request: Request, close: list[str]) -> None:
         offer = help.not_a_command(close, self._speaker(request).command, offers.for_message(request))
         await self._answer_once(request, lambda: offer)
+
+    async def _offer_instead(
+        self, request: Request, found: list[Offer], thread: Thread | None = None
+    ) -> None:
+        # Such a reply can also ask for privacy, which must hold whichever button is pressed.
+        if thread and await self.words.act_on(request, thread, Meaning.QUESTION):
+            return
+        ask_this = offers.for_message(request)
+        await self._answer_once(request, lambda: offers.instead(found, ask_this["value"], ask_this))
 
     async def _ask(self, request: Request) -> None:
         try:

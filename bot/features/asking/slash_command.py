@@ -60,7 +60,10 @@ class SlashCommand:
         is_stray_word = (
             meant is Meaning.QUESTION and text.isalpha() and text.isascii() and not meaning.names_data(text)
         )
-        if guess is not None or is_stray_word:
+        if found := self.commands.offers(text):
+            ask_this = offers.for_command(trigger_id, text)
+            self.replies.to_message(request, offers.instead(found, f":{text}", ask_this))
+        elif guess is not None or is_stray_word:
             self.replies.to_message(request, help.not_a_command(guess or (), body["command"], offer))
         elif request.text and meant is not Meaning.QUESTION and len(text) <= MAX_COMMAND_CHARS:
             self.replies.to_message(request, help.out_of_place(meant, offer))
