@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from bot.model import MAX_QUESTION_CHARS, Failure, Outcome, Run, Stopped, is_dm
+from bot.model import MAX_QUESTION_CHARS, Failure, Outcome, Place, Run, Stopped, is_dm
 from bot.runs import find, state
+from bot.runs.choice import AgentChoice, is_auto
 from bot.runs.placement import Placement
 from bot.runs.rights import Rights
 from bot.runs.state import Opened, Opening, Queued
@@ -32,10 +33,17 @@ class Opener:
     directory: Directory
     names: Names
     rights: Rights
+    choice: AgentChoice
     placement: Placement
     settings: Settings
 
     async def open(self, run: Queued, *, is_attended: bool) -> Opening | Outcome:
+        if is_auto(run.agent, self.choice.agents):
+            if isinstance(settled := await self.choice.settle(run, is_attended=is_attended), Failure):
+                if not settled.asks_asker:
+                    await self.database.write(_turn_away, run, settled)
+                return settled
+            run = settled
         if refusal := await self._refusal(run, is_attended):
             return refusal
         question, request = await self.names.typed(run.request.text), run.request
@@ -43,9 +51,8 @@ class Opener:
             place = await self.placement.choose(replace(run, question=question))
         except PlaceGone as error:
             return _ending(error)
-        if request.agent:  # The thread stays with an agent that was named.
-            for thread in {place, request.place}:
-                await self.database.write(threads.update, thread, agent=request.agent)
+        if request.agent:
+            await self.database.write(self._keep_agent, run, place)
         notes = (FILE_NOTE,) if request.has_files else ()
         return Opening(place, question, is_dm(place.channel), notes, await self._recent_answer(run))
 
@@ -63,6 +70,13 @@ class Opener:
             return await self.placement.move(run, reason)
         except PlaceGone as error:
             return _ending(error)
+
+    def _keep_agent(self, connection: Connection, run: Run, place: Place) -> None:
+        """Keep a thread with an agent that was named. One left to `auto` stays so: see `AgentChoice`."""
+        for each in {place, run.request.place}:
+            thread = threads.get(connection, each)
+            if thread and not is_auto(thread.agent, self.choice.agents):
+                threads.update(connection, each, agent=run.agent)
 
     async def _refusal(self, run: Queued | Opened, is_attended: bool) -> Failure | None:
         if not is_dm(run.request.channel):  # Begun first, so that it overlaps the look-up of the asker.

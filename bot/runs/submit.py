@@ -17,6 +17,7 @@ from bot.runs.replicas import Replica
 from bot.runs.state import Overtaken, Queue
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
+from bot.settings.agents import AUTO
 from bot.slack.text import decode
 from bot.store import threads
 from bot.store.database import Database
@@ -100,8 +101,11 @@ class Submitter:
         return self.registry.kind_of(run).repeated(new, is_retry=is_retry)
 
     def default_agent(self, user: str, channel: str) -> str:
+        """Name the agent for a new thread. It may be `auto`, which is settled when the run opens."""
         chosen = self.controls.agent(user if is_dm(channel) else channel)
-        return chosen if chosen and chosen in self.agents else self.settings.default_agent
+        if chosen and (chosen in self.agents or chosen == AUTO):
+            return chosen
+        return AUTO if self.settings.chooses_agent else self.settings.default_agent
 
     def _past_limit(self, request: Request, load: find.Load) -> Failure | None:
         settings = self.settings

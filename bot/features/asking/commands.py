@@ -17,6 +17,7 @@ from bot.inbox.payloads import Refused
 from bot.inbox.speakers import require_admin, require_member
 from bot.model import is_dm
 from bot.render.blocks import Message, notice
+from bot.runs.choice import is_auto
 from bot.runs.submit import Submitter
 from bot.slack import meaning
 from bot.slack.text import decode
@@ -86,21 +87,25 @@ class Commands:
         if not (names := await self.access.agents_for(speaker.user, speaker.channel)):
             raise Refused(rules.NOT_ALLOWED.message)
         current = self.submitter.default_agent(speaker.user, speaker.channel)
-        return help.agents([self.agents[name] for name in names], current, speaker.command)
+        configs = [self.agents[name] for name in names]
+        return help.agents(configs, None if is_auto(current, self.agents) else current, speaker.command)
 
     async def _use(self, name: str, speaker: Speaker) -> Message:
         await require_member(self.access, speaker.user)
         is_reset = name == "default" and name not in self.agents
-        agent = None if is_reset else options.known_agent(name, self.agents)
+        agent = None if is_reset else name
+        is_named = not (is_reset or is_auto(name, self.agents))
+        if is_named:
+            options.known_agent(name, self.agents)
         in_dm = is_dm(speaker.channel)
         if not in_dm:
             await require_admin(
                 self.access, speaker.user, "choose a channel’s agent. For one question, add --agent NAME"
             )
-        elif agent and not await self.access.may_ask(speaker.user, speaker.channel, agent, present=True):
+        elif is_named and not await self.access.may_ask(speaker.user, speaker.channel, name, present=True):
             raise Refused(rules.NOT_ALLOWED.message)
         await self.controls.set("agent", speaker.user if in_dm else speaker.channel, agent, by=speaker.user)
         where = "your direct messages" if in_dm else "this channel"
-        return notice(
-            f"New threads in {where} now go to {self.submitter.default_agent(speaker.user, speaker.channel)}."
-        )
+        now = self.submitter.default_agent(speaker.user, speaker.channel)
+        whom = "the agent that best fits the question" if is_auto(now, self.agents) else now
+        return notice(f"New threads in {where} now go to {whom}.")

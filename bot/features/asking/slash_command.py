@@ -17,6 +17,7 @@ from bot.inbox.speakers import require_member
 from bot.model import Privacy, Request, is_dm
 from bot.render import forms
 from bot.render.blocks import escape, modal, notice
+from bot.runs.choice import is_auto
 from bot.runs.kinds import NewRun
 from bot.runs.submit import Submitter
 from bot.slack import meaning, message_text
@@ -125,8 +126,10 @@ class SlashCommand:
             for name in names
         }
         chosen = request.agent or self.submitter.default_agent(request.user, request.channel)
+        if is_auto(chosen, agents) and len(names) > 1:
+            labels = {chosen: "Choose for me", **labels}
         blocks = [
-            forms.field("agent", "Agent", forms.choice(labels, chosen if chosen in names else names[0])),
+            forms.field("agent", "Agent", forms.choice(labels, chosen if chosen in labels else names[0])),
             forms.field("question", "Question", forms.text_box()),
         ]
         if request.about:
