@@ -23,6 +23,7 @@ from bot.runs.ask import Asker
 from bot.runs.attachments import Attachments
 from bot.runs.audience import Audience
 from bot.runs.charts import Charts
+from bot.runs.choice import AgentChoice
 from bot.runs.compose import Composer
 from bot.runs.context import ThreadContext
 from bot.runs.deliver import Delivery
@@ -102,7 +103,8 @@ async def assemble(settings: Settings) -> Process:
     audience = Audience(database, slack, registry)
     rights = Rights(access, slack, directory, outbox, timers)
     placement = Placement(database, outbox, messenger, audience, registry, tasks)
-    opener = Opener(database, directory, names, rights, placement, settings)
+    choice = AgentChoice(database, rights, registry, agents)
+    opener = Opener(database, directory, names, rights, choice, placement, settings)
     progress = Progress(
         database, workflows, outbox, audience, stopper, registry, replica, live, tasks, settings
     )
@@ -170,6 +172,8 @@ async def assemble(settings: Settings) -> Process:
         features.append(feature := build(services))
         registry.kinds.update({kind.name: kind for kind in feature.kinds})
         registry.waits.update({wait.name: wait for wait in feature.waits})
+        registry.choosers.extend([feature.choose_agent] if feature.choose_agent else [])
+        registry.offerers.extend([feature.offers] if feature.offers else [])
         registry.framers.extend([feature.frame] if feature.frame else [])
         registry.remarkers.extend([feature.remarks] if feature.remarks else [])
     return Process(

@@ -208,6 +208,7 @@ class Failure:
     retry: bool = False  # Whether asking again can help.
     sign_in: bool = False  # Whether a fresh sign-in can help, where people ask as themselves.
     for_operator: str = ""  # What whoever runs the bot must do, such as a grant. The asker never sees it.
+    asks_asker: bool = False  # It only asks them something, and their reply starts the question again.
     type: Literal["failure"] = "failure"
 
 
@@ -359,12 +360,16 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class Button:
-    """A button under a report. Its value is the run's id."""
+    """A button under a report or a failure. Its value is the run's id."""
 
     label: str
     action: str
     needs_rows: bool = False  # It is left out if the report has none.
     in_menu: bool = False  # It is a choice under More.
+    detail: str = ""  # Follows the id in the value of a button that is not under More.
+
+    def value(self, run_id: int) -> str:
+        return f"{run_id}:{self.detail}" if self.detail else str(run_id)
 
 
 @dataclass(frozen=True, slots=True)

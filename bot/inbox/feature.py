@@ -10,7 +10,7 @@ from bot.inbox.replies import Reply
 from bot.model import Frame, Request, Run
 from bot.render.blocks import Block, Message
 from bot.render.home import Home
-from bot.runs.kinds import Kind, Remarker, Wait
+from bot.runs.kinds import Chooser, Kind, Offerer, Remarker, Wait
 from bot.runs.workflows import Job
 from bot.store.threads import Thread
 
@@ -62,6 +62,12 @@ class Feature:
     # A reply of just this word presses the button of that name, if the thread's last answer passes the test.
     reply_words: Mapping[str, Callable[[Run], bool]] = field(default_factory=dict)
 
+    # Given a question that is left to `auto`, and the several agents that its asker may use, names one of
+    # them. Or it ends the run with a failure, for one of its waits to take up.
+    choose_agent: Chooser | None = None
+
+    # Gives buttons for a report or a failure in its thread, where `frame` will not do as they take a look-up.
+    offers: Offerer | None = None
     # Adds buttons or notes to a report.
     frame: Callable[[Run, Frame], Frame] | None = None
     # Gives what to say above a report's footer. The report waits for it, so it uses only what is at hand.

@@ -29,7 +29,7 @@ def footer(ending: Ending, frame: Frame, refused: frozenset[str]) -> list[Block]
         blocks.append(_edited(run, "This report"))
     blocks.append(context(mrkdwn(_provenance(frame))))
     offered = [each for each in frame.buttons if ending.has_rows or not each.needs_rows]
-    buttons = [button(each.label, each.action, run) for each in offered if not each.in_menu]
+    buttons = [button(each.label, each.action, each.value(run)) for each in offered if not each.in_menu]
     if frame.has_votes and "context_actions" in refused:
         thumbs = {"up": "👍", "down": "👎"}
         buttons += [button(label, f"{Action.VOTE}:{vote}", f"{run}:{vote}") for vote, label in thumbs.items()]

@@ -1,6 +1,8 @@
 """The short messages around an answer: the question repeated, a pointer to the DM, and a failure."""
 
-from bot.model import Failure
+from collections.abc import Sequence
+
+from bot.model import Button, Failure
 from bot.render.blocks import (
     Action,
     Block,
@@ -19,11 +21,11 @@ MAX_REASON = SECTION_CHARS - 200  # Leaves room for the run's id when the messag
 MAX_SHOWN_QUESTION = 6_000  # Sources has the whole of a longer one.
 
 
-def failure(run_id: int, failure: Failure) -> Message:
+def failure(run_id: int, failure: Failure, offers: Sequence[Button] = ()) -> Message:
     text = clip(failure.message, MAX_REASON)
     blocks = [section(plain(text)), context(plain(f"Run {run_id}"))]
-    if failure.retry:
-        blocks.append(actions(button("Retry", Action.RETRY, run_id)))
+    if offered := [*([Button("Retry", Action.RETRY)] if failure.retry else []), *offers]:
+        blocks.append(actions(*(button(each.label, each.action, each.value(run_id)) for each in offered)))
     return Message(f"{escape(text)} (Run {run_id})", tuple(blocks))
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from bot import metrics
 from bot.agents.catalog import Agents
-from bot.model import Approval, Failure, Frame, Place, Report
+from bot.model import Approval, Button, Failure, Frame, Place, Report
 from bot.outbox.outbox import Outbox
 from bot.render import notices
 from bot.runs import find, state
@@ -88,7 +88,7 @@ class Delivery:
         return None
 
     async def _post_failure(self, run: Answered, failure: Failure) -> None:
-        message = notices.failure(run.id, failure)
+        message = notices.failure(run.id, failure, await self._offers(run) if run.place else ())
         if run.place:
             await self.audience.check(run)  # A server's words can name tables and values.
             await self.outbox.post(run.id, failure_post(run.place), run.place, message)
@@ -127,10 +127,17 @@ class Delivery:
         with suppress(SlackError):  # The check of the asker's rights has just looked them up.
             frame = replace(frame, locale=(await self.directory.person(run.user)).locale)
         frame = self.registry.frame(run, frame)
+        frame = replace(frame, buttons=(*frame.buttons, *await self._offers(run)))
         with suppress(TimeoutError):  # A remark that is not ready follows the report as a reply.
             async with asyncio.timeout(self.settings.timers.remark_wait):
                 return replace(frame, remarks=await self.registry.remarks_on(run, frame))
         return frame
+
+    async def _offers(self, run: Answered) -> tuple[Button, ...]:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.settings.timers.remark_wait):
+                return await self.registry.offers_after(run)
+        return ()
 
 
 def failure_post(place: Place) -> str:

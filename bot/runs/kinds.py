@@ -8,13 +8,15 @@ from typing import Any, ClassVar
 import structlog
 from sqlalchemy import Connection
 
-from bot.model import Decision, Failure, Frame, Outcome, Remark, Request, Run
+from bot.model import Button, Decision, Failure, Frame, Outcome, Remark, Request, Run
 from bot.render.blocks import Message
 from bot.runs.state import GONE, Answered, Asking, Done, Opened, Opening, Queued, Stopping
 
 QUESTION = "question"  # The name of the plain kind of run.
 
 Remarker = Callable[[Run, Frame], Awaitable[Sequence[Remark]]]
+Chooser = Callable[[Run, Sequence[str]], Awaitable[str | Failure]]
+Offerer = Callable[[Run], Awaitable[Sequence[Button]]]
 
 log = structlog.get_logger()
 
@@ -121,6 +123,8 @@ class Registry:
     waits: dict[str, Wait] = field(default_factory=dict)
     framers: list[Callable[[Run, Frame], Frame]] = field(default_factory=list)
     remarkers: list[Remarker] = field(default_factory=list)
+    choosers: list[Chooser] = field(default_factory=list)
+    offerers: list[Offerer] = field(default_factory=list)
 
     def kind_of(self, run: Run) -> Kind:
         return self.kinds.get(run.kind) or self.kinds[GONE]
@@ -139,6 +143,15 @@ class Registry:
             except Exception:  # The report outranks any remark on it.
                 log.exception("remarks_failed")
         return tuple(remarks)
+
+    async def offers_after(self, run: Run) -> tuple[Button, ...]:
+        buttons: list[Button] = []
+        for offerer in self.offerers:
+            try:
+                buttons += await offerer(run)
+            except Exception:  # The outcome outranks any button under it.
+                log.exception("offers_failed")
+        return tuple(buttons)
 
     def wait_for(self, outcome: Outcome) -> Wait | None:
         return next((wait for wait in self.waits.values() if wait.is_needed_by(outcome)), None)

@@ -78,8 +78,8 @@ class QuestionKind(Kind):
             audit.record(
                 connection, "answer", run.user, run.place.channel, run.id, outcome=cause, sql=list(sql)
             )
-        if cause == SIGNED_OUT.cause:  # It is counted when it is asked again.
-            return
+        if cause == SIGNED_OUT.cause or (isinstance(outcome, Failure) and outcome.asks_asker):
+            return  # It is counted when it is asked again.
         if run.place and self.is_new_question:
             stats.count(connection, now, run.agent, Tally.QUESTION)
             stats.note_person(connection, now, run.agent, run.user)

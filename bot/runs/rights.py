@@ -41,6 +41,19 @@ class Rights:
         # Unattended runs come due together and meet Slack's limit on look-ups, and nobody is there to retry.
         return await self._verdict(check, 0 if is_attended else self.timers.access_patience)
 
+    async def agents_for(self, run: Run) -> list[str] | Failure:
+        """List the agents that a run's asker may use where they asked, or say why there is none."""
+
+        async def look_up() -> list[str] | Failure:
+            if names := await self.access.agents_for(run.user, run.origin):
+                return names
+            return rules.NOT_ALLOWED if await self.access.is_member(run.user) else rules.NOT_A_MEMBER
+
+        try:
+            return await retry_after_outage(self.slack, look_up)
+        except SlackError:
+            return rules.UNCHECKED
+
     async def reason_to_withhold(self, run: Run, place: Place, *, is_attended: bool) -> Failure | None:
         """Say why an asker has lost the right to an answer while it was being made."""
         in_person = is_attended and run.request.channel == run.origin

@@ -194,6 +194,10 @@ def count_attempts(connection: sa.Connection, run: Run, attempts: int) -> None:
     connection.execute(_UPDATE_OWN, {"run": run.id, "owner": run.workflow, "attempts": attempts})
 
 
+def assign(connection: sa.Connection, run: Queued, agent: str) -> None:
+    _move(connection, run, Queued, agent=agent)
+
+
 def take_edit(connection: sa.Connection, run: Opened, text: str, question: str) -> Opened:
     """Make an edit the wording that is asked. A still newer edit stays an edit."""
     now = lock(connection, run.id)

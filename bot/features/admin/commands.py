@@ -11,6 +11,7 @@ from bot.inbox.payloads import Refused
 from bot.inbox.speakers import require_admin, require_member
 from bot.model import is_dm
 from bot.render.blocks import Message, notice
+from bot.runs.choice import is_auto
 from bot.runs.submit import Submitter
 from bot.slack.directory import Directory
 
@@ -62,13 +63,20 @@ class AdminCommands:
         if mode is Mode.OFF:
             return notice(MODES[mode])
         self.directory.recheck_channel(speaker.channel)
+        names, whose = [agent], f"Its agent is {agent}."
+        if is_auto(agent, self.submitter.agents):
+            names = await self.access.agents_for(speaker.user, speaker.channel) or names
+            whose = "I choose an agent for each new thread."
+        terms = dict.fromkeys(map(self.access.terms, names))
+        reasons = [await self.access.reason_for_privacy(speaker.channel, each) for each in terms]
         if self.controls.paused:
             now = "Right now an admin has paused me, so I take no questions."
-        elif reason := await self.access.reason_for_privacy(speaker.channel, self.access.terms(agent)):
-            now = f"Right now answers go to the asker’s DM, because {reason}."
+        elif reason := next(filter(None, reasons), None):
+            which = "answers" if all(reasons) else "some agents’ answers"
+            now = f"Right now {which} go to the asker’s DM, because {reason}."
         else:
             now = "Right now answers appear here."
-        return notice(f"{MODES[mode]} {now} Its agent is {agent}.")
+        return notice(f"{MODES[mode]} {now} {whose}")
 
     async def _set_channel(self, mode: Mode, speaker: Speaker) -> Message:
         _require_channel(speaker)

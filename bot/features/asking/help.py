@@ -44,11 +44,13 @@ def guide(command: str, lines: Sequence[str], admin_lines: Sequence[str]) -> Mes
     return Message("\n\n".join(parts), tuple(section(mrkdwn(part)) for part in parts))
 
 
-def agents(configs: Sequence[AgentConfig], current: str, command: str) -> Message:
+def agents(configs: Sequence[AgentConfig], current: str | None, command: str) -> Message:
+    """List the agents. With no `current` one, the bot chooses."""
     lines = [
         f"`{escape(config.name)}`{' (used here)' if config.name == current else ''}  "
         f"{escape(shorten(config.description, 150))}"
         for config in configs[:MAX_LISTED]
     ]
-    lines.append(f"Choose one with `{escape(command)} --agent NAME your question`.")
+    lead = "Choose one" if current else "Here I choose the one that fits your question. Or choose one"
+    lines.append(f"{lead} with `{escape(command)} --agent NAME your question`.")
     return Message(shorten("\n".join(lines), 3_000), tuple(section(mrkdwn(line)) for line in lines))
