@@ -1,4 +1,4 @@
-"""What admins see, on the Home tab, of the failures that someone must act on."""
+"""What admins and owners see, on the Home tab, of the failures that someone must act on."""
 
 import time
 
@@ -9,16 +9,16 @@ from bot.store import problems
 from bot.store.database import Database
 from bot.store.problems import Problem
 
-TITLE = "Needs attention (admins only)"
+TITLE = "Needs attention (admins and owners)"
 PAGE_SIZE = 3
 MAX_ADVICE_CHARS = 500  # Even if every character is escaped, this fits in a section.
 
 
 async def home_section(database: Database, home: Home) -> list[Block]:
-    if not home.is_admin:
+    if not home.oversees_any:
         return []
     skip = home.skip("problems", PAGE_SIZE)
-    found = await database.read(problems.latest, time.time(), skip=skip, limit=PAGE_SIZE + 1)
+    found = await database.read(problems.latest, time.time(), home.overseen, skip=skip, limit=PAGE_SIZE + 1)
     if not found and not skip:
         return []
     items = [[_problem(each, home.zone)] for each in found]

@@ -1,4 +1,4 @@
-"""What admins see, on the Home tab, of how the bot is used."""
+"""What admins and owners see, on the Home tab, of how the bot is used."""
 
 import time
 
@@ -14,14 +14,17 @@ PAGE_SIZE = 4
 
 
 async def home_section(database: Database, home: Home) -> list[Block]:
-    if not home.is_admin:
+    if not home.oversees_any:
         return []
     summary = await database.read(stats.summary, time.time())
-    names = sorted(summary.keys() - {ALL_AGENTS})
-    names = [ALL_AGENTS, *names] if len(names) > 1 else names
+    names = sorted(summary.keys() - {ALL_AGENTS} if home.is_admin else summary.keys() & home.owned)
+    names = [ALL_AGENTS, *names] if home.is_admin and len(names) > 1 else names
     items = [[agent(name, summary[name])] for name in names[home.skip("usage", PAGE_SIZE) :]]
     blocks = home.paged("Usage", "usage", PAGE_SIZE, items, "Nobody has asked anything in the last 30 days.")
-    note = "Only admins see this and what follows. Days are by UTC, and times to answer are approximate."
+    note = (
+        "Only admins and an agent’s owners see this and what follows. "
+        "Days are by UTC, and times to answer are approximate."
+    )
     return [*blocks[:2], context(plain(note)), *blocks[2:]]
 
 

@@ -11,7 +11,7 @@ from bot.services import Services
 
 
 def build(s: Services) -> Feature:
-    votes = Votes(s.database, s.clicked, s.dialogs, s.access, s.agents, s.identities, s.tasks)
+    votes = Votes(s.database, s.clicked, s.dialogs, s.access, s.agents, s.identities, s.registry, s.tasks)
     return Feature(
         clicks={
             Action.VOTE: votes.on_vote,

@@ -1,4 +1,4 @@
-"""Thumbs up and down, the reasons for them, and the admins' list of those."""
+"""Thumbs up and down, the reasons for them, and the list of those for admins and owners."""
 
 import asyncio
 from dataclasses import dataclass
@@ -7,16 +7,18 @@ from bot.access.identity import Identities
 from bot.access.rules import Access
 from bot.agents.catalog import Agents
 from bot.features.feedback import store, views
-from bot.features.feedback.answer_view import answer_view
 from bot.features.feedback.store import Vote
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs, NotOpened, replace_with
 from bot.inbox.payloads import Click, Json, Refused, Submission
 from bot.inbox.replies import Reply, or_reason
 from bot.inbox.speakers import require_admin
-from bot.model import Report, Run
-from bot.render.blocks import Block, Message, button, notice
+from bot.model import Frame, Report, Run
+from bot.render.blocks import Block, Message, actions, button, notice
+from bot.render.footer import buttons_for_doubts
 from bot.render.home import Home
+from bot.render.report_dialog import report_dialog
+from bot.runs.kinds import Registry
 from bot.store import audit
 from bot.store.database import Database
 from bot.tasks import Tasks
@@ -33,18 +35,19 @@ class Votes:
     access: Access
     agents: Agents
     identities: Identities
+    registry: Registry
     tasks: Tasks
 
     async def on_vote(self, click: Click) -> Reply:
         run, _ = await self.clicked.readable(click.user, click.value)
         positive = click.detail == "up"
-        if await self.database.write(store.cast, run.id, click.user, run.agent, positive=positive):
+        if is_new := await self.database.write(store.cast, run.id, click.user, run.agent, positive=positive):
             self.tasks.spawn(
                 self._pass_on(run, click.user, Vote(positive, None, shows_answer=False)), run=run.id
             )
-        return (
-            _offer_reason("Thanks for the feedback.", run) if positive else self._ask_for_reason(run, click)
-        )
+        if positive:
+            return _offer_reason("Thanks for the feedback.", run)
+        return self._after_vote_down(run, click, is_new=is_new)
 
     async def on_add_reason(self, click: Click) -> Message | None:
         run, _ = await self.clicked.readable(click.user, click.value)
@@ -72,15 +75,20 @@ class Votes:
             raise Refused("The person who asked has not chosen to show that answer to admins.")
         await self.database.write(audit.record, "read_feedback", click.user, run.origin, run.id)
         view = await asyncio.to_thread(
-            answer_view, run.question or "", run.outcome, self.agents.link_host(run)
+            report_dialog,
+            "Answer voted down",
+            views.SHOWN_TO_ADMINS,
+            run.question or "",
+            run.outcome,
+            self.agents.link_host(run),
         )
         await self.dialogs.open(click.trigger_id, view)
 
     async def home_section(self, home: Home) -> list[Block]:
-        if not home.is_admin:
+        if not home.oversees_any:
             return []
         found = await self.database.read(
-            store.feedback, skip=home.skip("reasons", PAGE_SIZE), limit=PAGE_SIZE + 1
+            store.feedback, home.overseen, skip=home.skip("reasons", PAGE_SIZE), limit=PAGE_SIZE + 1
         )
         return home.paged(
             "Reasons for votes",
@@ -89,6 +97,15 @@ class Votes:
             [views.reason(home, each) for each in found],
             "None yet.",
         )
+
+    async def _after_vote_down(self, run: Run, click: Click, *, is_new: bool) -> Message | None:
+        instead = await self._ask_for_reason(run, click)
+        offers = buttons_for_doubts(self.registry.frame(run, Frame(run.id, run.agent, "", 0, "")))
+        if not (offers and is_new and click.user == run.user):
+            return instead
+        if instead:
+            return Message(instead.text, (*instead.blocks, actions(*offers)))
+        return notice("If you doubt that report, you can have it checked.", *offers)
 
     async def _ask_for_reason(self, run: Run, click: Click) -> Message | None:
         """Open the form on the vote that stands, which may be newer than the button that was pressed."""

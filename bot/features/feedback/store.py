@@ -1,6 +1,7 @@
 """Thumbs up and down."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -80,10 +81,15 @@ def explain(
     return get(connection, run_id, user)
 
 
-def feedback(connection: sa.Connection, *, skip: int, limit: int) -> list[Feedback]:
-    """List it newest first."""
+def feedback(
+    connection: sa.Connection, agents: Collection[str] | None, *, skip: int, limit: int
+) -> list[Feedback]:
+    """List it newest first, for some agents, or with None, for all."""
     columns = (c.run_id, c.agent, c.at, c.positive, c.reason, c.shows_answer, runs.c.place, runs.c.report_ts)
-    query = sa.select(*columns).outerjoin(runs.table, runs.c.id == c.run_id).where(sa.text(_HAS_FEEDBACK))
+    query = (
+        sa.select(*columns).outerjoin(runs.table, runs.c.id == c.run_id).where(sa.text(f"({_HAS_FEEDBACK})"))
+    )
+    query = query if agents is None else query.where(c.agent.in_(agents))
     return [
         Feedback(*row) for row in connection.execute(query.order_by(c.at.desc()).offset(skip).limit(limit))
     ]

@@ -1,4 +1,4 @@
-"""The form for a reason, and what admins see of the reasons. No I/O."""
+"""The form for a reason, and what admins and owners see of the reasons. No I/O."""
 
 from bot.features.feedback.store import Feedback, Vote
 from bot.render import forms
@@ -8,10 +8,11 @@ from bot.render.home import Home, moment, permalink
 DIALOG = "vote_reason"
 READ = "home_read"
 TITLE = "Feedback"
+SHOWN_TO_ADMINS = "The asker chose to show this to admins."
 
 
 def reason_form(run_id: int, vote: Vote, *, is_asker: bool) -> Block:
-    readers = "The bot’s admins can read this" + (
+    readers = "The bot’s admins and the agent’s owners can read this" + (
         ", and so can the agent’s managers in Databricks." if is_asker else "."
     )
     direction = "up" if vote.positive else "down"
@@ -26,7 +27,7 @@ def reason_form(run_id: int, vote: Vote, *, is_asker: bool) -> Block:
 
 
 def reason(home: Home, vote: Feedback) -> list[Block]:
-    read = button("Read the answer", READ, vote.run_id) if vote.shows_answer else None
+    read = button("Read the answer", READ, vote.run_id) if vote.shows_answer and home.is_admin else None
     direction = "Vote up" if vote.positive else "Vote down"
     facts = [direction, moment(vote.at, home.zone), f"`{escape(vote.agent)}`", f"Run {vote.run_id}"]
     if vote.place:

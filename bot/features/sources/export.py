@@ -1,14 +1,16 @@
 """Sending a reader the workbook, or one query's CSV. Their DM is safe whoever joins the channel later."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import structlog
 
-from bot.model import File, Place, Report, Run
+from bot.inbox.feature import Feature
+from bot.model import File, Place, Remark, Report, Run
 from bot.outbox.outbox import Outbox
-from bot.render.blocks import notice
+from bot.render.blocks import Message, escape, notice, plain, section
 from bot.render.home import permalink
 from bot.runs import find
 from bot.runs.kinds import Registry
@@ -26,6 +28,10 @@ NO_DM = "I could not send the export: Slack does not let me write to your DM. Te
 log = structlog.get_logger()
 
 
+def is_own_dm(run: Run, user: str) -> bool:
+    return run.private and run.user == user
+
+
 @dataclass(frozen=True)
 class Exporter:
     database: Database
@@ -34,6 +40,7 @@ class Exporter:
     messenger: Messenger
     slack: Slack
     registry: Registry
+    features: Sequence[Feature]
     timers: Timers
 
     async def export(self, run_id: int, user: str, index: int | None, key: str) -> None:
@@ -42,7 +49,10 @@ class Exporter:
             return
         thread = run.place
         try:
-            file, problem = await self._make(run, thread, report, index), "that query has no rows stored"
+            # A CSV has no place for a remark.
+            inside = await self._remarks_for(run, user) if index is None else []
+            file = await self._make(run, thread, report, index, inside)
+            problem = "that query has no rows stored"
         except Exception:
             log.exception("export_failed", run=run.id)
             file, problem = None, f"something went wrong while making it (run {run.id}). Try again"
@@ -52,13 +62,19 @@ class Exporter:
                 await self.database.write(
                     audit.record, "export", user, thread.channel, run_id, file=file.name
                 )
+                # These are read again, since one may have been made while the file was.
+                if rest := [each for each in await self._remarks_for(run, user) if each not in inside]:
+                    said = Message(
+                        escape(rest[0].title), tuple(section(plain(each)) for each in _texts(rest))
+                    )
+                    await self.outbox.post(run_id, f"export-remarks:{key}", place, said)
             else:
                 message = notice(
                     f"I could not send the export: {'Slack refused the file' if file else problem}."
                 )
                 await self.outbox.post(run_id, f"export-failed:{key}", place, message)
 
-        if run.private:
+        if is_own_dm(run, user):
             with suppress(PlaceGone):
                 await send(thread)
                 return
@@ -67,15 +83,20 @@ class Exporter:
         except SlackError:
             await self.outbox.whisper(thread, user, notice(NO_DM), has_replies=True)
 
-    async def _make(self, run: Run, thread: Place, report: Report, index: int | None) -> File | None:
+    async def _remarks_for(self, run: Run, user: str) -> list[Remark]:
+        sources = (feature.export_remarks for feature in self.features if feature.export_remarks)
+        return [remark for source in sources for remark in await source(run, user)]
+
+    async def _make(
+        self, run: Run, thread: Place, report: Report, index: int | None, remarks: list[Remark]
+    ) -> File | None:
         queries = report.queries if index is None else report.queries[index : index + 1]
         await self._wait_for_rows(run, {query.id for query in queries if query.succeeded})
         if index is not None:
             return await self.files.csv(run.id, report, index)
         if frame := await self.outbox.report_frame(run.id):
-            remarks = await self.registry.remarks_on(run, frame)
-            said = (text for remark in remarks for text in (remark.title, *remark.items))
-            report = replace(report, notes=(*report.notes, *said))
+            remarks = [*remarks, *await self.registry.remarks_on(run, frame)]
+        report = replace(report, notes=(*report.notes, *_texts(remarks)))
         return await self.files.workbook(
             run.id, run.question or "", report, permalink(self.slack.me.url, thread)
         )
@@ -89,3 +110,7 @@ class Exporter:
         ):
             await asyncio.sleep(self.timers.tick / 4)
             run = await self.database.read(find.by_id, run.id)
+
+
+def _texts(remarks: Sequence[Remark]) -> list[str]:
+    return [text for remark in remarks for text in (remark.title, *remark.items)]

@@ -1,4 +1,4 @@
-"""The dialog in which an admin reads an answer that was voted down. No I/O."""
+"""A dialog that shows a report to someone whom its asker chose. No I/O."""
 
 import json
 from collections.abc import Iterator
@@ -18,10 +18,10 @@ BLOCK_WEIGHT = SECTION_CHARS - 200  # If Slack refuses rich text, each block sti
 TOO_LONG = "The rest of the answer is too long to show here."
 
 
-def answer_view(question: str, report: Report, host: str) -> Block:
+def report_dialog(title: str, lead: str, question: str, report: Report, host: str) -> Block:
     """Show as much of a report as fits. A dialog takes no table blocks, so tables are set as text."""
     blocks = [
-        context(plain("The asker chose to show this to admins.")),
+        context(plain(lead)),
         section(mrkdwn("*Question*")),
         *(section(plain(part)) for part in pieces(question, SECTION_CHARS)),
         section(mrkdwn("*Answer*")),
@@ -34,7 +34,7 @@ def answer_view(question: str, report: Report, host: str) -> Block:
             is_cut = True
             break
         blocks.append(block)
-    return modal("Answer voted down", [*blocks, context(plain(TOO_LONG))] if is_cut else blocks)
+    return modal(title, [*blocks, context(plain(TOO_LONG))] if is_cut else blocks)
 
 
 def _opening(report: Report) -> Report:
