@@ -6,6 +6,7 @@ from importlib import import_module
 
 from bot.access.controls import Controls
 from bot.access.identity import Identities
+from bot.access.owners import Owners
 from bot.access.rules import Access, allow_lists_of
 from bot.access.signin import SignIns
 from bot.agents import kinds
@@ -95,6 +96,7 @@ async def assemble(settings: Settings) -> Process:
     )
     agents = Agents(settings, build_agent)
     access = Access(settings, agents, directory, controls)
+    owners = Owners(agents, access, directory, settings.admins)
 
     live: LiveRuns = {}
     workflows = Workflows(database, replica.id)
@@ -149,6 +151,7 @@ async def assemble(settings: Settings) -> Process:
         messenger=messenger,
         controls=controls,
         access=access,
+        owners=owners,
         sign_ins=sign_ins,
         identities=identities,
         agents=agents,
@@ -161,11 +164,11 @@ async def assemble(settings: Settings) -> Process:
         evidence=evidence,
         files=files,
         question_steps=QuestionSteps(opener, asker, rights, access, messenger),
-        clicked=ClickedRuns(database, access, settings.retention_days),
+        clicked=ClickedRuns(database, access, features, settings.retention_days),
         offered=OfferedMessages(database, slack, directory, access, agents),
         dialogs=dialogs,
         replies=Replies(outbox, messenger, dialogs, tasks),
-        home_tab=HomeTab(features, slack, directory, access, controls),
+        home_tab=HomeTab(features, slack, directory, access, owners, controls),
         features=features,
     )
     for build in load_features():
@@ -176,6 +179,7 @@ async def assemble(settings: Settings) -> Process:
         registry.offerers.extend([feature.offers] if feature.offers else [])
         registry.framers.extend([feature.frame] if feature.frame else [])
         registry.remarkers.extend([feature.remarks] if feature.remarks else [])
+        registry.on_delivery.extend([feature.on_delivery] if feature.on_delivery else [])
     return Process(
         services, life_cycle, Upkeep(database, workflows, submitter, replica, outbox, tasks, settings), live
     )

@@ -366,6 +366,7 @@ class Button:
     action: str
     needs_rows: bool = False  # It is left out if the report has none.
     in_menu: bool = False  # It is a choice under More.
+    for_doubts: bool = False  # It is also offered beside a warning, and to the asker after their vote down.
     detail: str = ""  # Follows the id in the value of a button that is not under More.
 
     def value(self, run_id: int) -> str:
@@ -378,6 +379,7 @@ class Remark:
 
     title: str  # A report gets one remark of each title.
     items: tuple[str, ...] = ()
+    is_warning: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bot.access.controls import Controls
 from bot.access.identity import Identities
+from bot.access.owners import Owners
 from bot.access.rules import Access
 from bot.access.signin import SignIns
 from bot.agents.catalog import Agents
@@ -46,6 +47,7 @@ class Services:
     # Access and agents
     controls: Controls
     access: Access
+    owners: Owners
     sign_ins: SignIns | None  # None unless each person asks as themselves.
     identities: Identities
     agents: Agents

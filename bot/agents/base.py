@@ -55,3 +55,7 @@ class Agent(Protocol):
     async def rate(self, handle: Handle, caller: Caller, *, positive: bool, comment: str) -> None:
         """Pass on the asker's vote, where the server takes one."""
         return
+
+    async def comment(self, handle: Handle, caller: Caller, text: str) -> None:
+        """Leave a comment on a turn, where the server takes one. Repeating it leaves no second one."""
+        return

@@ -1,8 +1,10 @@
 """The run that a button names. A button holds only an id, which gives no rights."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from bot.access.rules import Access
+from bot.inbox.feature import Feature
 from bot.inbox.payloads import Refused, number
 from bot.model import Report, Run
 from bot.runs import find
@@ -18,6 +20,7 @@ EXPIRED = (
 class ClickedRuns:
     database: Database
     access: Access
+    features: Sequence[Feature]
     retention_days: float
 
     async def any(self, value: str) -> Run:
@@ -36,3 +39,15 @@ class ClickedRuns:
         if not isinstance(run.outcome, Report) or not await self.access.may_read(user, run):
             raise Refused("You do not have access to this report’s data. An admin can help if you need it.")
         return run, run.outcome
+
+    async def readable_or_shown(self, user: str, value: str) -> tuple[Run, Report]:
+        """Like `readable`, but also for someone whom the asker chose to show it. They may only look."""
+        try:
+            return await self.readable(user, value)
+        except Refused:
+            run = await self.any(value)
+            for is_shown_to in (each.is_shown_to for each in self.features if each.is_shown_to):
+                if isinstance(run.outcome, Report) and await is_shown_to(user, run):
+                    # The prompt can quote other private answers, which the asker did not choose to show.
+                    return replace(run, prompt=None), run.outcome
+            raise

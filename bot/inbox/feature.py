@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from aiohttp import web
+from sqlalchemy import Connection
 
 from bot.inbox.payloads import Click, Json, Submission
 from bot.inbox.replies import Reply
-from bot.model import Frame, Request, Run
+from bot.model import Frame, Remark, Request, Run
 from bot.render.blocks import Block, Message
 from bot.render.home import Home
 from bot.runs.kinds import Chooser, Kind, Offerer, Remarker, Wait
@@ -57,6 +58,8 @@ class Feature:
     commands: Sequence[str] = ()
     # Given what would be asked, and whether it is in a thread of the bot's, gives a button to offer instead.
     offer: Callable[[str, bool], Offer | None] | None = None
+    # Given a mention or a DM, and which it is, acts on it before it is taken for a question. Says if it did.
+    on_addressed: Callable[[Request, bool], Awaitable[bool]] | None = None
     # Acts on a reply from someone who has asked in its thread, and says whether it did.
     on_reply: Callable[[Request, Thread], Awaitable[bool]] | None = None
     # A reply of just this word presses the button of that name, if the thread's last answer passes the test.
@@ -77,6 +80,12 @@ class Feature:
     sources_section: Callable[[Run, str, str], Awaitable[list[Block]]] | None = None
     # Given a run, the id of a copy that is being made of it, and the queries whose rows go with the copy.
     on_copy: Callable[[Run, int, Collection[str]], Awaitable[None]] | None = None
+    # Tells whether a report's asker has chosen to show it, and its evidence, to this person.
+    is_shown_to: Callable[[str, Run], Awaitable[bool]] | None = None
+    # Given a report's run and who is exporting it, gives what they must be told with the file.
+    export_remarks: Callable[[Run, str], Awaitable[Sequence[Remark]]] | None = None
+    # Called in the transaction that records the delivery of any run's outcome.
+    on_delivery: Callable[[Connection, Run], None] | None = None
     home_section: Callable[[Home], Awaitable[list[Block]]] | None = None
     # Lines of mrkdwn, in which `{command}` is how the reader addresses the bot.
     help: Sequence[str] = ()

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from bot.access import rules
 from bot.access.controls import Controls
+from bot.access.owners import Owners
 from bot.access.rules import Access
 from bot.inbox.feature import Feature
 from bot.inbox.replies import or_reason
@@ -41,6 +42,7 @@ class HomeTab:
     slack: Slack
     directory: Directory
     access: Access
+    owners: Owners
     controls: Controls
     _publishing: Locks = field(default_factory=Locks)
     _pages: LRUCache[str, Mapping[str, int]] = field(default_factory=lambda: LRUCache(1_000))
@@ -61,7 +63,7 @@ class HomeTab:
             self.access.agents_anywhere(user), self.access.is_admin(user), self.access.is_member(user)
         )
         zone = known_zone((await self.directory.person(user)).tz)
-        home = Home(user, zone, self.slack.me.url, agents, is_admin, pages)
+        home = Home(user, zone, self.slack.me.url, agents, is_admin, pages, await self.owners.agents_of(user))
         sections = await asyncio.gather(
             *(each.home_section(home) for each in self.features if each.home_section)
         )

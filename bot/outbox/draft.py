@@ -22,6 +22,7 @@ class Draft:
     parts: list[ReportPart]
     filed: list[int] = field(default_factory=list)  # Parts whose words went as a file.
     spilled: bool = False  # Slack refused a long report's file, so all of the report was added as messages.
+    is_stamped: bool = False  # Its last message shows words that are not stored here.
 
     @classmethod
     def of(cls, report: Report, frame: Frame, charts: Sources, refused: frozenset[str]) -> "Draft":

@@ -10,7 +10,7 @@ from functools import partial
 
 import structlog
 
-from bot.model import Chart, File, Frame, Place, Report, is_dm
+from bot.model import Chart, File, Frame, Place, Remark, Report, is_dm
 from bot.outbox.block_fallback import Fallback, RefusedBlocks
 from bot.outbox.files import Check, Comment, Uploads
 from bot.outbox.messages import Draw, Messages, send_with_fallback
@@ -139,6 +139,13 @@ class Outbox:
         with suppress(SlackError), _keeping_check_errors(before_edit) as check:
             async with self._slack.within():
                 return await self._reports.mark_edited(run_id, check)
+        return False
+
+    async def stamp(self, run_id: int, stamps: Sequence[Remark], *, before_edit: Check | None = None) -> bool:
+        """Try for a while to edit stamps into a report, in place of earlier ones. Tell whether they show."""
+        with suppress(SlackError), _keeping_check_errors(before_edit) as check:
+            async with self._slack.within():
+                return await self._reports.stamp(run_id, stamps, check)
         return False
 
     async def attach(

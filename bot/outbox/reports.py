@@ -5,12 +5,13 @@ So after a crash only one part is in doubt: the first without a ts.
 """
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bot import metrics
 from bot.locks import Locks
-from bot.model import Chart, Frame, Place, Report
+from bot.model import Chart, Frame, Place, Remark, Report
 from bot.outbox.block_fallback import Fallback, RefusedBlocks, is_about_payload
 from bot.outbox.draft import Draft
 from bot.outbox.files import Check, Uploads
@@ -19,6 +20,7 @@ from bot.render import report as render
 from bot.render.blocks import Message
 from bot.render.charts import Sources
 from bot.render.document import Picture
+from bot.render.remarks import lines_of
 from bot.slack.errors import SlackError, TooLarge
 from bot.store import posts
 from bot.store.database import Database
@@ -82,19 +84,37 @@ class Reports:
             posting = await _resume(run_id, layout, check)
             if posting.draft.frame.question_edited:
                 return True
-            index, part = next((index, part) for index, part in enumerate(posting.draft.parts) if part.ending)
-            # An edit would hide an image. A Chart may be an image too, in a layout from an earlier release.
-            if any(isinstance(item, Picture | Chart) for item in part.items):
+            if (index := _editable_ending(posting.draft)) is None or posting.draft.is_stamped:
                 return False
+            part = posting.draft.parts[index]
             frame = posting.draft.frame = replace(posting.draft.frame, question_edited=True)
             if index == 0 and frame.question and not frame.shared_by:  # Its earlier wording stands first.
                 posting.draft.parts[0] = replace(part, items=part.items[1:])
-            fallback = Fallback(self._refused_blocks)
-            posted = Posted(posting.intent.place.channel, posting.posted[index])
-            await self._poster.edit(posted, _composer(posting, index, fallback, fallback.refused))
+            await self._edit(posting, index)
             with suppress(_LayoutChanged):
                 await self._save(posting)
             return True
+
+    async def stamp(self, run_id: int, stamps: Sequence[Remark], check: Check) -> bool:
+        """Edit a report to show these above its footer, in place of earlier ones. Tell whether it does."""
+        async with self._lock(run_id):
+            if not (layout := await self._database.read(posts.latest_layout, run_id)):
+                return False
+            posting = await _resume(run_id, layout, check)
+            if (index := _editable_ending(posting.draft)) is None:
+                return False
+            posting.draft.is_stamped = True
+            with suppress(_LayoutChanged):
+                await self._save(posting)
+            part, lines = posting.draft.parts[index], (line for each in stamps for line in lines_of(each))
+            posting.draft.parts[index] = replace(part, items=(*part.items, *lines))
+            await self._edit(posting, index)
+            return True
+
+    async def _edit(self, posting: _Posting, index: int) -> None:
+        fallback = Fallback(self._refused_blocks)
+        posted = Posted(posting.intent.place.channel, posting.posted[index])
+        await self._poster.edit(posted, _composer(posting, index, fallback, fallback.refused))
 
     async def _post(
         self, run_id: int, place: Place, report: Report, frame: Frame, charts: Sources, check: Check
@@ -176,6 +196,13 @@ class Reports:
         ):
             raise _LayoutChanged
         posting.stored = content
+
+
+def _editable_ending(draft: Draft) -> int | None:
+    """Find the part with the footer, unless an edit would hide an image in it."""
+    index, part = next((index, part) for index, part in enumerate(draft.parts) if part.ending)
+    # A Chart may be an image too, in a layout from an earlier release.
+    return None if any(isinstance(item, Picture | Chart) for item in part.items) else index
 
 
 def _composer(posting: _Posting, index: int, fallback: Fallback, refused: frozenset[str]) -> Compose:

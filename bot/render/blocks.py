@@ -19,6 +19,8 @@ class Action(StrEnum):
     SUGGESTION = "suggestion"  # Value "<run>:<index>"; the id takes a suffix, as in "suggestion:0".
     MORE = "more"  # A menu. Each choice's value is "<action>:<run>".
     OTHER_CHOICES = "other_choices"  # Value "<run>:<actions>", for those that the menu has no room for.
+    SOURCES = "sources"
+    EXPORT = "export"
     AS_FOLLOW_UP = "as_follow_up"
     LINK = "link"  # A URL button, which needs only its ack; the id may take a suffix.
 

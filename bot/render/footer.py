@@ -24,7 +24,8 @@ EDITED = "The question was edited afterwards. {report} answers the earlier wordi
 
 def footer(ending: Ending, frame: Frame, refused: frozenset[str]) -> list[Block]:
     run = frame.run_id
-    blocks = _suggestions(ending.suggestions, run, as_text=bool(refused & {"*", "actions"}))
+    blocks = beside_warning(frame) if any(remark.is_warning for remark in frame.remarks) else []
+    blocks += _suggestions(ending.suggestions, run, as_text=bool(refused & {"*", "actions"}))
     if frame.question_edited:
         blocks.append(_edited(run, "This report"))
     blocks.append(context(mrkdwn(_provenance(frame))))
@@ -37,6 +38,14 @@ def footer(ending: Ending, frame: Frame, refused: frozenset[str]) -> list[Block]
         buttons.append(_more(choices, run))
     blocks += [actions(*buttons)] if buttons else []
     return [*blocks, votes(run)] if frame.has_votes and "context_actions" not in refused else blocks
+
+
+def buttons_for_doubts(frame: Frame) -> list[Block]:
+    return [button(each.label, each.action, frame.run_id) for each in frame.buttons if each.for_doubts]
+
+
+def beside_warning(frame: Frame) -> list[Block]:
+    return [actions(*buttons)] if (buttons := buttons_for_doubts(frame)) else []
 
 
 def edited_reply(run_id: int, report_url: str | None) -> Message:

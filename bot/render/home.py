@@ -26,6 +26,16 @@ class Home:
     ]  # Those that they may ask, each with its channels unless it is anywhere.
     is_admin: bool
     pages: Mapping[str, int] = field(default_factory=dict)
+    owned: Sequence[str] = ()  # The agents that they own.
+
+    @property
+    def overseen(self) -> Sequence[str] | None:
+        """Give the agents whose usage, failures and votes they may see. None stands for all."""
+        return None if self.is_admin else self.owned
+
+    @property
+    def oversees_any(self) -> bool:
+        return self.is_admin or bool(self.owned)
 
     def skip(self, name: str, size: int) -> int:
         return self.pages.get(name, 0) * size

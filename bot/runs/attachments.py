@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.model import Place, Remark, Report, Run
+from bot.model import Frame, Place, Remark, Report, Run
 from bot.outbox.files import Check
 from bot.outbox.outbox import Outbox
 from bot.render.attached import queries_to_attach
@@ -77,9 +77,11 @@ class Attachments:
             await self.outbox.post(run.id, "no-files", place, notice(text))
 
     async def _collect_rows_and_remark(self, run: Run, place: Place, report: Report) -> None:
-        async def send(remark: Remark, place: Place, check: Check | None) -> None:
+        async def send(remark: Remark, frame: Frame, place: Place, check: Check | None) -> None:
             name = f"remark:{place.channel}:{remark.title}"
-            await self.outbox.post_drawn(run.id, name, place, partial(as_reply, remark), before_post=check)
+            await self.outbox.post_drawn(
+                run.id, name, place, partial(as_reply, remark, frame), before_post=check
+            )
 
         await self.evidence.collect_rows(run, report.queries)
         if not (self.registry.remarkers and (frame := await self.outbox.report_frame(run.id))):
@@ -87,7 +89,7 @@ class Attachments:
         posted = {remark.title for remark in frame.remarks}
         for remark in await self.registry.remarks_on(run, frame):
             if remark.title not in posted:
-                await self._send_where_fit(run, place, partial(send, remark))
+                await self._send_where_fit(run, place, partial(send, remark, frame))
 
     async def _send_files(self, run: Run, place: Place, report: Report) -> None:
         async def send(place: Place, check: Check | None) -> None:

@@ -125,6 +125,7 @@ class Registry:
     remarkers: list[Remarker] = field(default_factory=list)
     choosers: list[Chooser] = field(default_factory=list)
     offerers: list[Offerer] = field(default_factory=list)
+    on_delivery: list[Callable[[Connection, Run], None]] = field(default_factory=list)
 
     def kind_of(self, run: Run) -> Kind:
         return self.kinds.get(run.kind) or self.kinds[GONE]

@@ -156,9 +156,15 @@ class LifeCycle:
         except Exception:
             log.exception("undelivered")
             run, report_ts = await self.delivery.give_up(run), None
-        delivered = await self.database.write(state.deliver, run, report_ts)
+        delivered = await self.database.write(self._record_delivery, run, report_ts)
         if delivered.workflow != run.workflow:
             await self.workflows.start_here(delivered)
+        return delivered
+
+    def _record_delivery(self, connection: Connection, run: Answered, report_ts: str | None) -> Delivered:
+        delivered = state.deliver(connection, run, report_ts)
+        for listener in self.registry.on_delivery:
+            listener(connection, delivered)
         return delivered
 
     async def _finish_apart(self, run: Answered) -> Answered:

@@ -19,7 +19,7 @@ from bot.model import Place
 from bot.slack.cache import Cache
 from bot.slack.client import Json, Slack, pages
 from bot.slack.errors import PlaceGone, SlackError
-from bot.slack.profiles import Channel, Person, Standing, read_channel, read_person, read_standing
+from bot.slack.profiles import Channel, Person, Standing, is_admin, read_channel, read_person, read_standing
 from bot.timers import Timers
 
 __all__ = ["EVENTS", "Channel", "Directory", "Person", "Standing"]
@@ -58,10 +58,11 @@ class _Members:
 
 @dataclass(slots=True)
 class _Roster:
-    """The whole workspace, as two sets that a large channel can be compared with quickly."""
+    """The whole workspace, as sets that a large channel can be compared with quickly."""
 
     insiders: set[str] = field(default_factory=set)
     outsiders: set[str] = field(default_factory=set)
+    admins: set[str] = field(default_factory=set)
 
     def forget_if_changed(self, user: str, claimed: Standing) -> None:
         (self.insiders if claimed in OUTSIDERS else self.outsiders).discard(user)
@@ -102,6 +103,10 @@ class Directory:
 
     async def group_name(self, id: str) -> str:
         return (await self._get(self._group_names, WORKSPACE)).get(id, "")
+
+    async def admins(self) -> frozenset[str]:
+        """List the workspace's admins. No event updates this, so check each one before trusting them."""
+        return frozenset((await self._get(self._roster, WORKSPACE)).admins)
 
     async def dm(self, user: str) -> str:
         async with self._slack.within():
@@ -305,6 +310,8 @@ class Directory:
                         else roster.insiders
                     )
                     side.add(sys.intern(user["id"]))
+                    if is_admin(user, self._slack.me):
+                        roster.admins.add(user["id"])
         return roster
 
     async def _workspaces(self) -> list[str]:

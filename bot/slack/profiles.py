@@ -60,21 +60,30 @@ def read_standing(user: Json, me: BotUser) -> Standing:
     return Standing.GUEST if user.get("is_restricted") or user.get("is_ultra_restricted") else Standing.MEMBER
 
 
+def is_admin(user: Json, me: BotUser) -> bool:
+    """An admin of another workspace in the same Grid is no admin here."""
+    grid = user.get("enterprise_user") or {}
+    roles = [grid, user] if _is_of_this_workspace(user, me) else [grid]
+    has_role = any(role.get("is_admin") or role.get("is_owner") for role in roles)
+    return has_role and read_standing(user, me) is Standing.MEMBER
+
+
+def _is_of_this_workspace(user: Json, me: BotUser) -> bool:
+    teams = (user.get("enterprise_user") or {}).get("teams") or ()
+    return me.team_id in (user.get("team_id"), me.enterprise_id, *teams)
+
+
 def read_person(user: Json, me: BotUser) -> Person:
-    profile, grid = user.get("profile") or {}, user.get("enterprise_user") or {}
-    standing = read_standing(user, me)
+    profile = user.get("profile") or {}
     names = (profile.get("display_name"), profile.get("real_name"), user.get("real_name"), user.get("name"))
-    # An admin of another workspace in the same Grid is no admin here.
-    is_of_this_workspace = me.team_id in (user.get("team_id"), me.enterprise_id, *(grid.get("teams") or ()))
-    roles = [grid, user] if is_of_this_workspace else [grid]
     return Person(
         id=user["id"],
         name=next(filter(None, names), user["id"]),
         email=profile.get("email") or None,
         tz=user.get("tz") or None,
-        is_admin=standing is Standing.MEMBER and any(r.get("is_admin") or r.get("is_owner") for r in roles),
-        standing=standing,
-        is_of_this_workspace=is_of_this_workspace,
+        is_admin=is_admin(user, me),
+        standing=read_standing(user, me),
+        is_of_this_workspace=_is_of_this_workspace(user, me),
         locale=user.get("locale") or "",
     )
 

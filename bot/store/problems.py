@@ -1,9 +1,10 @@
 """The failures that whoever runs the bot must act on: one row for each agent and cause.
 
-Admins read these, so a row holds the bot's own advice and nothing of a question or its asker.
+Admins and owners read these, so a row holds the bot's own advice and nothing of a question or its asker.
 It goes when its agent answers again, after KEPT_DAYS without a repeat, or with its latest run.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -57,6 +58,10 @@ def clear(connection: sa.Connection, agent: str, *, before: float) -> None:
     connection.execute(_CLEAR, {"agent": agent, "before": before})
 
 
-def latest(connection: sa.Connection, now: float, *, skip: int, limit: int) -> list[Problem]:
+def latest(
+    connection: sa.Connection, now: float, agents: Collection[str] | None, *, skip: int, limit: int
+) -> list[Problem]:
+    """List those of some agents, or with None, of all."""
     query = sa.select(table).where(c.at >= now - KEPT_DAYS * DAY).order_by(c.at.desc(), c.run_id.desc())
+    query = query if agents is None else query.where(c.agent.in_(agents))
     return [Problem(**row) for row in connection.execute(query.offset(skip).limit(limit)).mappings()]

@@ -13,6 +13,6 @@ def test_a_run_that_finishes_late_neither_replaces_nor_clears_a_newer_failure(da
             problems.add(connection, "sales", "not_found", advice, run, at)
         problems.clear(connection, "sales", before=25)
         newest = Problem("sales", "not_found", 3, "Newest", 3, 30)
-        assert problems.latest(connection, 40, skip=0, limit=5) == [newest]
+        assert problems.latest(connection, 40, None, skip=0, limit=5) == [newest]
         problems.clear(connection, "sales", before=35)
-        assert problems.latest(connection, 40, skip=0, limit=5) == []
+        assert problems.latest(connection, 40, None, skip=0, limit=5) == []

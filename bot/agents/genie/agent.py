@@ -110,6 +110,15 @@ class Genie(CoroutineAgent):
         request = partial(caller.post, f"{self._space.message(handle)}/feedback", body=body)
         await _optional(retry(request, Backoff.brief(self.timers)))
 
+    async def comment(self, handle: Handle, caller: Caller, text: str) -> None:
+        path = f"{self._space.message(handle)}/comments"
+
+        async def add_if_missing() -> None:
+            if all(each.get("content") != text for each in (await caller.get(path)).get("comments") or ()):
+                await caller.post(path, body={"content": text})
+
+        await _optional(retry(add_if_missing, Backoff.brief(self.timers)))
+
     def explain(self, error: DatabricksError, caller: Caller) -> Failure:
         if isinstance(error, FeatureDisabled):
             return Failure(

@@ -87,6 +87,8 @@ class Messages:
                 return
             if not await self._is_from_a_person(event):
                 ignored: str | None = "not_from_a_person"
+            elif (is_mention or is_dm(request.channel)) and await self.words.act_first(request, is_mention):
+                ignored = None
             elif not thread:
                 ignored = await self._on_opening(request)
             elif is_mention or is_dm(request.channel):

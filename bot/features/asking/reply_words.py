@@ -34,6 +34,13 @@ class ReplyWords:
     late_privacy: LatePrivacy
     replies: Replies
 
+    async def act_first(self, request: Request, is_mention: bool) -> bool:
+        """Let a feature take a mention or a DM, in a thread of the bot's or not."""
+        for feature in self.features:
+            if feature.on_addressed and await feature.on_addressed(request, is_mention):
+                return True
+        return False
+
     async def act_on(self, request: Request, thread: Thread, meant: Meaning) -> bool:
         """Act on a reply from someone who has the bot's ear. It counts whoever else has spoken since."""
         if await self._make_private(request, thread):

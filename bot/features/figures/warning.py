@@ -27,14 +27,14 @@ class Warnings:
 def warning(findings: Findings, frame: Frame) -> Remark:
     """Cells are shown only on a report with Sources, which goes only where all readers may open that."""
     if findings.has_no_query:
-        return Remark(NO_QUERY)
+        return Remark(NO_QUERY, is_warning=True)
     numerals = numerals_of(frame.locale)
     items = [
         _item(each, numerals) if frame.has_sources else each.figure for each in findings.doubtful[:MAX_LISTED]
     ]
     if rest := len(findings.doubtful[MAX_LISTED:]):
         items.append(f"and {rest} more under Sources" if frame.has_sources else f"and {rest} more")
-    return Remark(CHECK_THESE, tuple(items))
+    return Remark(CHECK_THESE, tuple(items), is_warning=True)
 
 
 def _item(finding: Finding, numerals: Numerals) -> str:

@@ -13,7 +13,9 @@ def build(s: Services) -> Feature:
     buttons = SourceButtons(
         s.database, s.clicked, s.dialogs, s.directory, s.workflows, s.files, s.features, s.agents, s.settings
     )
-    exporter = Exporter(s.database, s.files, s.outbox, s.messenger, s.slack, s.registry, s.settings.timers)
+    exporter = Exporter(
+        s.database, s.files, s.outbox, s.messenger, s.slack, s.registry, s.features, s.settings.timers
+    )
     return Feature(
         clicks={
             SOURCES: after_ack(buttons.on_sources),

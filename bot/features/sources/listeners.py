@@ -9,13 +9,14 @@ import structlog
 
 from bot.agents.catalog import Agents
 from bot.features.sources import rows_view
+from bot.features.sources.export import is_own_dm
 from bot.features.sources.view import DOWNLOAD, TURN_PAGE, sources, table_of
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs, saying
 from bot.inbox.feature import Feature
 from bot.inbox.payloads import Click, Refused, number
 from bot.model import Button, Frame, Report, Run
-from bot.render.blocks import Block, Message, notice
+from bot.render.blocks import Action, Block, Message, notice
 from bot.runs.result_files import ResultFiles
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
@@ -24,8 +25,7 @@ from bot.slack.errors import SlackError
 from bot.store import evidence
 from bot.store.database import Database
 
-SOURCES = "sources"
-EXPORT = "export"
+SOURCES, EXPORT = Action.SOURCES, Action.EXPORT
 STALE = "That button no longer works."
 
 log = structlog.get_logger()
@@ -91,9 +91,8 @@ class SourceButtons:
             raise Refused(STALE)
         key = click.trigger_id
         await self.database.write(self.workflows.add_job, "export", key, run.id, click.user, index, key)
-        return notice(
-            f"The file is on its way to {'the report’s thread' if run.private else 'your direct messages'}."
-        )
+        where = "the report’s thread" if is_own_dm(run, click.user) else "your direct messages"
+        return notice(f"The file is on its way to {where}.")
 
     async def _draw(self, click: Click, run: Run, report: Report) -> Block:
         heads, locale = await self.database.read(evidence.heads, run.id), await self._locale(click.user)
@@ -114,7 +113,7 @@ class SourceButtons:
         return ""
 
     async def _report(self, click: Click) -> tuple[Run, Report]:
-        run, report = await self.clicked.readable(click.user, click.value)
+        run, report = await self.clicked.readable_or_shown(click.user, click.value)
         if not _has_evidence(run):
             raise Refused("The person who shared this report did not share its SQL and rows.")
         return run, report
