@@ -4,6 +4,7 @@ from bot.agents.base import Agent
 from bot.agents.coroutine_agent import CoroutineAgent, WaitForRateLimit
 from bot.agents.durable import Durable
 from bot.agents.genie.agent import Genie
+from bot.agents.genie_one.agent import GenieOne
 from bot.agents.responses import Responses
 from bot.agents.serving import Serving
 from bot.model import AgentConfig
@@ -11,6 +12,7 @@ from bot.timers import Timers
 
 KINDS: dict[str, type[CoroutineAgent]] = {
     "genie": Genie,
+    "genie-one": GenieOne,
     "durable": Durable,
     "responses": Responses,
     "serving": Serving,

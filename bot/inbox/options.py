@@ -1,4 +1,4 @@
-"""The one parser of what a person types as a question: its words, `--agent NAME` and `--private`. No I/O."""
+"""The one parser of what a person types as a question: its words and its options. No I/O."""
 
 import re
 from collections.abc import Collection
@@ -16,11 +16,13 @@ _MARKS = "\"'“”‘’`*_.,:;?!"
 _OPTION = re.compile(
     rf"""(?<![^\s?!]) (?P<style>[`*_]?) (?P<dash>{privacy.DASH}{{1,2}}\ ?)
         (?: (?P<agent>agent) (?: (?:\s{{0,9}}[=:]\s{{0,9}}|\s{{1,9}}) (?P<name>\S+?) )?
+          | (?P<quick>quick(?:ly)?) [?!]?
           | (?P<other>[a-z]{{4,12}}) )
         (?P=style) [,:.]? (?!\S)
       | `[^`]+`""",
     re.IGNORECASE | re.VERBOSE,
 )
+_NEXT_OPTION = re.compile(rf"\s+[`*_]?{privacy.DASH}{{1,2}} ?agent\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,7 @@ class Options:
     text: str
     agent: str | None = None
     privacy: Privacy = Privacy.NOT_ASKED
+    quick: bool = False
 
     @property
     def private(self) -> bool:
@@ -43,6 +46,7 @@ def apply(request: Request, agents: Collection[str]) -> Request:
         agent=chosen.agent or request.agent,
         private=request.private or chosen.private,
         private_in_doubt=not request.private and chosen.privacy is Privacy.PERHAPS,
+        quick=request.quick or chosen.quick,
     )
 
 
@@ -51,28 +55,39 @@ def parse(text: str, agents: Collection[str]) -> Options:
     text, asked = privacy.read(text)
     kept: list[str] = []
     chosen: set[str] = set()
-    position = 0
+    position, quick = 0, False
     for match in _OPTION.finditer(text):
         if not match["dash"]:
             continue
         before, name = text[position : match.start()], agent_name(match["name"] or "")
         is_first = not kept and not before.strip()
-        # Elsewhere a dash is more likely punctuation, as in "calls per day —agent count too".
-        is_attached = match["dash"] != "-" and not match["dash"].endswith(" ")
-        is_clear = is_first or (is_attached and (match["dash"] == "--" or match.end() == len(text)))
-        if name not in agents and (not is_clear or match["dash"] in LONE_DASHES):
-            continue
-        if not (is_clear or is_attached or match["dash"] == "-- "):
+        if not _is_option(match, is_first=is_first, names_agent=name in agents):
             continue
         if match["other"]:
             _refuse_if_mistyped(match["other"])
             continue
-        chosen.add(known_agent(name, agents))
+        if match["quick"]:
+            quick = True
+        else:
+            chosen.add(known_agent(name, agents))
         kept += [before.strip(" ")] if before.strip() else []
         position = match.end()
     if len(chosen) > 1:
         raise Refused("That names two agents. Choose one.")
-    return Options(" ".join([*kept, text[position:].lstrip(" ")]).strip(), next(iter(chosen), None), asked)
+    text = " ".join([*kept, text[position:].lstrip(" ")]).strip()
+    return Options(text, next(iter(chosen), None), asked, quick)
+
+
+def _is_option(match: re.Match[str], *, is_first: bool, names_agent: bool) -> bool:
+    """Between words a dash is more likely punctuation, as in "calls per day —agent count too"."""
+    dash, is_last = match["dash"], match.end() == len(match.string)
+    is_attached = dash != "-" and not dash.endswith(" ")
+    is_clear = is_first or (is_attached and (dash == "--" or is_last))
+    if names_agent:
+        return is_clear or is_attached or dash == "-- "
+    if match["quick"]:
+        is_clear = is_clear or is_last or bool(_NEXT_OPTION.match(match.string, match.end()))
+    return is_clear and dash not in LONE_DASHES
 
 
 def agent_name(typed: str) -> str:
@@ -87,5 +102,5 @@ def known_agent(name: str, agents: Collection[str]) -> str:
 
 
 def _refuse_if_mistyped(word: str) -> None:
-    if get_close_matches(word.lower(), ["agent"], 1, 0.8):
-        raise Refused(f"I do not know the option --{word}. Did you mean --agent? I have asked nothing.")
+    if close := get_close_matches(word.lower(), ["agent", "quick"], 1, 0.8):
+        raise Refused(f"I do not know the option --{word}. Did you mean --{close[0]}? I have asked nothing.")

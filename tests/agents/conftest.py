@@ -19,7 +19,7 @@ def deploy(fake, connect):
             config["endpoint"] = fake.add_endpoint("helper", variant).name
         elif kind == "durable":
             config["app"] = (await fake.add_durable_app("helper", template=variant, **server or {})).name
-        else:
+        elif kind == "responses":
             config["app"] = (await fake.add_responses_app("helper", variant, **server or {})).name
         databricks = connect(fake.url)
         tokens = ServicePrincipal(databricks, fake.principal.user_name, fake.principal.secret)

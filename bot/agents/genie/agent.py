@@ -1,10 +1,8 @@
-"""Asking Genie exactly once, in the right conversation and mode.
-
-Genie takes no idempotency key. So before a follow-up is sent, its handle records the latest turn.
-If the reply is lost, the question is looked for among the turns after that one. A handle's `extra` holds:
+"""Asking Genie in the right conversation and mode. A handle's `extra` holds:
 
 mode    "agent" or "chat". A conversation cannot change its mode.
-after   For a follow-up, the conversation's last turn before this one ("" if it had none).
+flash   Whether Agent mode is in its fast form. See `flash.py`.
+after   For a follow-up, the conversation's last turn before this one ("" if it had none). See `send_once.py`.
 notes   Keys of NOTES, for the report.
 """
 
@@ -20,24 +18,21 @@ import structlog
 from bot.agents import failures
 from bot.agents.base import Profile
 from bot.agents.coroutine_agent import CoroutineAgent, WaitForRateLimit
-from bot.agents.failures import LOST, TELL_AN_ADMIN, Failed
-from bot.agents.genie import charts, results
+from bot.agents.failures import LOST, TELL_AN_ADMIN
+from bot.agents.genie import charts, flash, results
 from bot.agents.genie.agent_mode import AgentMode
 from bot.agents.genie.chat_mode import ChatMode
 from bot.agents.genie.failures import GONE, TOO_LONG, oversized
+from bot.agents.genie.send_once import Sender
 from bot.agents.genie.space import GenieMode, Space
-from bot.agents.inquiry import Inquiry, InquiryBackoff
+from bot.agents.inquiry import Inquiry
 from bot.databricks.client import Caller
 from bot.databricks.errors import (
     NO_ROUTE,
-    Conflict,
     DatabricksError,
     FeatureDisabled,
     Forbidden,
     NotFound,
-    NotSent,
-    RateLimited,
-    Unavailable,
 )
 from bot.databricks.retry import Backoff, retry
 from bot.model import AgentConfig, Failure, Handle, Outcome, Report, StepState, Table
@@ -53,16 +48,16 @@ NOTES = {
     GONE: "The earlier conversation is no longer available, so this answer starts a new one.",
     TOO_LONG: "The earlier conversation grew too long for Genie, so this answer starts a new one.",
 }
-MAX_SENDS_WITHOUT_REPLY = 6  # Each may have started a turn that is billed.
-IDLE_CHECKS = 3  # A lost request may yet arrive, so an idle conversation is checked this many times.
 
 
 class Genie(CoroutineAgent):
     keeps_history = True
+    has_quick_mode = True
 
     def __init__(self, config: AgentConfig, timers: Timers, wait_for_rate_limit: WaitForRateLimit) -> None:
         super().__init__(config, timers, wait_for_rate_limit)
         self._space = Space(config.id or "")
+        self._usual_mode = "chat" if config.mode == "chat" else "agent"
         self._modes: dict[str, GenieMode] = {"agent": AgentMode(self._space), "chat": ChatMode(self._space)}
 
     async def ask(self, inquiry: Inquiry) -> Outcome:
@@ -98,12 +93,8 @@ class Genie(CoroutineAgent):
         return await _optional(charts.download(caller, self._space.attachment(handle, chart_id)))
 
     async def delete_conversation(self, handle: Handle, caller: Caller) -> None:
-        async def delete() -> None:
-            async with caller.open("DELETE", self._space.conversation(handle)):
-                pass
-
         with suppress(NotFound):  # It is gone already.
-            await retry(delete, Backoff(self.timers, self.timers.databricks_timeout))
+            await delete(self._space.conversation(handle), caller)
 
     async def rate(self, handle: Handle, caller: Caller, *, positive: bool, comment: str) -> None:
         body = {"rating": "POSITIVE" if positive else "NEGATIVE"} | ({"comment": comment} if comment else {})
@@ -132,35 +123,43 @@ class Genie(CoroutineAgent):
         return failures.explain(error, caller, subject="The Genie agent", grant=grant)
 
     def _mode(self, handle: Handle) -> GenieMode:
-        return self._modes[handle.extra.get("mode", self.config.mode)]
+        return self._modes[handle.extra.get("mode", self._usual_mode)]
 
     async def _first_handle(self, inquiry: Inquiry) -> Handle:
         previous = inquiry.question.previous or Handle()
-        mode, notes = previous.extra.get("mode", self.config.mode), previous.extra.get("notes", [])
+        mode, notes = previous.extra.get("mode", self._usual_mode), previous.extra.get("notes", [])
         if not previous.conversation:
             # The previous question may have failed before its report could say that the conversation is new.
-            return _new_conversation(self.config.mode, [note for note in notes if note != FALLBACK])
-        notes = [FALLBACK] if FALLBACK in notes and mode != self.config.mode else []
-        if mode != self.config.mode and not notes:
-            return _new_conversation(self.config.mode, [GONE])
+            return self._new_conversation(inquiry, self._usual_mode, [n for n in notes if n != FALLBACK])
+        notes = [FALLBACK] if FALLBACK in notes and mode != self._usual_mode else []
+        if mode != self._usual_mode and not notes:
+            return self._new_conversation(inquiry, self._usual_mode, [GONE])
         after = previous.turn
         if not after:  # The previous question was stopped before it was known whether it had arrived.
             try:
                 after = await inquiry.retry(partial(self._latest_turn, previous, inquiry.caller))
             except (NotFound, Forbidden, FeatureDisabled):
-                return _new_conversation(self.config.mode, [GONE])
-        return Handle(previous.conversation, extra={"mode": mode, "after": after, "notes": notes})
+                return self._new_conversation(inquiry, self._usual_mode, [GONE])
+        extra = previous.extra | {"mode": mode, "after": after, "notes": notes}
+        return Handle(previous.conversation, extra=extra)
+
+    def _new_conversation(self, inquiry: Inquiry, mode: str, notes: Sequence[str]) -> Handle:
+        previous = inquiry.question.previous or Handle()
+        was_flash = previous.conversation and previous.extra.get("flash")
+        is_flash = mode == "agent" and (inquiry.question.quick or self.config.mode == "flash" or was_flash)
+        extra = {"mode": mode, "notes": list(dict.fromkeys(notes))}
+        return Handle(extra=extra | ({"flash": True} if is_flash else {}))
 
     async def _answer(self, inquiry: Inquiry, *, may_be_sent: bool) -> Outcome:
         """Ask, and start again in a new conversation or in chat mode if this one cannot be used."""
         while True:
             mode, notes = (
-                inquiry.handle.extra.get("mode", self.config.mode),
+                inquiry.handle.extra.get("mode", self._usual_mode),
                 inquiry.handle.extra.get("notes", []),
             )
             is_follow_up = "after" in inquiry.handle.extra
             try:
-                outcome = await self._send_and_follow(inquiry, may_be_sent=may_be_sent)
+                outcome = await self._send_with_or_without_flash(inquiry, may_be_sent=may_be_sent)
             except (FeatureDisabled, NotFound, Forbidden) as error:
                 if mode == "agent" and not inquiry.handle.turn and _lacks_agent_mode(error):
                     mode, notes = "chat", [*notes, FALLBACK, *([GONE] if is_follow_up else [])]
@@ -172,74 +171,42 @@ class Genie(CoroutineAgent):
                     notes = [*notes, GONE]
             else:
                 if isinstance(outcome, Report):
-                    return replace(outcome, notes=(*(NOTES[note] for note in notes), *outcome.notes))
+                    said = [*(NOTES[note] for note in notes), *flash.notes(inquiry.handle, inquiry.question)]
+                    return replace(outcome, notes=(*said, *outcome.notes))
                 if not (is_follow_up and isinstance(outcome, Failure) and outcome.cause in (GONE, TOO_LONG)):
                     return outcome
                 notes = [*notes, outcome.cause]
                 inquiry.end_running_steps(StepState.FAILED)
-            await inquiry.save_handle(_new_conversation(mode, notes))
+            await inquiry.save_handle(self._new_conversation(inquiry, mode, notes))
             may_be_sent = False
 
-    async def _send_and_follow(self, inquiry: Inquiry, *, may_be_sent: bool) -> Outcome:
-        mode, backoff, sends_without_reply = self._mode(inquiry.handle), InquiryBackoff(inquiry), 0
-        while not inquiry.handle.turn:
-            if may_be_sent and (turn := await self._find_turn(inquiry)):
-                await inquiry.save_handle(replace(inquiry.handle, turn=turn))
-                break
-            await self.wait_for_rate_limit()
-            try:
-                if outcome := await mode.send(inquiry):
-                    return outcome
-                raise Unavailable("The reply ended before the answer.")
-            except (NotSent, RateLimited, Conflict) as error:
-                await backoff.wait(error)
-            except Unavailable as error:
-                if inquiry.handle.turn:
-                    break
-                may_be_sent = True
-                sends_without_reply += error.status != 503  # A 503 is an outage, which starts no turn.
-                if sends_without_reply == MAX_SENDS_WITHOUT_REPLY:
-                    raise
-                await backoff.wait(error)
-        return await mode.follow(inquiry)
-
-    async def _find_turn(self, inquiry: Inquiry) -> str | None:
-        """Find the turn that a lost request started. None means that it may be sent again."""
-        if not inquiry.handle.conversation:
-            # A first question has no conversation to look in. Wait out any outage before it is sent again.
-            with suppress(NotFound, Forbidden):
-                await inquiry.retry(partial(inquiry.caller.get, self._space.path))
-            return None
-        polls, idle_checks = inquiry.poll_pauses(), 0
-        while True:
-            try:
-                turn, is_busy = await inquiry.retry(partial(self._look_for_turn, inquiry))
-            except NotFound as error:
-                if error.code == NO_ROUTE:  # The list is missing, not the conversation.
-                    raise Failed(LOST) from error
+    async def _send_with_or_without_flash(self, inquiry: Inquiry, *, may_be_sent: bool) -> Outcome:
+        sender = Sender(self._mode(inquiry.handle), self.wait_for_rate_limit, self._space.path)
+        if not flash.is_requested(inquiry.handle):
+            return await sender.send_and_follow(inquiry, may_be_sent=may_be_sent)
+        try:
+            if not flash.may_be_off(
+                outcome := await sender.send_and_follow(inquiry, may_be_sent=may_be_sent)
+            ):
+                return outcome
+        except DatabricksError as error:
+            if inquiry.handle.turn or not flash.may_be_off(error):
                 raise
-            idle_checks = 0 if is_busy else idle_checks + 1
-            if turn or idle_checks == IDLE_CHECKS:
-                return turn
-            await asyncio.sleep(next(polls))
-
-    async def _look_for_turn(self, inquiry: Inquiry) -> tuple[str | None, bool]:
-        """Give this question's turn if it is listed, and whether any turn is running."""
-        after, words = inquiry.handle.extra.get("after"), inquiry.question.text.split()
-        turns = await self._mode(inquiry.handle).turns(inquiry.handle, inquiry.caller)
-        is_busy, ids = any(turn.is_running for turn in turns), [turn.id for turn in turns]
-        lists_previous = bool(after) and after in ids
-        for turn in reversed(turns[ids.index(str(after)) + 1 :] if lists_previous else turns):
-            # If the list lacks a turn's text, or the turn that ours follows, this may be another question's.
-            if turn.text is None or (turn.text.split() == words and after and not lists_previous):
-                raise Failed(LOST)
-            if turn.text.split() == words:
-                return turn.id, is_busy
-        return None, is_busy
+        await inquiry.save_handle(Handle(extra=inquiry.handle.extra | {"flash": False}))
+        return await sender.send_and_follow(inquiry, may_be_sent=False)
 
     async def _latest_turn(self, handle: Handle, caller: Caller) -> str:
         turns = await self._mode(handle).turns(handle, caller)
         return turns[-1].id if turns else ""
+
+
+async def delete(path: str, caller: Caller) -> None:
+    async def request() -> None:
+        async with caller.open("DELETE", path):
+            pass
+
+    timers = caller.databricks.timers
+    await retry(request, Backoff(timers, timers.databricks_timeout))
 
 
 async def _optional(request: Awaitable[T]) -> T | None:
@@ -257,7 +224,3 @@ def _lacks_agent_mode(error: DatabricksError) -> bool:
 
 def _is_gone(error: DatabricksError) -> bool:
     return isinstance(error, NotFound) or (isinstance(error, Forbidden) and "does not own" in error.message)
-
-
-def _new_conversation(mode: str, notes: Sequence[str]) -> Handle:
-    return Handle(extra={"mode": mode, "notes": list(dict.fromkeys(notes))})

@@ -3,18 +3,19 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing
+from contextlib import AbstractAsyncContextManager, aclosing
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.agents.failures import LOST, NO_ANSWER
+from bot.agents.genie import flash
 from bot.agents.genie.failures import turn_failure
 from bot.agents.genie.items import GenieItem, StepTracker, report
 from bot.agents.genie.space import ListedTurn, Space
 from bot.agents.inquiry import Inquiry
 from bot.databricks.client import Caller, segment
 from bot.databricks.errors import Unavailable
-from bot.databricks.reply import EVENT_STREAM
+from bot.databricks.reply import EVENT_STREAM, Reply
 from bot.databricks.wire import Json, Wire
 from bot.model import Failure, Handle, Outcome, Stopped
 
@@ -24,7 +25,7 @@ FAILURES = ("response.failed", "error")
 MAX_LIST_READS = 4  # The list may lag behind the stream, so a missing turn is looked for this often.
 
 
-class _Error(Wire):
+class TurnError(Wire):
     type: str = ""
     code: str = ""
     message: str = ""
@@ -38,13 +39,13 @@ class _Response(Wire):
     conversation_id: str = ""
     status: str = ""
     output: tuple[GenieItem, ...] = ()
-    error: _Error | None = None
+    error: TurnError | None = None
 
 
-class _Event(_Error):
+class _Event(TurnError):
     response: _Response | None = None
     item: GenieItem | None = None
-    error: _Error | None = None
+    error: TurnError | None = None
 
 
 class _Page(Wire):
@@ -66,7 +67,21 @@ class _ItemsOfTurn:
 def _body(inquiry: Inquiry) -> Json:
     content = [{"type": "input_text", "text": inquiry.question.text}]
     body: Json = {"input": [{"type": "message", "role": "user", "content": content}], "enable_viz": True}
-    return body | ({"conversation_id": inquiry.handle.conversation} if inquiry.handle.conversation else {})
+    return body | ({"execution_mode": "FLASH"} if flash.is_requested(inquiry.handle) else {})
+
+
+def post_question(inquiry: Inquiry, path: str, body: Json) -> AbstractAsyncContextManager[Reply]:
+    """Ask for a stream, in the handle's conversation if it has one."""
+    if inquiry.handle.conversation:
+        body = body | {"conversation_id": inquiry.handle.conversation}
+    headers, silence = {"Accept": EVENT_STREAM}, inquiry.timers.stream_silence
+    return inquiry.caller.open("POST", path, body=body, headers=headers, silence=silence)
+
+
+async def save_ids(inquiry: Inquiry, conversation: str | None, turn: str) -> None:
+    if turn and (conversation := conversation or inquiry.handle.conversation):
+        await inquiry.save_handle(replace(inquiry.handle, conversation=conversation, turn=turn))
+        inquiry.end_wait()
 
 
 class AgentMode:
@@ -76,15 +91,10 @@ class AgentMode:
 
     async def send(self, inquiry: Inquiry) -> Outcome | None:
         tracker, limit = StepTracker(), time.monotonic() + inquiry.timers.stream_limit
-        async with inquiry.caller.open(
-            "POST",
-            f"{self._path}/responses",
-            body=_body(inquiry),
-            headers={"Accept": EVENT_STREAM},
-            silence=inquiry.timers.stream_silence,
-        ) as reply:
+        async with post_question(inquiry, f"{self._path}/responses", _body(inquiry)) as reply:
             if not reply.is_stream:
-                await self._save_ids(inquiry, _Response.model_validate(await reply.json()))
+                response = _Response.model_validate(await reply.json())
+                await save_ids(inquiry, response.conversation_id, response.id)
                 return None
             async with aclosing(reply.events()) as events:
                 async for frame in events:
@@ -92,7 +102,7 @@ class AgentMode:
                     if event.item:
                         inquiry.show(*tracker.steps(event.item))
                     elif event.response:
-                        await self._save_ids(inquiry, event.response)
+                        await save_ids(inquiry, event.response.conversation_id, event.response.id)
                     if event.type in FAILURES and time.monotonic() > limit and inquiry.handle.turn:
                         return None  # Perhaps only the stream has timed out, so poll the list.
                     if event.type == "error":
@@ -129,12 +139,6 @@ class AgentMode:
         await caller.post(f"{self._conversation(handle)}/responses/{segment(handle.turn)}/cancel", body={})
         return True
 
-    async def _save_ids(self, inquiry: Inquiry, response: _Response) -> None:
-        conversation = response.conversation_id or inquiry.handle.conversation
-        if response.id and conversation:
-            await inquiry.save_handle(replace(inquiry.handle, conversation=conversation, turn=response.id))
-            inquiry.end_wait()
-
     def _outcome(self, inquiry: Inquiry, turn: _Response, tracker: StepTracker) -> Outcome | None:
         """Give a finished turn's outcome, or None if these items do not show one."""
         inquiry.show(*tracker.steps(*turn.output), *tracker.abandoned())
@@ -145,7 +149,7 @@ class AgentMode:
             return Stopped()
         failed = [n for n in notices if n.status == "failed" or n.id.endswith("_error")]
         if turn.error or failed or turn.status not in ("completed", ""):
-            error = turn.error or _Error(message=failed[-1].text if failed else "")
+            error = turn.error or TurnError(message=failed[-1].text if failed else "")
             return error.failure(inquiry)
         return report(turn.output, partial(self._space.link, inquiry))
 

@@ -1,11 +1,12 @@
 """A turn in Genie's Agent mode: its stream and its items."""
 
+import asyncio
 import re
 import time
 from functools import cached_property
 from urllib.parse import quote
 
-from .genie_turn import Turn
+from .genie_turn import Agent, Conversation, Turn
 from .results import markdown, table_chunk
 from .script import (
     CITATION,
@@ -21,7 +22,7 @@ from .script import (
     Thought,
     Tool,
 )
-from .wire import WORKSPACE_ID, Json, compact, message_id, tool_id
+from .wire import WORKSPACE_ID, Json, Refusal, compact, message_id, tool_id
 
 ERROR_TYPES = {
     code: kind
@@ -40,6 +41,23 @@ ERROR_TYPES = {
     }.items()
     for code in codes
 }
+
+
+def error_of(fail: Fail) -> Json:
+    kind = fail.type or ERROR_TYPES.get(fail.code, "server_error")
+    return {"type": kind, "message": fail.message} | ({"code": fail.code} if fail.code else {})
+
+
+def check_execution_mode(body: Json, agent: Agent, conversation: Conversation | None) -> None:
+    """A conversation keeps the mode that it began in. How flash is refused where it is off is assumed."""
+    mode = body.get("execution_mode")
+    if mode not in (None, "STANDARD", "FLASH"):
+        raise Refusal(400, "execution_mode must be STANDARD or FLASH.")
+    if mode and conversation:
+        if mode != next(iter(conversation.turns.values())).asked.body.get("execution_mode", "STANDARD"):
+            raise Refusal(400, "A conversation's execution_mode cannot be changed.", "BAD_REQUEST")
+    elif mode == "FLASH" and not agent.flash:
+        raise Refusal(400, "FLASH is not enabled for this workspace.", "BAD_REQUEST")
 
 
 def _chunk(fields: Json) -> Json:
@@ -94,6 +112,13 @@ class AgentTurn(Turn):
         data = compact(event | {"sequence_number": self.cursor + 1})
         self.send(f"event:{event.get('type', 'message')}\ndata:{data}\n\n".encode())
 
+    async def take_time(self) -> None:
+        first = next(iter(self.conversation.turns.values()))
+        if self.workspace.pace and first.asked.body.get("execution_mode") == "FLASH":
+            await asyncio.sleep(self.workspace.pace / 4)
+        else:
+            await super().take_time()
+
     def begin(self) -> None:
         self.working_status = "ASKING_AI"
         self.emit({"type": "response.created", "response": self._response("in_progress")})
@@ -126,10 +151,7 @@ class AgentTurn(Turn):
     def end(self, outcome: Fail | Approval | None) -> None:
         if isinstance(outcome, Fail):
             self._system("error", "failed", outcome.message)
-            kind = outcome.type or ERROR_TYPES.get(outcome.code, "server_error")
-            error = {"type": kind, "message": outcome.message} | (
-                {"code": outcome.code} if outcome.code else {}
-            )
+            error = error_of(outcome)
             self.emit({"type": "response.failed", "response": self._response("failed") | {"error": error}})
             return
         if self.cancelled:
