@@ -10,6 +10,7 @@ from bot.inbox.payloads import Refused
 from bot.model import Privacy, Request
 from bot.slack.text import decode
 
+QUICK = "--quick "  # Opens a stored question that has no other place for the option.
 LONE_DASHES = ("- ", "– ")  # No keyboard makes these of "--".
 _MARKS = "\"'“”‘’`*_.,:;?!"
 # Phones and Macs turn "--" into a dash, and an option copied from the help text keeps its styling.

@@ -86,7 +86,7 @@ class Response(Run):
 
     def _add(self, item: Json) -> None:
         self.output.append(item)
-        empty = item | {"content": []}
+        empty: Json = item | {"content": []}
         for what, shown in (("added", empty), ("updated", item), ("done", item)):
             index = len(self.output) - 1
             self.emit({"type": f"response.output_item.{what}", "output_index": index, "item": shown})

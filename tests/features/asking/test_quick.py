@@ -5,7 +5,7 @@ import pytest
 from bot.inbox.options import Options, parse
 from bot.inbox.payloads import Refused
 from bot.sandbox.databricks import Answer, Refuse
-from tests.helpers.steps import consent, sign_in_link
+from tests.helpers.steps import consent, home, schedule, sign_in_link
 from tests.helpers.world import World, press
 
 AGENTS = ("sales", "support")
@@ -90,6 +90,14 @@ async def test_a_dm_a_command_and_the_dialog(talk):
         await analyst.submit({"Question": typed})
     await talk.world.databricks.until(lambda: all(map(talk.world.databricks.asked, words)))
     assert [mode_of(talk, word) for word in words] == ["FLASH"] * 4
+
+
+async def test_a_schedule_keeps_it(talk):
+    (_, report), word = await talk.answered(), talk.word()
+    await schedule(talk.world, talk.analyst, report, f"{word} --quick")
+    await press(talk.analyst, await home(talk.world, talk.analyst, word), "Run now")
+    [asked] = await talk.world.databricks.until(lambda: talk.world.databricks.asked(word))
+    assert asked.body["execution_mode"] == "FLASH" and "quick" not in asked.text
 
 
 async def test_retry_keeps_it(talk):
