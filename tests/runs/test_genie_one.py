@@ -35,10 +35,10 @@ async def test_a_report_claims_no_evidence_and_denies_none(world):
     assert "no query" not in shown and "check these" not in shown
 
 
-async def test_the_demos_question_is_answered_with_its_table(world):
+async def test_the_demos_question_is_answered_and_cites_its_table(world):
     talk = Talk(world)
     report = await talk.report(await talk.analyst.mention(talk.channel, SAMPLE_QUESTIONS[0]))
-    assert "main.demo.orders" in report.text and "West" in report.text and "⟦" not in report.text
+    assert "main.demo.orders" in report.text and "Europe" in report.text and "⟦" not in report.text
 
 
 async def test_stop_says_that_it_may_still_run_and_a_follow_up_waits(world):
