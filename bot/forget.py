@@ -14,6 +14,7 @@ from bot.access.identity import Identities
 from bot.access.signin import SignIns
 from bot.agents import kinds
 from bot.agents.genie.agent import Genie
+from bot.agents.genie_one.agent import GenieOne
 from bot.databricks.client import Databricks
 from bot.databricks.errors import DatabricksError, Unavailable
 from bot.errors import StartupError
@@ -107,7 +108,7 @@ async def _delete_conversations(
             if config is None or identity is None:
                 return "its agent is no longer set up" if identity else "they are not signed in"
             agent = kinds.build(config, timers, _no_wait)
-            if not isinstance(agent, Genie):
+            if not isinstance(agent, Genie | GenieOne):
                 return "its agent has no way to delete one"
             if not dry_run:
                 await agent.delete_conversation(handle, identity.caller)

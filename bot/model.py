@@ -154,6 +154,7 @@ class Report:
     suggestions: tuple[str, ...] = ()  # Follow-up questions.
     notes: tuple[str, ...] = ()  # What the reader should know of how the answer was made. Plain text.
     passages: tuple[str, ...] = ()  # Other text that the agent retrieved or its tools returned. Never shown.
+    hides_queries: bool = False  # Its agent never shows SQL or rows, so it may have run any number.
     trace_id: str | None = None
     type: Literal["report"] = "report"
 
@@ -280,6 +281,7 @@ class Question:
     previous: Handle | None = None  # The conversation's last turn.
     history: tuple[Exchange, ...] = ()  # Oldest first; only for agents that keep none.
     decision: Decision | None = None
+    quick: bool = False  # Use the agent's fast mode, if it has one.
 
 
 @dataclass(frozen=True, slots=True)
@@ -301,6 +303,7 @@ class Request:
     about: str = ""  # A message that the person chose to ask about.
     about_by: str = ""  # The ids of whoever wrote that, so that `geniebot forget` finds it.
     response_url: str | None = None  # Reaches the asker where the bot cannot post.
+    quick: bool = False  # They typed --quick.
 
     @property
     def place(self) -> Place:

@@ -3,6 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Awaitable, Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import structlog
@@ -12,18 +13,22 @@ from bot.agents.failures import Failed
 from bot.agents.inquiry import Inquiry
 from bot.databricks.client import Caller
 from bot.databricks.errors import DatabricksError
-from bot.model import AgentConfig, Failure, Handle, Outcome, Question, StepState
+from bot.model import AgentConfig, Failure, Handle, Outcome, Question, Report, StepState
 from bot.timers import Timers
 
 T = TypeVar("T")
 WaitForRateLimit = Callable[[], Awaitable[None]]
 Work = Callable[[Inquiry], Awaitable[Outcome]]
 
+NO_QUICK_MODE = "Quick mode is not available here, so this was asked in the usual way."
+
 log = structlog.get_logger()
 
 
 class CoroutineAgent(Agent, ABC):
     """A subclass writes plain coroutines, and this class turns them into the updates that `Agent` yields."""
+
+    has_quick_mode = False  # If True, the subclass honours `question.quick`, or says why it could not.
 
     def __init__(self, config: AgentConfig, timers: Timers, wait_for_rate_limit: WaitForRateLimit) -> None:
         self.config = config
@@ -68,6 +73,8 @@ class CoroutineAgent(Agent, ABC):
     async def _outcome(self, inquiry: Inquiry, work: Work) -> Outcome:
         outcome = await self._or_failure(work(inquiry), inquiry.caller)
         inquiry.end_running_steps(StepState.FAILED if isinstance(outcome, Failure) else StepState.DONE)
+        if isinstance(outcome, Report) and inquiry.question.quick and not self.has_quick_mode:
+            return replace(outcome, notes=(NO_QUICK_MODE, *outcome.notes))
         return outcome
 
     async def _or_failure(self, work: Awaitable[T], caller: Caller) -> T | Failure:

@@ -134,7 +134,8 @@ def _check_scopes(findings: Findings, settings: Settings, tokens: TokenSource) -
         return
     findings.ok(SUBJECT, f"The service principal's scopes are: {tokens.scopes}.")
     apis = {scope.partition(":")[0] for scope in tokens.scopes.split()}
-    if "genie" in apis and "sql" not in apis:
+    fetches_rows = any(each.kind == "genie" for each in settings.agents.values())
+    if fetches_rows and "genie" in apis and "sql" not in apis:
         findings.note(SUBJECT, "Without sql or sql:read, a long result stops early and is marked as partial.")
 
 
@@ -192,9 +193,10 @@ async def _ask(
     match outcome:
         case Report():
             took = time.monotonic() - began
-            findings.ok("Question", f"Answered in {took:.0f} s. Queries run: {len(outcome.queries)}.")
+            queries = "" if outcome.hides_queries else f" Queries run: {len(outcome.queries)}."
+            findings.ok("Question", f"Answered in {took:.0f} s.{queries}")
             await _fetch_evidence(findings, agent, caller, handle, outcome)
-            if kind == "genie":  # Other kinds may answer this by asking again, which is billed.
+            if kind in ("genie", "genie-one"):  # Other kinds may do this by asking again, which is billed.
                 await _check_recovery(findings, agent.attach(question, handle, caller), caller)
         case Approval():
             findings.ok("Question", "The agent paused for an approval, which was not given.")
@@ -223,6 +225,8 @@ async def _fetch_evidence(
 ) -> None:
     for note in report.notes:
         findings.note("Question", note)
+    if report.hides_queries:
+        return
     if not report.queries:
         findings.note("Rows", "No query ran, so grants on tables were not tried. Ask for a figure.")
     elif not any(query.succeeded for query in report.queries):

@@ -58,6 +58,7 @@ class Composer:
             previous=conversation.handle,
             history=_history(turn) if with_history else (),
             decision=turn.decision,
+            quick=run.request.quick,
         )
         terms = run.terms or self.access.terms(run.agent)
         whose = f"{await self.names.of(run.user, 'the asker')}’s" if terms.personal else "the bot’s own"

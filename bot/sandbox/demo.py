@@ -43,6 +43,8 @@ SCRIPTED = Scene(
         "--private What are our top five products?",
         *SAMPLE_QUESTIONS[1:],
         f"--agent purchasing {APPROVAL_QUESTION}",
+        "--agent anything Revenue by region in 2026?",
+        "--quick Revenue by region in 2026?",
     ],
     FOLLOW_UPS,
 )
@@ -61,6 +63,10 @@ kind = "durable"
 url = "{app_url}"
 description = "A scripted stand-in that asks for an approval."
 sample_questions = {app_questions}
+
+[agents.anything]
+kind = "genie-one"
+description = "A scripted Genie One, which shows no SQL or rows."
 """
 
 

@@ -16,6 +16,7 @@ COMMON_KEYS = ("kind", "description", "allow", "owners", "sample_questions")
 # For each kind: the keys that locate the agent, of which it takes one (if any), and its options.
 KIND_KEYS = {
     "genie": (("id",), ("mode",)),
+    "genie-one": ((), ()),
     "durable": (("app", "url"), ("model", "history")),
     "responses": (("app", "url"), ("history", "custom_inputs")),
     "serving": (("endpoint",), ("history", "custom_inputs", "databricks_options")),

@@ -54,7 +54,10 @@ def load(variables: Mapping[str, str] | None = None) -> Settings:
     }
     if settings.personal and "GENIEBOT_ALLOW" not in given:
         derived["allow"] = Allow(everyone=True)
-    if "GENIEBOT_OAUTH_SCOPES" not in given and any(each.kind != "genie" for each in roster.agents.values()):
+    kinds = {each.kind for each in roster.agents.values()}
+    if "GENIEBOT_OAUTH_SCOPES" not in given and kinds == {"genie-one"}:
+        derived["oauth_scopes"] = "genie offline_access"
+    elif "GENIEBOT_OAUTH_SCOPES" not in given and kinds - {"genie", "genie-one"}:
         derived["oauth_scopes"] = "all-apis offline_access"
     return settings.model_copy(update=derived)
 

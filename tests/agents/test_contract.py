@@ -15,6 +15,8 @@ from tests.agents.support import JARGON, question
 VARIANTS = {
     ("genie", "agent"): True,
     ("genie", "chat"): True,
+    ("genie", "flash"): True,
+    ("genie-one", "beta"): True,
     ("durable", "langgraph"): True,
     ("durable", "openai"): True,
     ("responses", "long_running"): True,
@@ -118,7 +120,7 @@ async def test_attach_after_a_restart(fake, driver, variant):
 async def test_cancel(fake, driver, variant):
     turn, _ = await abandon_mid_run(fake, driver, variant)
     agreed = await driver.agent.cancel(turn.handle, driver.caller)
-    assert agreed == bool(fake.cancels) == (variant == ("genie", "agent"))
+    assert agreed == bool(fake.cancels) == (variant in [("genie", "agent"), ("genie", "flash")])
     await fake.until(lambda: fake.open_streams == 0)
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
 
 import pytest
@@ -11,8 +11,8 @@ import pytest
 from bot.access.identity import shared_tokens
 from bot.agents import kinds
 from bot.databricks.client import Databricks
-from bot.databricks.errors import DatabricksError, NotFound
-from bot.model import Chart, Failure, Handle, Outcome, Question, Report, Step
+from bot.databricks.errors import DatabricksError
+from bot.model import AgentConfig, Chart, Failure, Handle, Outcome, Question, Report, Step
 
 QUESTION = "Count the rows of one table by one column that has few values, and draw that as a bar chart."
 TO_BE_CANCELLED = (
@@ -50,10 +50,11 @@ async def open_genie(settings, question):
     try:
         tokens = shared_tokens(settings, databricks) or pytest.skip("no_DATABRICKS_TOKEN")
         genie = Genie(replace(config, mode="agent"), databricks.caller(tokens), settings.timers, question)
-        try:
+        genie.one = Genie(AgentConfig("one", "genie-one"), genie.caller, settings.timers, question)
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(genie.clean_up)
+            stack.push_async_callback(genie.one.clean_up)
             yield genie
-        finally:
-            await genie.clean_up()
     finally:
         await databricks.close()
 
@@ -66,9 +67,9 @@ class Genie:
         self._turns = []
         self._first = self._chart = None
 
-    async def begin(self, text, previous=None):
+    async def begin(self, text, previous=None, *, quick=False):
         """Ask, and hang up as soon as the turn has its ids."""
-        turn = self._new_turn(text, previous)
+        turn = self._new_turn(text, previous, quick=quick)
         await self._read(turn, self.agent.start(turn.question, self.caller), hangs_up=True)
         return turn
 
@@ -128,15 +129,14 @@ class Genie:
             await self.cancel(turn)
         for conversation in {turn.handle.conversation for turn in self._turns if turn.handle.turn}:
             try:
-                async with self.caller.open("DELETE", f"{self._space}/conversations/{conversation}"):
-                    pass
+                await self.agent.delete_conversation(Handle(conversation), self.caller)
             except DatabricksError as error:
-                failures.extend([] if isinstance(error, NotFound) else [error])
+                failures.append(error)
         if failures:
             raise failures[0]
 
-    def _new_turn(self, text, previous=None):
-        question = Question(str(uuid.uuid4()), text, str(uuid.uuid4()), "test-live", previous)
+    def _new_turn(self, text, previous=None, *, quick=False):
+        question = Question(str(uuid.uuid4()), text, str(uuid.uuid4()), "test-live", previous, quick=quick)
         self._turns.append(turn := Turn(question))
         return turn
 

@@ -127,3 +127,39 @@ async def test_longest_question(genie):
     if not turn.outcome:
         await genie.finish(turn)
     require(isinstance(turn.outcome, Report), turn.ending)
+
+
+async def test_flash(genie):
+    """A conversation that began in flash takes a follow-up that does not name its mode."""
+    await genie.answered()
+    first = await genie.begin(TO_BE_CANCELLED, quick=True)
+    if not await genie.cancel(first) or not first.handle.extra.get("flash"):
+        pytest.skip("flash_is_off" if first.handle.turn else first.ending)
+    second = await genie.begin(TO_BE_CANCELLED, first.handle)
+    await genie.cancel(second)
+    require(not second.outcome, second.ending)
+
+
+async def first_turn_of(one):
+    turn = await one.first_turn()
+    return pytest.skip("preview_is_off") if turn.ending == "feature_disabled" else turn
+
+
+async def test_genie_one(genie):
+    """Genie One streams an answer, and its stored response gives the same report."""
+    turn = await first_turn_of(genie.one)
+    require(isinstance(turn.outcome, Report), turn.ending)
+    stored = await genie.one.finish(replace(turn, outcome=None))
+    require(stored.outcome == turn.outcome, "stored_answer_differs")
+
+
+async def test_lost_follow_up_to_genie_one(genie):
+    """Genie One's list of items names each question's response, so a lost follow-up can be found."""
+    first = await first_turn_of(genie.one)
+    if not isinstance(first.outcome, Report):
+        pytest.skip(first.ending)
+    turn = await genie.one.begin(f"{genie.question} Do it once more.", first.handle)
+    require(turn.handle.turn, turn.ending)
+    sent, turn.handle = turn.handle, replace(turn.handle, turn=None)
+    await genie.one.finish(turn)
+    require(turn.handle.turn == sent.turn, "asked_twice" if turn.handle.turn else turn.ending)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.sandbox.databricks import Answer, Chart, Query, Refuse, genie, genie_agent_mode
+from bot.sandbox.databricks import Answer, Chart, Query, Refuse, genie, genie_agent_mode, genie_one
 from bot.sandbox.slack import chat
 from bot.settings import load
 from tests.live import stand_ins, summary
@@ -154,6 +154,17 @@ def lower_the_input_limit(databricks, patch):
     patch(genie, "MAX_INPUT_BYTES", 24_999)
 
 
+def store_no_answers(databricks, patch):
+    stored = genie_one.Response.stored
+    patch(
+        genie_one.Response, "stored", lambda it: stored(it) | ({"output": []} if it.finished.is_set() else {})
+    )
+
+
+def list_no_responses(databricks, patch):
+    databricks.genie_one.list_quirks = ["no_response_id"]
+
+
 GENIE_BREAKS = {
     "test_own_name": (refuse_path("/scim/", 403), "PERMISSION_DENIED"),
     "test_agent_mode": (turn_agent_mode_off, "fell_back_to_chat_mode"),
@@ -169,6 +180,9 @@ GENIE_BREAKS = {
     "test_question_after_cancel": (close_cancelled_conversations, "bad_request"),
     "test_unknown_conversation": (call_unknown_ids_invalid, "bad_request"),
     "test_longest_question": (lower_the_input_limit, "bad_request"),
+    "test_flash": (close_cancelled_conversations, "bad_request"),
+    "test_genie_one": (store_no_answers, "stored_answer_differs"),
+    "test_lost_follow_up_to_genie_one": (list_no_responses, "lost"),
 }
 
 
@@ -248,8 +262,8 @@ async def test_with_a_channel_it_uses_the_settings_cleans_up_and_tells_no_secret
         assert secret not in said
     assert [message for message in channel.log.values() if not message.deleted] == [earlier]
     assert not slack.files
-    assert len(databricks.questions) == 8
-    assert not databricks.genie.conversations
+    assert len(databricks.questions) == 12
+    assert not databricks.genie.conversations and not databricks.genie_one.conversations
     await databricks.until(lambda: all(asked.finished_at for asked in databricks.questions), timeout=5)
 
 

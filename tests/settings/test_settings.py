@@ -337,7 +337,7 @@ SERVING = '[agents.a]\nkind = "serving"\nendpoint = "e"\n'
         ("", "there is no agent"),
         ('[[agents]]\nkind = "genie"', "such as [agents.sales]"),
         ("[agents.a]\nkind = genie", "line 2"),
-        ('[agents.a]\nkind = "mlflow"', "agents.a.kind should be one of: genie, durable"),
+        ('[agents.a]\nkind = "mlflow"', "agents.a.kind should be one of: genie, genie-one"),
         ('[agents.a]\nkind = "durable"', "agents.a.app is missing. A durable agent needs app or url"),
         ('[agents.a]\nkind = "durable"\napp = "x"\nurl = "a.example.com"', "has both app and url"),
         ('[agents.a]\nkind = "durable"\nurl = "http://a.example.com"', "agents.a.url uses plain http"),

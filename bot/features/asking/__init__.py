@@ -61,6 +61,7 @@ def build(s: Services) -> Feature:
             "• To ask about a message, mention me under it, forward it to me, or use its ⋮ menu.",
             "• Reply `stop` to end a question, `retry` to ask it again, or `export` for a workbook.",
             "• `{command} --private question` answers in your DM. `--agent NAME` asks another agent.",
+            "• Add `--quick` to a first question for Genie’s fast mode.",
             "• `{command} agents` lists the agents, and `{command} use NAME` in our DM chooses yours.",
         ],
         admin_help=["`{command} use NAME` chooses a channel’s agent"],

@@ -224,7 +224,7 @@ class Messages:
             typed = options.parse(request.text, self.agents)
         except Refused:
             return Meaning.QUESTION  # Asking it says what is wrong with the option.
-        if typed.agent or typed.privacy is Privacy.ASKED:
+        if typed.agent or typed.quick or typed.privacy is Privacy.ASKED:
             return Meaning.QUESTION
         return meaning.read(request.text, was_asked=was_asked, is_addressed=is_mention)
 

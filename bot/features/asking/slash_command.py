@@ -139,7 +139,7 @@ class SlashCommand:
         if not is_dm(request.channel):
             private = forms.tick_box("Answer in my direct messages", ticked=request.private)
             blocks.append(forms.field("private", "Privacy", private, optional=True))
-        carried = ("channel", "thread_ts", "about_by", "response_url")
+        carried = ("channel", "thread_ts", "about_by", "response_url", "quick")
         state = json.dumps({name: getattr(request, name) for name in carried})
         await self.dialogs.open(
             trigger_id, modal("Ask a question", blocks, callback=DIALOG, submit="Ask", state=state)

@@ -30,6 +30,8 @@ class Checker:
         stored = await self.database.read(store.get, run.id)
         if run.is_copy or not isinstance(report := run.outcome, Report):  # A copy has its original's check.
             return stored.findings if stored else Findings()
+        if report.hides_queries:  # There are no rows to check it against, though queries may have run.
+            return Findings()
         if stored and (stored.is_final or not await self._has_all_rows(run, report)):
             return stored.findings
         inputs = await self.inputs.read(run, report)

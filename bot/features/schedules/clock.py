@@ -10,6 +10,7 @@ from bot.access.identity import Identities
 from bot.features.schedules import store
 from bot.features.schedules.kind import Occurrence, ScheduledKind, waiting
 from bot.features.schedules.store import Schedule
+from bot.inbox.options import QUICK
 from bot.model import Request, Run
 from bot.render.blocks import escape
 from bot.runs import find
@@ -62,9 +63,14 @@ class Clock:
     def _submit(
         self, connection: Connection, schedule: Schedule, source: str, occurrence: Occurrence
     ) -> Run | None:
-        question = escape(schedule.question)
+        question = escape(schedule.question.removeprefix(QUICK))
         request = Request(
-            schedule.user, question, schedule.channel, agent=schedule.agent, private=schedule.private
+            schedule.user,
+            question,
+            schedule.channel,
+            agent=schedule.agent,
+            private=schedule.private,
+            quick=schedule.question.startswith(QUICK),
         )
         # The limit on schedules bounds the clock's runs. The others would refuse a person's sixth at nine.
         limited = occurrence.started_by != "clock"

@@ -109,7 +109,7 @@ class ScheduleDialog:
         user, source = submission.user, submission.view_id
         run = await self._schedulable(user, submission.state, typed.agent)
         wanted = {
-            "question": decode(typed.text),
+            "question": (options.QUICK if typed.quick else "") + decode(typed.text),
             "agent": typed.agent or run.agent,
             "private": typed.private or is_dm(run.origin) or submission.values.get("to") != "channel",
         }

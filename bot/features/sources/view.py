@@ -40,6 +40,7 @@ SNAPSHOT = (
     "The rows are as they were when the question was answered. "
     "A link to Databricks may open only for the identity that asked."
 )
+HIDDEN_QUERIES = "This agent does not show its SQL or rows, so any queries that it ran are not listed."
 UNMATCHED = "The agent did not say which source this is."
 
 
@@ -55,7 +56,9 @@ def sources(
 ) -> Block:
     """Draw one page of the dialog. `results` may hold only each query's first rows."""
     entries = list(_entries(run_id, report, results, workspace_host, numerals_of(locale)))
-    if not entries:
+    if report.hides_queries:
+        entries.append([section(plain(HIDDEN_QUERIES))])
+    elif not entries:
         entries.append([section(plain("The agent ran no query and cited no source for this answer."))])
     elif report.queries:
         entries.append([context(plain(SNAPSHOT))])

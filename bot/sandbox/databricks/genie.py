@@ -7,7 +7,7 @@ from aiohttp import web
 
 from . import samples
 from .accounts import TOKEN
-from .genie_agent_mode import AgentTurn
+from .genie_agent_mode import AgentTurn, check_execution_mode
 from .genie_chat_mode import ChatTurn
 from .genie_turn import Agent, Conversation, Turn
 from .results import Statement
@@ -101,6 +101,7 @@ class Genie:
         conversation_id = body.get("conversation_id")
         if not isinstance(conversation_id, str | None) or not isinstance(body.get("enable_viz", False), bool):
             raise Refusal(400, "conversation_id must be a string and enable_viz a boolean.")
+        check_execution_mode(body, self._agent(request), self.conversations.get(conversation_id or ""))
         turn = self._start(request, body, _question_text(body), AgentTurn, conversation_id)
         try:
             return await turn.stream(request)

@@ -21,6 +21,7 @@ class Agent:
     agent_mode: bool = True  # False: Agent mode answers FEATURE_DISABLED, and only chat mode works.
     # What its list of items lacks, of "order" (the parameter is ignored), "questions" and "message_id".
     list_lacks: Collection[str] = ()
+    flash: bool = True  # Whether Agent mode's fast form is on.
     id: str = field(default_factory=hex_id)
 
 

@@ -17,7 +17,7 @@ class Asked:
     """One question. Times are from `time.monotonic()`."""
 
     text: str
-    kind: str  # genie, chat, durable, responses or serving
+    kind: str  # genie, chat, genie-one, durable, responses or serving
     agent: str  # The Genie agent's id, or the app's or endpoint's name.
     identity: str  # The caller's user name: an email address, or a service principal's client id.
     body: Json

@@ -16,6 +16,7 @@ from .durable import DurableApp
 from .durable_run import Deployment
 from .genie import Genie
 from .genie_messages import Messages
+from .genie_one import GenieOne
 from .genie_turn import Agent
 from .oauth import OAuth
 from .records import Asked
@@ -36,7 +37,7 @@ class FakeDatabricks(Workspace):
     def __init__(self, *, pace: float = 0) -> None:
         super().__init__(pace)
         self.genie, self.oauth = Genie(self), OAuth(self)
-        self.serving = Serving(self)
+        self.genie_one, self.serving = GenieOne(self), Serving(self)
         self.apps: dict[str, App] = {}
         description = "A scripted stand-in, with generated orders for a shop of outdoor gear."
         self.agent = self.add_agent("Sales", description, SAMPLE_QUESTIONS)
@@ -54,6 +55,7 @@ class FakeDatabricks(Workspace):
         messages.storage_url, _ = await self.listen(messages.storage_routes())
         routes = [
             *self.genie.routes(),
+            *self.genie_one.routes(),
             *messages.routes(),
             *self.oauth.routes(),
             *self.serving.routes(),
