@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 from urllib.parse import urlencode
 
@@ -14,6 +15,7 @@ from bot.databricks.wire import Wire
 
 EXPIRY_MARGIN = 60  # Databricks' SDK counts a token as dead 40 s early.
 ALL_APIS = "all-apis"
+RESTRICTED_QUERY = "sql:restricted-query"  # Databricks itself then refuses any statement that writes.
 # For each thing that the bot does, the scopes that allow it. The first one that a secret has is taken.
 USEFUL_SCOPES = (
     ("genie",),
@@ -110,6 +112,13 @@ class ServicePrincipal:
         self._renew_at = 0.0
         self._renewal: asyncio.Task[str] | None = None
 
+    @cached_property
+    def restricted(self) -> TokenSource:
+        """The same principal, for statements. An operator's own choice of scopes is never widened."""
+        if not (self._may_narrow or {ALL_APIS, "sql"} & set(self.scopes.replace(",", " ").split())):
+            return self
+        return _Restricted(ServicePrincipal(self._databricks, *self._auth, RESTRICTED_QUERY), self)
+
     async def token(self, *, rejected: str | None = None) -> str:
         if self._token and self._token != rejected and time.time() < self._renew_at:
             return self._token
@@ -159,3 +168,27 @@ class ServicePrincipal:
     async def _request(self, scopes: str) -> Grant:
         form = urlencode({"grant_type": "client_credentials", "scope": scopes})
         return await request_grant(self._databricks, form, secret=self._auth[1], auth=self._auth)
+
+
+class _Restricted:
+    """Gives a token that can only read, or the usual one if the secret does not allow that scope."""
+
+    is_oauth = True
+    is_personal = False
+
+    def __init__(self, narrow: ServicePrincipal, usual: ServicePrincipal) -> None:
+        self.label = usual.label
+        self._source = narrow
+        self._usual = usual
+
+    async def token(self, *, rejected: str | None = None) -> str:
+        try:
+            return await self._source.token(rejected=rejected)
+        except ScopeNotAssigned:
+            self._source = self._usual
+            return await self._usual.token(rejected=rejected)
+
+
+def for_statements(tokens: TokenSource) -> TokenSource:
+    """Give the narrowest token for running SQL. Only a service principal can ask for one of its own."""
+    return tokens.restricted if isinstance(tokens, ServicePrincipal) else tokens

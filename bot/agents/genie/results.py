@@ -45,8 +45,13 @@ class _Manifest(Wire):
         return fetched if is_all and self.total_row_count is None else self.total_row_count
 
 
+class _Error(Wire):
+    message: str = ""
+
+
 class _Status(Wire):
     state: str = ""
+    error: _Error = _Error()
 
 
 class _Page(Wire):
@@ -57,11 +62,15 @@ class _Page(Wire):
     next_chunk_internal_link: str = ""
 
 
-class _Statement(Wire):
+class Statement(Wire):
     statement_id: str = ""
     status: _Status = _Status()
     manifest: _Manifest = _Manifest()
     result: _Page = _Page()
+
+    @property
+    def is_running(self) -> bool:
+        return self.status.state in ("PENDING", "RUNNING")
 
     def path_after(self, page: _Page) -> str | None:
         if page.next_chunk_internal_link.startswith("/"):
@@ -75,10 +84,25 @@ async def chunks(
     caller: Caller, attachment: str, query_id: str, *, max_rows: int = MAX_ROWS
 ) -> AsyncGenerator[Table]:
     """Yield a result as `Agent.rows` describes, up to the limits in rows and bytes."""
-    reply = await _read(caller, f"{attachment}/query-result")
-    statement = _Statement.model_validate(reply.fields.get("statement_response"))
-    if statement.status.state in ("PENDING", "RUNNING"):
+    statement, reply = await read_statement(caller, "GET", f"{attachment}/query-result")
+    if statement.is_running:
         raise Unavailable("The result is not ready.")
+    async with aclosing(chunks_of(caller, statement, reply, query_id, max_rows=max_rows)) as tables:
+        del reply
+        async for table in tables:
+            yield table
+
+
+async def read_statement(caller: Caller, method: str, path: str) -> tuple[Statement, ResultReply]:
+    """Read a statement's state and first rows, from Genie or from the Statement Execution API."""
+    reply = await _read(caller, path, method)
+    return Statement.model_validate(reply.fields.get("statement_response", reply.fields)), reply
+
+
+async def chunks_of(
+    caller: Caller, statement: Statement, reply: ResultReply, query_id: str, *, max_rows: int = MAX_ROWS
+) -> AsyncGenerator[Table]:
+    """Yield the rows of a statement that has ended, or nothing if it has none to give."""
     manifest = statement.manifest
     columns = tuple(Column(c.name, c.type_text or c.type_name) for c in manifest.layout.columns)
     if statement.status.state not in ("SUCCEEDED", "") or not columns:
@@ -115,7 +139,7 @@ class _Limit:
 
 
 async def _rows(
-    caller: Caller, statement: _Statement, reply: ResultReply
+    caller: Caller, statement: Statement, reply: ResultReply
 ) -> AsyncGenerator[tuple[list[Row], bool]]:
     """Yield each chunk of each page, and whether it is the last. Stop at a page that leaves a gap."""
     page, count = statement.result, 0
@@ -133,7 +157,7 @@ async def _rows(
         page = _Page.model_validate(reply.fields)
 
 
-async def _read(caller: Caller, path: str) -> ResultReply:
-    async with caller.open("GET", path) as reply:
+async def _read(caller: Caller, path: str, method: str = "GET") -> ResultReply:
+    async with caller.open(method, path) as reply:
         text = await reply.text()
     return await asyncio.get_running_loop().run_in_executor(_decoders, ResultReply.parse, text)

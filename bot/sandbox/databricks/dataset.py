@@ -4,7 +4,7 @@ import random
 import sqlite3
 from collections.abc import Iterator
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, partial
 from textwrap import dedent
 
 from .script import Query
@@ -71,6 +71,23 @@ def run(title: str, sql: str) -> Query:
         for pairs in (zip(names, row, strict=True) for row in cursor)
     ]
     types = {str: "STRING", int: "BIGINT", float: "DOUBLE", date: "DATE"}
-    return Query(
-        title, {name: types[type(value)] for name, value in zip(names, rows[0], strict=True)}, rows, sql
-    )
+    columns = {name: types[type(value)] for name, value in zip(names, rows[0], strict=True)}
+    return Query(title, columns, rows, sql, run_again=partial(run, title, sql))
+
+
+def version() -> int:
+    """Give a number that changes whenever the orders do."""
+    return _database().total_changes
+
+
+def add_orders() -> None:
+    """Book a few more orders on the last day, so that running a query again finds something new."""
+    dice = random.Random(version())
+    for product in dice.sample(list(PRODUCTS), 4):
+        category, price, _, returns = PRODUCTS[product]
+        region, channel = dice.choice(("Europe", "Asia Pacific")), dice.choice(list(CHANNELS))
+        units = dice.randint(5, 20)
+        order = (region, channel, category, product, units, float(units * price), dice.random() < returns)
+        _database().execute(
+            "INSERT INTO orders VALUES (NULL, '2026-12-31', 2026, ?, ?, ?, ?, ?, ?, ?)", order
+        )

@@ -12,13 +12,13 @@ from .genie_chat_mode import ChatTurn
 from .genie_turn import Agent, Conversation, Turn
 from .results import Statement
 from .script import Fail
+from .warehouse import WAREHOUSE_ID, Warehouse
 from .wire import Json, Refusal, compact, hex_id, page, read_number, read_object
 from .workspace import Workspace, question
 
 AGENT = "/api/2.0/genie/agents/{agent}"
 SPACE = "/api/2.0/genie/spaces/{agent}"
 CONVERSATION = "/conversations/{conversation}"
-WAREHOUSE_ID = "0123456789abcdef"
 MAX_INPUT_BYTES = 25_000  # Documented for Genie One. No limit is published for an agent.
 T = TypeVar("T", bound=Turn)
 
@@ -29,8 +29,10 @@ class Genie:
         self.agents: dict[str, Agent] = {}
         self.conversations: dict[str, Conversation] = {}
         self.statements: dict[str, Statement] = {}
+        self.warehouse = Warehouse(workspace, self.statements)
 
     def routes(self) -> Iterator[web.RouteDef]:
+        yield from self.warehouse.routes()
         for method, path, handler in [
             ("POST", AGENT + "/responses", self._respond),
             ("GET", AGENT + CONVERSATION + "/items", self._items),

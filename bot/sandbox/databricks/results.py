@@ -1,5 +1,6 @@
 """A query's rows as Databricks writes them: cells, Markdown and Statement API results."""
 
+import copy
 import csv
 import io
 import math
@@ -74,7 +75,11 @@ class Statement:
     storage_url: str | None = None
     expired: str | None = None
     running: bool = False
+    cancelled: bool = False
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
+
+    def __post_init__(self) -> None:
+        self.script, self.query = self.query, copy.copy(self.query)  # The script's data may move later.
 
     @property
     def row_count(self) -> int:
@@ -88,6 +93,8 @@ class Statement:
         if self.expired == "empty":
             return {}
         body: Json = {"statement_id": self.id}
+        if self.cancelled:
+            return body | {"status": {"state": "CANCELED"}}
         if self.query.error:
             error = {"error_code": "BAD_REQUEST", "message": self.query.error}
             return body | {"status": {"state": "FAILED", "error": error}}

@@ -91,7 +91,10 @@ class Rows:
 
 @dataclass(eq=False)
 class Query:
-    """A SQL call and its result. Columns map names to types; give pairs to repeat a name."""
+    """A SQL call and its result. Columns map names to types; give pairs to repeat a name.
+
+    To move its data, assign to `rows`, `columns`, `error` or `hold`. Only later executions see the change.
+    """
 
     title: str = "Total"
     columns: Mapping[str, str] | Sequence[tuple[str, str]] = (("total", "BIGINT"),)
@@ -106,6 +109,7 @@ class Query:
     preview_rows: int = 10
     fetch_failed: bool = False  # Its table chunk has no preview.
     expired: Literal["empty", "closed"] | None = None  # How the query-result call says so.
+    run_again: Callable[[], "Query"] | None = None  # Gives the result of a later execution.
     key: int = field(default_factory=lambda: next(_keys), init=False)
 
     def __post_init__(self) -> None:

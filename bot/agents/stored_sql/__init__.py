@@ -1,0 +1,1 @@
+"""Running an agent's SQL again, with no model. `execution.py` is the way in."""
