@@ -43,6 +43,7 @@ from bot.runs.question import QuestionSteps
 from bot.runs.replicas import FencedDatabase, Replica, SharedReplica
 from bot.runs.result_files import ResultFiles
 from bot.runs.rights import Rights
+from bot.runs.sql_runner import SqlRunner
 from bot.runs.stop import Stopper
 from bot.runs.submit import Submitter
 from bot.runs.trials import Trials
@@ -164,6 +165,9 @@ async def assemble(settings: Settings) -> Process:
         evidence=evidence,
         files=files,
         question_steps=QuestionSteps(opener, asker, rights, access, messenger),
+        sql_runner=SqlRunner(
+            database, agents, identities, names, evidence, progress, registry, live, settings
+        ),
         clicked=ClickedRuns(database, access, features, settings.retention_days),
         offered=OfferedMessages(database, slack, directory, access, agents),
         dialogs=dialogs,

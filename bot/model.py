@@ -156,6 +156,7 @@ class Report:
     passages: tuple[str, ...] = ()  # Other text that the agent retrieved or its tools returned. Never shown.
     hides_queries: bool = False  # Its agent never shows SQL or rows, so it may have run any number.
     trace_id: str | None = None
+    is_generated: bool = True  # A model wrote it. False if it holds only rows and the bot's own words.
     type: Literal["report"] = "report"
 
 
@@ -402,6 +403,7 @@ class Frame:
     has_votes: bool = False
     buttons: tuple[Button, ...] = ()
     question_edited: bool = False
+    is_generated: bool = True  # As its report is.
     remarks: tuple[Remark, ...] = ()
 
 

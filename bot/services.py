@@ -22,6 +22,7 @@ from bot.runs.messenger import Messenger
 from bot.runs.placement import Placement
 from bot.runs.question import QuestionSteps
 from bot.runs.result_files import ResultFiles
+from bot.runs.sql_runner import SqlRunner
 from bot.runs.stop import Stopper
 from bot.runs.submit import Submitter
 from bot.runs.workflows import Workflows
@@ -61,6 +62,7 @@ class Services:
     evidence: Evidence
     files: ResultFiles
     question_steps: QuestionSteps
+    sql_runner: SqlRunner
     # Listening
     clicked: ClickedRuns
     offered: OfferedMessages

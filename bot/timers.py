@@ -19,6 +19,9 @@ class Timers(BaseModel):
     stream_limit: float = 1500  # Genie ends a stream at 30 minutes, so a later error may be only that.
     turn_reread: float = 30  # While a turn's status is polled, its steps are read this often.
     agent_silence: float = 900  # The same for a request whose answer would be lost with it.
+    sql_poll: float = 0.08  # The first pause between two looks at stored SQL that is running.
+    sql_poll_max: float = 2
+    sql_limit: float = 600  # Then it is cancelled.
 
     # Slack
     slack_timeout: float = 30

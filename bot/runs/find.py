@@ -16,6 +16,8 @@ from bot.store.runs import c, table
 # A refusal has no thread, and holds nothing up while it is being told.
 UNDELIVERED = sa.or_(is_in(Queued, Opened, Asking, Stopping), is_in(Answered) & c.place.is_not(None))
 UNFINISHED = is_in(Queued, Opened, Asking, Stopping, Answered, Delivered)
+# Work in the background takes nobody's place, so it is no part of any load.
+_IN_FOREGROUND = ~c.workflow.startswith(Queue.BACKGROUND)
 MAX_EARLIER = 30  # How far back in a thread anything looks.
 
 _BY_ID = sa.select(table).where(c.id == sa.bindparam("run"))
@@ -28,10 +30,10 @@ _LOAD = sa.select(
     .where(c.user == sa.bindparam("user"), c.created_at > sa.bindparam("since"), c.counted)
     .correlate(None)
     .scalar_subquery(),
-).where(UNDELIVERED)
+).where(UNDELIVERED, _IN_FOREGROUND)
 _AHEAD = sa.select(
     sa.func.count(c.root.distinct()), sa.func.count().filter(c.root == sa.bindparam("root"))
-).where(UNDELIVERED, c.id < sa.bindparam("run"))
+).where(UNDELIVERED, _IN_FOREGROUND, c.id < sa.bindparam("run"))
 _INTERLEAVED = sa.select(c.place, c.request).where(
     c.root == sa.bindparam("root"),
     c.id != sa.bindparam("run"),
@@ -114,7 +116,7 @@ def unopened_in_answer_queue(connection: sa.Connection, condition: sa.ColumnElem
 
 
 def count_waiting(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(sa.func.count()).where(is_in(Queued, Opened))) or 0
+    return connection.scalar(sa.select(sa.func.count()).where(is_in(Queued, Opened), _IN_FOREGROUND)) or 0
 
 
 def stopping(connection: sa.Connection) -> dict[int, Stopped]:

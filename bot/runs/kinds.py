@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import structlog
 from sqlalchemy import Connection
 
-from bot.model import Button, Decision, Failure, Frame, Outcome, Remark, Request, Run
+from bot.model import Button, Decision, Failure, Frame, Outcome, Remark, Report, Request, Run
 from bot.render.blocks import Message
 from bot.runs.state import GONE, Answered, Asking, Done, Opened, Opening, Queued, Stopping
 
@@ -39,10 +39,13 @@ class Kind(ABC):
     is_attended: ClassVar[bool] = True  # Its asker is at the screen.
     shows_progress: ClassVar[bool] = True
     waits_its_turn: ClassVar[bool] = True  # It needs a slot, and the thread's earlier runs to be delivered.
+    asks_agent: ClassVar[bool] = True  # It counts toward the daily limit of questions.
+    # It waits in a queue of its own, and counts in nobody's backlog. It must not wait its turn as well.
+    is_background: ClassVar[bool] = False
 
     @abstractmethod
-    async def open(self, run: Queued) -> Opening | Outcome:
-        """Check the asker and choose the thread, or say why the run ends here."""
+    async def open(self, run: Queued) -> Opening | Outcome | Done:
+        """Check the asker and choose the thread, or say why the run ends here, or end it in silence."""
 
     async def review(self, run: Opened) -> Opened | Outcome:
         """Take in what has changed while the run waited for its turn."""
@@ -132,6 +135,7 @@ class Registry:
 
     def frame(self, run: Run, frame: Frame) -> Frame:
         """Let the run's kind, and then each feature, add to what stands around its report."""
+        frame = replace(frame, is_generated=not isinstance(run.outcome, Report) or run.outcome.is_generated)
         for change in (self.kind_of(run).frame, *self.framers):
             frame = change(run, frame)
         return frame

@@ -6,6 +6,7 @@
     finish   Delivered           Done
 
 A run goes by `open` only if it has to wait for its turn.
+A run that nobody waits for goes by `background` instead of those two, and may end there with nothing said.
 A run that ends early, as when it is refused, goes straight to `finish`, which delivers it.
 """
 
@@ -112,7 +113,9 @@ class LifeCycle:
 
     async def _open(self, run: Queued) -> Run:
         kind = self.registry.kind_of(run)
-        if not isinstance(opening := await _or_internal(kind.open(run)), Opening):
+        if isinstance(opening := await _or_internal(kind.open(run)), Done):
+            return opening
+        if not isinstance(opening, Opening):
             return await self._conclude(run, opening)
         if queue_of(run) is Queue.OPEN and kind.waits_its_turn:
             return await self.database.write(lambda c: self._queue_for_answer(c, state.open(c, run, opening)))

@@ -43,7 +43,7 @@ class QuestionKind(Kind):
 
     steps: QuestionSteps
 
-    async def open(self, run: Queued) -> Opening | Outcome:
+    async def open(self, run: Queued) -> Opening | Outcome | Done:
         return await self.steps.opener.open(run, is_attended=self.is_attended)
 
     async def review(self, run: Opened) -> Opened | Outcome:

@@ -8,6 +8,8 @@
                                     v        deliver            finish
                                  Answered ----------> Delivered -------> Done
 
+`end_in_silence` takes a run that has nothing to say from Queued straight to Done.
+
 Each state is a type, and each move takes the types that it may start from, so mypy refuses any other.
 
 A run is in the charge of one workflow at a time, which its row names. A move raises `Overtaken` if the run
@@ -100,6 +102,7 @@ class Queue(StrEnum):
     OPEN = "open"  # No cap, and in order within a thread.
     ANSWER = "answer"  # Capped, and in order within a thread.
     FINISH = "finish"  # No cap and no order.
+    BACKGROUND = "background"  # A few at a time, for runs that nobody waits for.
 
 
 class Overtaken(Exception):
@@ -182,6 +185,10 @@ def finish(connection: sa.Connection, run: Delivered) -> Done:
     return _move(connection, run, Done)
 
 
+def end_in_silence(connection: sa.Connection, run: Queued) -> Done:
+    return _move(connection, run, Done, outcome=Stopped(), answered_at=time.time(), handle=None)
+
+
 # Changes that a run's workflow makes within a state
 
 
@@ -208,6 +215,11 @@ def take_edit(connection: sa.Connection, run: Opened, text: str, question: str) 
 
 def keep_handle(connection: sa.Connection, run: Asking | Stopping, handle: Handle) -> Asking | Stopping:
     return cast(Asking | Stopping, _write(connection, run, _UNANSWERED, {"handle": handle}))
+
+
+def keep_statements(connection: sa.Connection, run: Unanswered, handle: Handle | None) -> None:
+    """Store which statements are running. They belong to no agent's turn, so it is cleared at the end."""
+    _write(connection, run, _UNANSWERED, {"handle": handle})
 
 
 def keep_sql(connection: sa.Connection, run: Run, sql: tuple[str, ...]) -> None:

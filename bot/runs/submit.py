@@ -12,7 +12,7 @@ from bot.access.controls import Controls
 from bot.agents.catalog import Agents
 from bot.model import MAX_QUESTION_CHARS, Failure, Request, Run, is_dm
 from bot.runs import find, state
-from bot.runs.kinds import NewRun, Registry
+from bot.runs.kinds import Kind, NewRun, Registry
 from bot.runs.replicas import Replica
 from bot.runs.state import Overtaken, Queue
 from bot.runs.workflows import Workflows
@@ -45,10 +45,10 @@ class Submitter:
 
     def add(self, connection: Connection, new: NewRun) -> Run | None:
         """Do the same within the caller's transaction."""
-        request = new.request
+        request, kind = new.request, self.registry.kinds[new.kind]
         thread = threads.get(connection, request.place) if request.thread_ts else None
         load = find.load(connection, request.user, thread.root if thread else new.source)
-        refusal = self._past_limit(request, load) if new.limited else None
+        refusal = self._past_limit(request, load, kind) if new.limited else None
         agent = (
             request.agent or (thread and thread.agent) or self.default_agent(request.user, request.channel)
         )
@@ -58,12 +58,11 @@ class Submitter:
             self.open_first(connection, (c.root == thread.root) & (c.source != new.source))
         # A run that need not wait is opened by its answer workflow, which saves the time of one queue.
         has_room = load.total < self.settings.max_runs * len(self.replica.alive)
-        starts_now = (
-            has_room and not (load.of_root or refusal) and self.registry.kinds[new.kind].waits_its_turn
-        )
+        starts_now = has_room and not (load.of_root or refusal) and kind.waits_its_turn
+        queue = Queue.ANSWER if starts_now else Queue.OPEN
         run = state.add(
             connection,
-            Queue.ANSWER if starts_now else Queue.OPEN,
+            Queue.BACKGROUND if kind.is_background and not refusal else queue,
             source=new.source,
             kind=new.kind,
             details=new.details,
@@ -72,7 +71,7 @@ class Submitter:
             root=thread.root if thread else new.source,
             origin=thread.origin if thread else request.channel,
             agent=agent,
-            counted=new.limited and not refusal,
+            counted=new.limited and kind.asks_agent and not refusal,
             **_turn_of(new.continues),
         )
         if run is None:
@@ -107,7 +106,7 @@ class Submitter:
             return chosen
         return AUTO if self.settings.chooses_agent else self.settings.default_agent
 
-    def _past_limit(self, request: Request, load: find.Load) -> Failure | None:
+    def _past_limit(self, request: Request, load: find.Load, kind: Kind) -> Failure | None:
         settings = self.settings
         if (length := len(decode(request.text))) > MAX_QUESTION_CHARS:
             return Failure(
@@ -115,7 +114,7 @@ class Submitter:
                 f"That question has {length:,} characters, and I take at most {MAX_QUESTION_CHARS:,}. "
                 "Shorten it and ask again.",
             )
-        if load.today >= settings.daily_limit:
+        if kind.asks_agent and load.today >= settings.daily_limit:
             return Failure(
                 "daily_limit",
                 f"You have reached your daily limit of {settings.daily_limit:,} questions. "

@@ -95,6 +95,7 @@ class Upkeep:
             return
         first = Queue.OPEN if isinstance(run, Queued | Opened) else Queue.ANSWER
         queue = Queue.FINISH if isinstance(run, Delivered) or workflow.startswith(Queue.FINISH) else first
+        queue = Queue.BACKGROUND if workflow.startswith(Queue.BACKGROUND) else queue
         self.workflows.enqueue(connection, state.requeue(connection, run, queue))
 
 

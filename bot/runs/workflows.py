@@ -28,6 +28,7 @@ WORKFLOWS = ("advance", "job", "tick")
 LIVE = ["ENQUEUED", "PENDING"]
 ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 MAX_JOB_RECOVERIES = 10
+MAX_IN_BACKGROUND = 4  # On each replica.
 
 log = structlog.get_logger()
 
@@ -85,6 +86,7 @@ class Workflows:
         await DBOS.register_queue_async(Queue.OPEN, partition_concurrency=1)
         await DBOS.register_queue_async(Queue.ANSWER, partition_concurrency=1, worker_concurrency=max_runs)
         await DBOS.register_queue_async(Queue.FINISH)
+        await DBOS.register_queue_async(Queue.BACKGROUND, worker_concurrency=MAX_IN_BACKGROUND)
         await DBOS.register_queue_async(JOBS)
         await DBOS.apply_schedules_async([ticker])
         # Recovery puts unfinished work back on its queue meanwhile.
@@ -94,7 +96,7 @@ class Workflows:
         """Queue the workflow that a run's row names, in the transaction that wrote the row."""
         queue, identifier = queue_of(run), workflow_id(run.id, run.workflow)
         options = _options("advance", queue, identifier)
-        if queue is not Queue.FINISH:
+        if queue in (Queue.OPEN, Queue.ANSWER):
             options["queue_partition_key"] = run.root
         self._client.enqueue_in_transaction(connection, options, run.id, run.workflow)
         self._loop.call_soon_threadsafe(self._made_here.__setitem__, identifier, True)

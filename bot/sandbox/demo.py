@@ -120,6 +120,7 @@ def _live_agents() -> dict[str, str]:
 @contextlib.asynccontextmanager
 async def _scripted_agents(folder: Path) -> AsyncIterator[dict[str, str]]:
     async with FakeDatabricks(pace=STEP_SECONDS) as databricks:
+        databricks.warehouse.orders_arrive = True
         env = databricks.env("m2m")  # Apps take no personal access token.
         app = await databricks.add_demo_app()
         text = AGENTS.format(

@@ -17,6 +17,7 @@ WORDLESS = {
     "cause",
     "change",
     "erased",
+    "kind",
     "outcome",
     "private",
     "schedule",

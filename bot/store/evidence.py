@@ -98,6 +98,11 @@ def discard(connection: sa.Connection, fetch: Fetch) -> None:
     )
 
 
+def drop_results(connection: sa.Connection, run_id: int) -> None:
+    for table in (results, chunks):
+        connection.execute(sa.delete(table).where(table.c.run_id == run_id))
+
+
 def add_chart(connection: sa.Connection, run_id: int, chart_id: str, png: bytes) -> None:
     add_if_new(connection, charts, run_id=run_id, chart_id=chart_id, png=png)
 

@@ -27,6 +27,8 @@ class Checker:
 
     async def findings(self, run: Run) -> Findings:
         """Give what is known of a report's figures, after checking them if there is more to learn."""
+        if isinstance(run.outcome, Report) and not run.outcome.is_generated:  # Its figures are the rows.
+            return Findings()
         stored = await self.database.read(store.get, run.id)
         if run.is_copy or not isinstance(report := run.outcome, Report):  # A copy has its original's check.
             return stored.findings if stored else Findings()

@@ -24,6 +24,7 @@ The same scripts drive custom agents. Apps take OAuth tokens only, so use `env("
     databricks.script("refund", Approval("refund", {"order": 7}, approved=[Answer("Refunded.")]))
 
 `script.py` describes every step, `records.py` what is recorded, and `faults.py` what can go wrong.
+`warehouse.py` runs a query's SQL again.
 A question with no script is answered from `samples.py`.
 """
 

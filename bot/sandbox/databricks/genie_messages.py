@@ -79,12 +79,9 @@ class Messages:
         return web.json_response({"statement_response": self._statement(request).response()})
 
     async def _execute(self, request: web.Request) -> web.StreamResponse:
-        query = self._statement(request).query
-        statement = self.genie.turn(request).execute(request.match_info["attachment"], query)
-        statement.expired = None
-        reply = web.json_response({"statement_response": statement.response()})
-        statement.running = False  # The caller has to poll for the rows.
-        return reply
+        stored, turn = self._statement(request), self.genie.turn(request)
+        reply = self.genie.warehouse.execute_query(request, turn.results, stored)
+        return web.json_response({"statement_response": reply})
 
     async def _chunk(self, request: web.Request) -> web.StreamResponse:
         statement = self.genie.statements.get(request.match_info["statement"])

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
-from .dataset import run
+from .dataset import run, version
 from .records import Asked
 from .script import Answer, Chart, Parallel, Query, Step, Thought, cite
 
@@ -253,8 +253,8 @@ SAMPLE_QUESTIONS = [text for text, _, _ in _OPENERS]
 FOLLOW_UPS = [text for text, _, _ in _FOLLOW_UPS]
 
 
-@cache
-def _report(write: Callable[[], list[Step]]) -> list[Step]:
+@lru_cache(maxsize=20)
+def _report(write: Callable[[], list[Step]], _version_of_data: int) -> list[Step]:
     return write()
 
 
@@ -263,7 +263,7 @@ def answer(asked: Asked) -> list[Step]:
     line = asked.text.strip().rpartition("\n")[2]
     for _, words, write in _FOLLOW_UPS + _OPENERS:
         if re.search(words, line, re.IGNORECASE):
-            return _report(write)
+            return _report(write, version())
     openers, follow_ups = (
         "\n".join(f"- {text}" for text in texts) for texts in (SAMPLE_QUESTIONS, FOLLOW_UPS)
     )

@@ -38,6 +38,7 @@ class FakeDatabricks(Workspace):
         super().__init__(pace)
         self.genie, self.oauth = Genie(self), OAuth(self)
         self.genie_one, self.serving = GenieOne(self), Serving(self)
+        self.warehouse = self.genie.warehouse
         self.apps: dict[str, App] = {}
         description = "A scripted stand-in, with generated orders for a shop of outdoor gear."
         self.agent = self.add_agent("Sales", description, SAMPLE_QUESTIONS)
