@@ -40,7 +40,7 @@ oauth_config:
       - groups:read
       - im:read
       - mpim:read
-      - files:read  # Whether an upload arrived.
+      - files:read  # Files attached to questions, and whether an upload arrived.
       - files:write  # Charts, CSV files and workbooks.
       - im:write  # Private answers and sign-in links.
       - usergroups:read  # User groups in GENIEBOT_ALLOW, and their names in questions.

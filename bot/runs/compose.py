@@ -49,7 +49,9 @@ class Composer:
                 turn = replace(turn, conversation=conversation.id)
         prompt, notes = turn.prompt, tuple[str, ...]()
         if prompt is None:
-            prompt, notes = await self.context.prompt_for(run, thread, conversation, turn.earlier)
+            if isinstance(written := await self.context.prompt_for(run, thread, conversation, turn), Failure):
+                return written
+            prompt, notes = written
         question = Question(
             key=run.key,
             text="" if turn.is_only_decision else prompt,

@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.access.rules import Access
-from bot.model import Report, Run
+from bot.model import Failure, Report, Run
 from bot.render.blocks import shorten
 from bot.render.report import as_markdown
 from bot.runs import erasure, prompt
+from bot.runs.kinds import Draft, Registry, Turn
 from bot.runs.links import Links
 from bot.runs.prompt import MAX_QUOTE_CHARS, Background, Part, Quote
 from bot.slack import meaning, message_text
@@ -40,18 +41,22 @@ class ThreadContext:
     directory: Directory
     names: Names
     links: Links
+    registry: Registry
     timers: Timers
 
     async def prompt_for(
-        self, run: Run, thread: Thread | None, conversation: Conversation, earlier: list[Run]
-    ) -> tuple[str, tuple[str, ...]]:
+        self, run: Run, thread: Thread | None, conversation: Conversation, turn: Turn
+    ) -> tuple[str, tuple[str, ...]] | Failure:
         """Give the text to send, and the notes that tell the reader what went into it."""
-        found = Background(await self._answers_unseen(run, conversation, earlier))
+        found = Background(await self._answers_unseen(run, conversation, turn.earlier))
         links = list(await self.links.of_question(run))
+        discussion: list[Json] | None = []
         if _has_unseen_discussion(run, thread, conversation):
+            discussion = None
             try:
                 async with asyncio.timeout(self.timers.optional_look_up):
-                    links += await self._add_discussion(found, run, conversation, earlier)
+                    discussion = await self._unseen_discussion(run, conversation, turn.earlier)
+                    links += await self._add_discussion(found, run, discussion)
             except (SlackError, TimeoutError):
                 found.left_out[Part.UNREAD] = 1
         if links:
@@ -59,7 +64,16 @@ class ThreadContext:
         date = ""
         with suppress(SlackError):
             date = prompt.date_line(run.created_at, known_zone((await self.directory.person(run.user)).tz))
-        return prompt.write(run.question or "", await self.names.typed(run.request.about), date, found)
+        question, about = run.question or "", await self.names.typed(run.request.about)
+        for supply in self.registry.suppliers:
+            added = await supply(run, Draft(turn, discussion, prompt.room(question, about, date, found)))
+            if isinstance(added, Failure):
+                return added
+            found.material += [added] if added else []
+        if not self.registry.suppliers:  # Then nothing reads files.
+            posted = sum(len(message.get("files") or ()) for message in discussion or ())
+            found.left_out[Part.FILE] = len(run.request.files) + posted
+        return prompt.write(question, about, date, found)
 
     async def _answers_unseen(self, run: Run, conversation: Conversation, earlier: list[Run]) -> list[Quote]:
         """Collect what other conversations answered, in this reader's sight, since this one last spoke."""
@@ -85,31 +99,31 @@ class ThreadContext:
             return not other.private and await self.access.may_read(run.user, other)
         return False
 
-    async def _add_discussion(
-        self, found: Background, run: Run, conversation: Conversation, earlier: list[Run]
-    ) -> list[Link]:
-        """Quote what was said in the thread, and give the links in it."""
+    async def _unseen_discussion(
+        self, run: Run, conversation: Conversation, earlier: list[Run]
+    ) -> list[Json]:
+        """Read the thread's messages that are new to the conversation, other than questions and answers."""
         asked = {other.request.message_ts for other in earlier if other.place}
         since, until = conversation.seen_ts or "", run.request.message_ts or ""
+
+        def is_discussion(message: Json) -> bool:
+            if message.get("user") == self.slack.me.user_id:
+                return message["ts"] == run.request.thread_ts and not earlier
+            return message["ts"] not in asked and message.get("subtype") != "tombstone"
+
+        thread = await self.directory.thread(run.request.place, oldest=conversation.seen_ts)
+        return [message for message in thread if since < message["ts"] < until and is_discussion(message)]
+
+    async def _add_discussion(self, found: Background, run: Run, discussion: list[Json]) -> list[Link]:
+        """Quote what was said in the thread, and give the links in it."""
         first, replies = [], []
-        for message in await self.directory.thread(run.request.place, oldest=conversation.seen_ts):
-            is_first, is_ours = (
-                message["ts"] == run.request.thread_ts,
-                message.get("user") == self.slack.me.user_id,
-            )
-            if (
-                not since < message["ts"] < until
-                or message["ts"] in asked
-                or message.get("subtype") == "tombstone"
-            ):
-                continue
+        for message in discussion:
             said = message_text.read(message)
-            if is_first and not (is_ours and earlier):  # The rest is about it, whoever wrote it.
-                found.left_out[Part.FILE] = len(message.get("files") or ())
-                first += (
-                    [(message, said)] if said.whole.replace(f"<@{self.slack.me.user_id}>", "").strip() else []
-                )
-            elif not is_ours and _says_something(said):
+            if not said.whole.replace(f"<@{self.slack.me.user_id}>", "").strip():
+                continue
+            if message["ts"] == run.request.thread_ts:  # The rest is about it, whoever wrote it.
+                first.append((message, said))
+            elif _says_something(said):
                 replies.append((message, said))
         latest = replies[-MAX_REPLIES:]
         may_ask = await asyncio.gather(*(self._may_ask(run, message) for message, _ in latest))
@@ -148,10 +162,11 @@ class ThreadContext:
 
 def _has_unseen_discussion(run: Run, thread: Thread | None, conversation: Conversation) -> bool:
     request = run.request
-    if thread is None or thread.origin != thread.channel or request.message_ts in (None, request.thread_ts):
+    if thread is None or request.message_ts in (None, request.thread_ts):
         return False
     channel, _, first_question_ts = thread.root.partition(":")
-    if conversation.seen_ts is None and channel == thread.channel and first_question_ts != thread.ts:
+    is_root_thread = channel == thread.channel == thread.origin
+    if conversation.seen_ts is None and is_root_thread and first_question_ts != thread.ts:
         return True  # The bot joined late, so it has no record of what was said before.
     return (thread.discussed_ts or "") > (conversation.seen_ts or "")
 

@@ -8,6 +8,7 @@ from enum import Enum
 from bot.model import MAX_PROMPT_BYTES
 from bot.render.blocks import shorten
 from bot.render.document import counted
+from bot.runs.kinds import Material
 from bot.zones import local
 
 MAX_QUOTE_CHARS = 6_000
@@ -46,6 +47,7 @@ class Quote:
 class Background:
     quotes: list[Quote] = field(default_factory=list)
     left_out: Counter[Part] = field(default_factory=Counter)
+    material: list[Material] = field(default_factory=list)
 
 
 def date_line(asked_at: float, zone: str) -> str:
@@ -56,28 +58,35 @@ def date_line(asked_at: float, zone: str) -> str:
     return f"For the person asking, today is {theirs:%A %Y-%m-%d} (time zone {zone})."
 
 
+def room(question: str, about: str, date: str, background: Background) -> int:
+    """Count the bytes that are left for more material, if every quote gives way to it."""
+    added = [*(each.text for each in background.material), " "]
+    return MAX_PROMPT_BYTES - len(_prompt(question, about, date, [], added).encode())
+
+
 def write(question: str, about: str, date: str, background: Background) -> tuple[str, tuple[str, ...]]:
     """Give the prompt and the report's notes. If quotes must go, the oldest but one goes first."""
     quotes, left_out = sorted(background.quotes, key=lambda quote: quote.at), background.left_out.copy()
-    while quotes and not _fits(quotes, _prompt(question, about, date, quotes)):
+    added = [each.text for each in background.material]
+    while quotes and not _fits(quotes, _prompt(question, about, date, quotes, added)):
         left_out[quotes.pop(1 if len(quotes) > 1 else 0).part] += 1
-    if not _fits(quotes, _prompt(question, about, date, quotes)):
+    if not _fits(quotes, _prompt(question, about, date, quotes, added)):
         date = ""
     left_out[Part.ENDING] = sum(len(quote.text) > quote.limit for quote in quotes)
     given = Counter(quote.part for quote in quotes)
     given[Part.ABOUT] = 1 if about else 0
     read = _listed("The agent also read", given)
     missed = _listed("It did not get" if read else "The agent did not get", left_out)
-    note = f"{read} {missed}".strip()
-    return _prompt(question, about, date, quotes), (note,) if note else ()
+    notes = [*(note for each in background.material for note in each.notes), f"{read} {missed}".strip()]
+    return _prompt(question, about, date, quotes, added), tuple(filter(None, notes))
 
 
-def _prompt(question: str, about: str, date: str, quotes: list[Quote]) -> str:
+def _prompt(question: str, about: str, date: str, quotes: list[Quote], added: list[str]) -> str:
     texts = [shorten(quote.text, quote.limit) for quote in quotes]
     if about:
         texts.append(f"{ABOUT_LEAD} {about}")
     quoted = "\n".join(f"> {line}" for text in texts for line in text.splitlines())
-    before = [part for part in (quoted and LEAD, quoted, date) if part]
+    before = [part for part in (quoted and LEAD, quoted, *added, date) if part]
     return "\n\n".join([*before, f"The question: {question}"]) if before else question
 
 

@@ -29,6 +29,7 @@ Json = dict[str, Any]
 MakeArguments = Callable[[], Awaitable[Json]]
 
 SLACK_DOMAINS = ("slack.com", "slack-gov.com")
+FILE_DOMAINS = tuple(f"files.{name}" for name in SLACK_DOMAINS)
 MAX_REQUESTS = 64  # Below aiohttp's pool of 100, so that no request waits again after `Slack.gate`.
 MAX_FAILURES_WITHOUT_OUTAGE = 6
 NOT_FROM_SLACK = "not_slacks_reply"
@@ -210,6 +211,30 @@ class Slack:
         slow_link = aiohttp.ClientTimeout(total=self._timers.slack_timeout * (1 + len(data) / 5e6))
         await self._post_to("upload", upload_url, lambda: {"data": io.BytesIO(data), "timeout": slow_link})
 
+    async def download(self, url: str, limit: int) -> bytearray:
+        """Make one attempt at a file's bytes, and raise TooLarge past `limit` of them."""
+        if not self._is_slack(url, FILE_DOMAINS):  # A file that is only linked can name any host.
+            raise SlackError("foreign_file_url")
+        timeout, data = aiohttp.ClientTimeout(total=self._timers.file_download), bytearray()
+        try:
+            async with self._session.get(
+                url, headers=self._headers, allow_redirects=False, timeout=timeout
+            ) as response:
+                if response.status == 429 or response.status >= 500:
+                    raise Unreachable(f"http_{response.status}")
+                if response.status == 404:
+                    raise SlackError("file_not_found")
+                # Slack refuses with its sign-in page, or with a redirect to that.
+                if response.status != 200 or response.content_type == "text/html":
+                    raise SlackError("download_refused")
+                async for chunk in response.content.iter_any():
+                    data += chunk
+                    if len(data) > limit:
+                        raise errors.TooLarge("file_too_large")
+        except (aiohttp.ClientError, OSError) as error:
+            raise _transport_error("download", error) from None
+        return data
+
     async def open_socket(self, app_token: str) -> aiohttp.ClientWebSocketResponse:
         """Make one attempt at a Socket Mode connection. It closes if Slack stops answering pings."""
         method, headers = "apps.connections.open", self._headers | {"Authorization": f"Bearer {app_token}"}
@@ -297,14 +322,14 @@ class Slack:
             raise Unreachable(f"http_{response.status}")
         return _Response(body, response.headers.get("X-OAuth-Scopes", ""), retry_after)
 
-    def _is_slack(self, address: str) -> bool:
+    def _is_slack(self, address: str, domains: tuple[str, ...] = SLACK_DOMAINS) -> bool:
         try:
             url = URL(address)
             if url.origin() == URL(self.web.base_url).origin():
                 return True
         except ValueError:
             return False
-        return url.scheme == "https" and any(f".{url.host}".endswith(f".{name}") for name in SLACK_DOMAINS)
+        return url.scheme == "https" and any(f".{url.host}".endswith(f".{name}") for name in domains)
 
 
 async def pages(

@@ -34,16 +34,14 @@ class BareMention:
         known = threads.begin(connection, request.place, root, agent)
         note_asker = threads.make_private if request.private else threads.add_asker
         note_asker(connection, known.root if known else root, request.user)
-        if request.about:  # It is then quoted with that question.
+        if request.about or request.files:  # They then go with that question.
             threads.note_speaker(connection, request.place, request.user, ts)
         if not (known or is_dm(request.channel)) and request.thread_ts != ts:
             threads.note_speaker(connection, request.place, UNHEARD, ts)
 
     async def answer(self, request: Request) -> Message:
         await require_member(self.access, request.user)
-        if request.has_files:
-            return help.FILE_ONLY
-        if request.about:
+        if request.about or request.files:
             return help.ASK_ABOUT_IT
         with suppress(SlackError):
             if request.thread_ts != request.message_ts and (offer := await self._offer_last_words(request)):

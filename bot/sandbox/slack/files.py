@@ -1,8 +1,10 @@
-"""Uploads, in Slack's three steps. Sharing follows a moment after the last."""
+"""Uploads, in Slack's three steps. Sharing follows a moment after the last. And downloads."""
 
 import asyncio
 import mimetypes
 import time
+
+from aiohttp import web
 
 from bot.sandbox.slack.chat import content_of, thread_of
 from bot.sandbox.slack.content import Content
@@ -90,6 +92,17 @@ def file_info(slack: Workspace, args: Json) -> Json:
         "file": file.wire()
         | {"mimetype": mimetype if time.monotonic() >= file.ready_at else "", "shares": shares}
     }
+
+
+def download(slack: Workspace, file_id: str, token: str) -> web.Response:
+    """Without the right to a file, the answer is no error but Slack's sign-in page."""
+    if token != slack.install.bot_token or "files:read" not in slack.install.scopes:
+        return web.Response(text="<!DOCTYPE html><title>Sign in | Slack</title>", content_type="text/html")
+    if not (file := slack.files.get(file_id)):
+        raise Refusal("file_not_found")
+    if file.moved_to:
+        return web.Response(status=302, headers={"Location": file.moved_to})
+    return web.Response(body=file.data, content_type="application/octet-stream")
 
 
 @method("files.delete", TIER_3, "files:write")

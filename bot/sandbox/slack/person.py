@@ -7,6 +7,7 @@ import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import Any
 
 from bot.sandbox.slack import chat, forms, views
@@ -42,12 +43,19 @@ class Person(User):
             message.deleted = True
         self.ephemerals.clear()
 
+    def upload(self, name: str, data: bytes) -> File:
+        """Add a file to the message box. It is shared once it is given to `say`."""
+        file = File(self.slack.new_id("F"), name, len(data), name, data, ready_at=0, user=self.id)
+        file.host = f"{self.slack.url}/"
+        self.slack.files[file.id] = file
+        return file
+
     async def say(
         self,
         where: Channel | Message,
         text: str,
         *,
-        files: Mapping[str, bytes] = {},
+        files: Mapping[str, bytes] | Sequence[File] = (),
         attachments: Sequence[Json] = (),
         blocks: Sequence[Json] = (),
         broadcast: bool = False,
@@ -59,9 +67,7 @@ class Person(User):
         if self.id not in channel.members or channel.archived:
             raise CannotDo(f"{self} cannot post in {channel}")
         message = Message([Content(text, list(blocks))], channel, self.slack.new_ts(), self, parent)
-        message.files = [
-            File(self.slack.new_id("F"), name, len(data), name, data) for name, data in files.items()
-        ]
+        message.files = list(starmap(self.upload, files.items()) if isinstance(files, Mapping) else files)
         message.attachments = list(attachments)
         message.subtype = "file_share" if files else "thread_broadcast" if broadcast else None
         message.subtype, message.through_app = "bot_message" if by_webhook else message.subtype, through_app
