@@ -113,7 +113,7 @@ async def assemble(settings: Settings) -> Process:
     )
     evidence, files = Evidence(database, agents, identities, timers), ResultFiles(database)
     links = Links(access, directory, slack)
-    context = ThreadContext(database, access, slack, directory, names, links, timers)
+    context = ThreadContext(database, access, slack, directory, names, links, registry, timers)
     composer = Composer(database, context, access, names, registry)
     asker = Asker(
         database,
@@ -184,6 +184,7 @@ async def assemble(settings: Settings) -> Process:
         registry.framers.extend([feature.frame] if feature.frame else [])
         registry.remarkers.extend([feature.remarks] if feature.remarks else [])
         registry.on_delivery.extend([feature.on_delivery] if feature.on_delivery else [])
+        registry.suppliers.extend([feature.material] if feature.material else [])
     return Process(
         services, life_cycle, Upkeep(database, workflows, submitter, replica, outbox, tasks, settings), live
     )

@@ -285,6 +285,22 @@ class Question:
     quick: bool = False  # Use the agent's fast mode, if it has one.
 
 
+class FileUse(StrEnum):
+    READ = "read"
+    LEFT_OUT = "left_out"  # The asker chose to ask without it.
+    PASSED_OVER = "passed_over"  # It came earlier in the thread, and the question was not about it.
+
+
+@dataclass(frozen=True, slots=True)
+class AttachedFile:
+    """A file in Slack that goes with a question. What it holds is fetched when the question is asked."""
+
+    id: str
+    name: str = ""
+    use: FileUse = FileUse.READ
+    columns: tuple[str, ...] = ()  # The keys of those that the asker chose, if they had to choose.
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     """What a person asked for, and where."""
@@ -297,7 +313,7 @@ class Request:
     agent: str | None = None
     private: bool = False
     private_in_doubt: bool = False  # Only the wording of the question made it private.
-    has_files: bool = False
+    files: tuple[AttachedFile, ...] = ()
     has_links: bool = False  # To other Slack messages.
     external: bool = False  # Its event said that the channel is shared with another organisation.
     echo: bool = False  # The thread does not show the question, so the bot repeats it.
@@ -309,6 +325,10 @@ class Request:
     @property
     def place(self) -> Place:
         return Place(self.channel, self.thread_ts)
+
+    @property
+    def has_files(self) -> bool:
+        return any(file.use is FileUse.READ for file in self.files)
 
 
 @dataclass(frozen=True, slots=True)

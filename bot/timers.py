@@ -61,6 +61,8 @@ class Timers(BaseModel):
     fetch_anyway: float = 5  # How long results go unfetched while Slack is slow to take their report.
     evidence_timeout: float = 300  # For one chart, or one chunk of a result.
     rows_outage_limit: float = 900  # How long a result is retried before its preview is stored instead.
+    file_download: float = 60  # For one attached file.
+    file_read: float = 10  # Processor time for reading one. On a busy machine it may take three times this.
     probe: float = 2
     shut_down: float = 2
     follow_up_offer: float = 600  # A top-level DM this soon after an answer may be meant as a follow-up.

@@ -110,6 +110,15 @@ def is_interleaved(connection: sa.Connection, run: Run) -> bool:
     )
 
 
+def rests_on_files(connection: sa.Connection, run: Run) -> bool:
+    """Tell whether a run's answer may depend on a file, which the question's words alone would not bring."""
+    return run.request.has_files or any(
+        other.id < run.id and other.report_ts and other.request.has_files
+        for other in of_root(connection, run.root)
+        if not other.private or other.place == run.place
+    )
+
+
 def unopened_in_answer_queue(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Run]:
     """List them oldest first."""
     return where(connection, condition, is_in(Queued), c.workflow.startswith(Queue.ANSWER))[::-1]

@@ -97,6 +97,27 @@ class Turn:
     notes: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A question whose text is about to be written for the agent."""
+
+    turn: Turn
+    # What people have said in its thread since the conversation last heard. None if Slack did not say.
+    discussion: Sequence[dict[str, Any]] | None
+    room: int  # How many bytes can be added to the question. Quotes give way to them.
+
+
+@dataclass(frozen=True, slots=True)
+class Material:
+    """What a feature adds to a question. It reaches the agent whole."""
+
+    text: str = ""
+    notes: tuple[str, ...] = ()  # For the report.
+
+
+Supplier = Callable[[Run, Draft], Awaitable[Material | Failure | None]]
+
+
 class Wait(ABC):
     """Something that a run can end by asking of its asker. Their reply starts a new run."""
 
@@ -129,6 +150,7 @@ class Registry:
     choosers: list[Chooser] = field(default_factory=list)
     offerers: list[Offerer] = field(default_factory=list)
     on_delivery: list[Callable[[Connection, Run], None]] = field(default_factory=list)
+    suppliers: list[Supplier] = field(default_factory=list)
 
     def kind_of(self, run: Run) -> Kind:
         return self.kinds.get(run.kind) or self.kinds[GONE]

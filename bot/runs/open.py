@@ -17,7 +17,6 @@ from bot.slack.names import Names
 from bot.store import audit, threads
 from bot.store.database import Database
 
-FILE_NOTE = "The attached file was not read: only the question's text went to the agent."
 THREAD_DELETED = ("thread_not_found", "invalid_thread_ts")
 NOWHERE = Failure(
     "nowhere_to_answer",
@@ -53,8 +52,7 @@ class Opener:
             return _ending(error)
         if request.agent:
             await self.database.write(self._keep_agent, run, place)
-        notes = (FILE_NOTE,) if request.has_files else ()
-        return Opening(place, question, is_dm(place.channel), notes, await self._recent_answer(run))
+        return Opening(place, question, is_dm(place.channel), follows=await self._recent_answer(run))
 
     async def review(self, run: Opened, *, is_attended: bool) -> Opened | Outcome:
         """Take in what has changed while a run waited: its asker's rights, its wording and its audience."""

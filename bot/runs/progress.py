@@ -160,10 +160,8 @@ class Progress:
     def _draw_first(self, run: Run, title: str | None, refused: frozenset[str]) -> Message:
         if live := self.live.get(run.id):
             return _draw(live, refused)
-        offer = run.follows is not None
-        return render.working(
-            run.id, (), title=title, note=" ".join(run.notes), offer_follow_up=offer, refused=refused
-        )
+        offer, note = run.follows is not None, MOVED if run.has_moved else " ".join(run.notes)
+        return render.working(run.id, (), title=title, note=note, offer_follow_up=offer, refused=refused)
 
     async def _vet_steps(self, live: Live) -> None:
         """Show the steps only if the channel may still see them: titles and row counts are data too."""

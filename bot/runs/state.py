@@ -26,7 +26,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import sqlalchemy as sa
 
-from bot.model import Failure, Handle, Outcome, Place, Request, Run, Stopped, Terms
+from bot.model import AttachedFile, Failure, Handle, Outcome, Place, Request, Run, Stopped, Terms
 from bot.store.runs import c, table
 from bot.store.schema import replace_text, upsert
 
@@ -253,6 +253,12 @@ def note_edit(connection: sa.Connection, run: Run, text: str | None) -> None:
 
 def note_privacy(connection: sa.Connection, run: Run) -> None:
     connection.execute(_UPDATE, {"run": run.id, "request": replace(run.request, private=True)})
+
+
+def note_files(connection: sa.Connection, run: Run, files: tuple[AttachedFile, ...]) -> None:
+    """Store which files go with a run, so that a repeat of it and its thread's later runs can tell."""
+    request = replace(lock(connection, run.id).request, files=files)
+    connection.execute(_UPDATE, {"run": run.id, "request": request})
 
 
 def note_reply(connection: sa.Connection, run: Run, outcome: Outcome) -> None:

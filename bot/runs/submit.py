@@ -147,7 +147,7 @@ def source_of(channel: str, ts: str) -> str:
 def in_its_thread(run: Run) -> Request:
     """Give a run's request in its latest wording, as if it were made where the run was answered."""
     text = run.edited_text or run.request.text
-    request = replace(run.request, text=text, agent=run.agent, response_url=None, has_files=False)
+    request = replace(run.request, text=text, agent=run.agent, response_url=None)
     if run.place is None:
         return request
     message_ts = request.message_ts if run.place == request.place else None

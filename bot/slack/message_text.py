@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from bot.model import AttachedFile
 from bot.render.blocks import escape
 from bot.slack.client import Json
 
@@ -37,6 +38,7 @@ class MessageText:
     attached: str  # What came with that: forwarded messages, pasted tables and an app's attachments.
     links: tuple[Link, ...]
     authors: tuple[str, ...]  # The ids of whoever wrote it, and what it forwards.
+    files: tuple[AttachedFile, ...]  # Its own, and those of what it forwards.
 
     @property
     def whole(self) -> str:
@@ -53,13 +55,21 @@ def read(message: Json, depth: int = 0) -> MessageText:
         typed = drawn if _letters(typed) in _letters(drawn) and drawn else _lines(typed, drawn)
     attached, authors = [_words(tables)], [message.get("user")]
     links = {(link.channel, link.ts): link for link in _links_in(typed)}
+    files = list(message.get("files") or ())
     for part in message.get("attachments") or ():
         if link := _previewed(part, depth):
             links[link.channel, link.ts] = link
         elif _is_message(part) or not (part.get("from_url") or part.get("original_url")):  # Not a web page.
             attached.append(_attachment(part, depth))
             authors.append(part.get("author_id"))
-    return MessageText(typed, _lines(*attached), tuple(links.values()), tuple(filter(None, authors)))
+            files += part.get("files") or ()
+    return MessageText(
+        typed,
+        _lines(*attached),
+        tuple(links.values()),
+        tuple(filter(None, authors)),
+        tuple(AttachedFile(file["id"], file.get("name") or "") for file in files if file.get("id")),
+    )
 
 
 def _is_message(attachment: Json) -> bool:

@@ -81,7 +81,6 @@ async def test_a_browser_is_sent_only_what_its_person_sees(slack, people, client
 async def test_a_file_is_served_only_to_those_who_see_it(slack, people, client):
     you, admin = people
     [file] = (await you.dm("Rows", files={"rows.csv": b"7"})).files
-    slack.files[file.id] = file
     assert await (await client.get(f"/files/{file.id}", params={"as": you.id})).read() == b"7"
     assert (await client.get(f"/files/{file.id}", params={"as": admin.id})).status == 404
 

@@ -14,7 +14,6 @@ HINT = notice(
 )
 FOR_ME = "Was that a question for me?"
 ASK_ABOUT_IT = notice("What would you like to know about that? Reply in its thread.")
-FILE_ONLY = notice("I cannot read attached files. Type your question as text.")
 
 
 def out_of_place(meant: Meaning, ask_this: Block) -> Message:

@@ -120,7 +120,7 @@ class Messages:
             channel=channel,
             thread_ts=message.get("thread_ts") or message["ts"],
             message_ts=message["ts"],
-            has_files=bool(message.get("files")),
+            files=said.files,
             has_links=bool(said.links),
             external=external,
             about=said.attached,
@@ -150,6 +150,8 @@ class Messages:
             meant := self._meaning(request, was_asked=False, is_mention=True)
         ) is Meaning.QUESTION or request.about:
             await self._ask(request)
+        elif meant is Meaning.COURTESY and request.has_files:  # Such as "Here you go".
+            await self._on_bare_mention(request)
         elif meant is Meaning.COURTESY:
             return "courtesy"
         else:
@@ -202,6 +204,9 @@ class Messages:
         return await self._ask_or_offer(request, meant, is_for_the_bot=is_alone)
 
     async def _ask_or_offer(self, request: Request, meant: Meaning, *, is_for_the_bot: bool) -> str | None:
+        if meant is Meaning.COURTESY and is_for_the_bot and request.has_files:
+            await self._on_bare_mention(request)
+            return None
         if meant is Meaning.COURTESY:
             return await self._note_remark(request, meant, "courtesy")
         if is_for_the_bot and meant is not Meaning.UNCLEAR:

@@ -14,7 +14,7 @@ from bot.inbox.feature import Speaker
 from bot.inbox.payloads import Click, Json, Refused, Submission
 from bot.inbox.replies import Replies, Reply
 from bot.inbox.speakers import require_member
-from bot.model import Privacy, Request, is_dm
+from bot.model import AttachedFile, Privacy, Request, is_dm
 from bot.render import forms
 from bot.render.blocks import escape, modal, notice
 from bot.runs.choice import is_auto
@@ -89,6 +89,7 @@ class SlashCommand:
             "",
             channel,
             thread_ts=None if is_dm(channel) else message.get("thread_ts") or message["ts"],
+            files=said.files,
             about=said.whole,
             about_by=" ".join(said.authors),
             response_url=body.get("response_url"),
@@ -98,10 +99,13 @@ class SlashCommand:
     async def on_dialog(self, submission: Submission) -> Json | None:
         values = submission.values
         about = escape(values.get("about") or "")
+        carried = json.loads(submission.state)
+        files = tuple(map(AttachedFile, carried.pop("files", ())))
         request = Request(
             submission.user,
             escape((values.get("question") or "").strip()),
-            **json.loads(submission.state),
+            **carried,
+            files=files,
             agent=values.get("agent"),
             private=bool(values.get("private")) or privacy.read(about)[1] is Privacy.ASKED,
             about=about,
@@ -140,7 +144,8 @@ class SlashCommand:
             private = forms.tick_box("Answer in my direct messages", ticked=request.private)
             blocks.append(forms.field("private", "Privacy", private, optional=True))
         carried = ("channel", "thread_ts", "about_by", "response_url", "quick")
-        state = json.dumps({name: getattr(request, name) for name in carried})
+        files = {"files": [file.id for file in request.files]}
+        state = json.dumps({name: getattr(request, name) for name in carried} | files)
         await self.dialogs.open(
             trigger_id, modal("Ask a question", blocks, callback=DIALOG, submit="Ask", state=state)
         )

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import parse_qsl
 
 from aiohttp import web
@@ -42,6 +43,7 @@ class Api:
         return [
             web.route("*", "/api/{method}", self._call_method),
             web.post("/upload/{file_id}", self._upload),
+            web.get("/files-pri/{file_id}", self._download),
             web.post("/respond/{key}", self._respond),
         ]
 
@@ -85,6 +87,11 @@ class Api:
             return web.Response(text=f"OK - {len(data)}")
 
         return await self._serve(request, Call("upload", {"file_id": file_id}), effect, refusal_status=400)
+
+    async def _download(self, request: web.Request) -> web.Response:
+        file_id, token = request.match_info["file_id"], request.headers.get("Authorization", "")
+        effect = partial(files.download, self._slack, file_id, token.removeprefix("Bearer "))
+        return await self._serve(request, Call("download", {"file_id": file_id}), effect, refusal_status=404)
 
     async def _respond(self, request: web.Request) -> web.Response:
         args = _json_object(await request.read())

@@ -1,6 +1,6 @@
 """Ways for Slack to misbehave, and its rate limits.
 
-A method is named as in the Web API, or is `upload` (the bytes of a file), `response_url` or `*`.
+A method is named as in the Web API, or is `upload` or `download` (a file's bytes), `response_url` or `*`.
 `times=None` means until `clear()`. `when` picks calls by their arguments.
 """
 

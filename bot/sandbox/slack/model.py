@@ -162,6 +162,14 @@ class File:
     ready_at: float | None = None
     """Unset until the upload is completed."""
     shares: list["Message"] = field(default_factory=list, repr=False)
+    user: str = BOT_USER_ID
+    host: str = WORKSPACE_URL
+    """Where its bytes are. A file that is only linked, as from a cloud drive, names another host."""
+    is_external: bool = False
+    needs_check: bool = False
+    """In Slack Connect a message gives only the file's id, and files.info the rest."""
+    moved_to: str = ""
+    """A download is redirected to this address."""
 
     @property
     def text(self) -> str:
@@ -171,14 +179,19 @@ class File:
     def is_image(self) -> bool:
         return self.data.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8"))
 
+    def in_message(self) -> Json:
+        return {"id": self.id, "file_access": "check_file_info"} if self.needs_check else self.wire()
+
     def wire(self) -> Json:
         return {
             "id": self.id,
             "name": self.name,
+            "user": self.user,
+            "is_external": self.is_external,
             "title": self.title or self.name,
             "size": self.length,
             "permalink": f"{WORKSPACE_URL}files/{self.id}",
-            "url_private": f"{WORKSPACE_URL}files-pri/{self.id}",
+            "url_private": f"{self.host}files-pri/{self.id}",
         }
 
 
@@ -278,8 +291,8 @@ class Message(Shown):
             body["metadata"] = self.metadata if all_metadata else {"event_type": self.metadata["event_type"]}
         if len(self.versions) > 1:
             body["edited"] = {"user": self.author.id, "ts": self.ts}
-        optional = {"blocks": self.blocks, "subtype": self.subtype, "files": [f.wire() for f in self.files]}
-        optional["attachments"] = self.attachments
+        optional = {"blocks": self.blocks, "subtype": self.subtype, "attachments": self.attachments}
+        optional["files"] = [file.in_message() for file in self.files]
         return body | {key: value for key, value in optional.items() if value}
 
     def __repr__(self) -> str:

@@ -90,11 +90,10 @@ async def test_a_bare_mention_gets_one_hint_and_can_be_edited_into_a_question(ta
     assert len(showing(talk.analyst, talk.channel, "Ask me about")) == 1
 
 
-async def test_an_attached_file_is_said_not_to_be_read(talk):
-    question = await talk.analyst.mention(talk.channel, talk.word(), files={"plan.csv": b"a,b"})
-    assert "file was not read" in (await talk.report(question)).text
-    await talk.analyst.dm("", files={"plan.csv": b"a,b"})
-    await talk.sees(talk.analyst.dm_channel, "cannot read attached files")
+@pytest.mark.parametrize("words", ["", "thanks"])
+async def test_a_file_with_no_question_is_asked_about(talk, words):
+    await talk.analyst.dm(words, files={"plan.csv": b"a,b"})
+    await talk.sees(talk.analyst.dm_channel, "What would you like to know")
 
 
 async def test_the_bare_command_opens_a_dialog(talk):

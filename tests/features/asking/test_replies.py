@@ -224,7 +224,7 @@ async def test_chat_in_a_dm_buys_no_report(talk, world, words, reply):
 async def test_a_file_with_no_words_under_an_answer_is_not_passed_over(talk, world):
     question, _ = await talk.answered(Answer("Which accounts do you mean?"))
     await talk.analyst.reply(question, "", files={"accounts.csv": b"1"})
-    await world.told(talk.analyst, "cannot read attached files")
+    await world.told(talk.analyst, "What would you like to know")
 
 
 async def test_a_report_stops_naming_a_question_that_is_edited(talk):
