@@ -1,5 +1,6 @@
 """Settings made in Slack, held in memory. They lag those of other replicas by at most a tick."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any
 
@@ -27,6 +28,7 @@ class Controls:
         self._directory = directory
         self._values: dict[tuple[str, str], str | None] = {}
         self._seen = 0
+        self.followers: dict[str, Callable[[dict[str, Any]], None]] = {}  # For other changes, by type.
 
     @property
     def paused(self) -> bool:
@@ -93,4 +95,4 @@ class Controls:
         if change["type"] == "control":
             self._values[change["name"], change["scope"]] = change["value"]
         else:
-            self._directory.apply(change)
+            self.followers.get(change["type"], self._directory.apply)(change)

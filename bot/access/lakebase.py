@@ -17,7 +17,7 @@ from bot.settings import Settings
 
 async def passwords(settings: Settings, databricks: Databricks) -> Callable[[], str] | None:
     """Give a function that the database's threads call for each new connection, if Lakebase is in use."""
-    endpoint, tokens = settings.lakebase_endpoint, shared_tokens(settings, databricks)
+    endpoint, tokens = settings.lakebase_endpoint, shared_tokens(settings.default_workspace, databricks)
     if not endpoint or not tokens:
         return None
     caller, loop = databricks.caller(tokens), asyncio.get_running_loop()

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from bot.access.controls import Controls, Mode
+from bot.agents.catalog import Agents
 from bot.model import AgentConfig, Allow, Failure, Run, Terms
 from bot.settings import Settings
 from bot.slack.directory import Channel, Directory, Standing
@@ -22,6 +23,9 @@ NOT_A_MEMBER = Failure(
     "Your contact here may be able to help.",
 )
 NOT_ALLOWED = Failure("not_allowed", "I am not set up to answer you here yet. Ask an admin for access.")
+SIGN_IN_TO_LIST = Failure(
+    "sign_in", "Sign in to Databricks first, so that I can find your agents.", sign_in=True, asks_asker=True
+)
 UNCHECKED = Failure(
     "access_unchecked",
     "I could not check your access with Slack, so I did nothing. Try again; "
@@ -58,7 +62,7 @@ class Access:
     """Each decision begins by catching up with the settings and events that other replicas have heard."""
 
     def __init__(
-        self, settings: Settings, agents: Mapping[str, AgentConfig], directory: Directory, controls: Controls
+        self, settings: Settings, agents: Agents, directory: Directory, controls: Controls
     ) -> None:
         self._settings = settings
         self._agents = agents
@@ -97,14 +101,19 @@ class Access:
     async def may_ask(self, user: str, channel: str, agent: str, *, present: bool) -> bool:
         return await self.missing_right(user, channel, agent, present=present) is None
 
+    async def may_ask_discovered(self, user: str, channel: str) -> bool:
+        """Tell whether a person could ask any agent that is discovered. Those have no list of their own."""
+        await self._controls.refresh()
+        return await self._is_listed(user, channel, Terms(False, (self._settings.allow,)), True)
+
     async def agents_for(self, user: str, channel: str) -> list[str]:
         await self._controls.refresh()
-        return [name for name in self._agents if await self._is_listed(user, channel, self.terms(name), True)]
+        return [name for name in self._agents.offered_to(user) if await self._is_listed(user, channel, self.terms(name), True)]
 
     async def agents_anywhere(self, user: str) -> dict[str, list[str]]:
         """List the agents that a person may ask, each with its channels unless they may ask it everywhere."""
         everywhere, found = await self.agents_for(user, ANY_DM), {}
-        for name in self._agents:
+        for name in self._agents.offered_to(user):
             terms, channels = self.terms(name), []
             listed = {self._controls.current_id(id) for allow in terms.allow for id in allow.channels}
             for channel in () if name in everywhere else sorted(listed):
@@ -117,7 +126,11 @@ class Access:
     def terms(self, agent: str, then: Terms | None = None) -> Terms:
         """Give today's terms for an agent, narrowed by those that a run was asked under."""
         lists = (*allow_lists_of(self._settings, self._agents.get(agent)), *(then.allow if then else ()))
-        return Terms(self._settings.personal or bool(then and then.personal), tuple(dict.fromkeys(lists)))
+        return Terms(
+            self._settings.personal or bool(then and then.personal),
+            tuple(dict.fromkeys(lists)),
+            workspace=then.workspace if then else self._agents.workspace_key(agent),
+        )
 
     async def reason_for_privacy(self, channel_id: str, terms: Terms) -> str | None:
         """Say why an answer may not appear in a channel, or None if it may."""

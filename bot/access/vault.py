@@ -16,17 +16,17 @@ class Vault:
         keys = [_derive(secret) for secret in secrets]
         self._newest, self._all = keys[0], MultiFernet(keys)
 
-    def seal(self, user: str, secret: str) -> bytes:
-        # The owner is sealed in too, so that a row copied to another person opens nothing.
-        return self._all.encrypt(f"{user}:{secret}".encode())
+    def seal(self, owner: str, secret: str) -> bytes:
+        # The owner is sealed in too, so that a row copied to another person or workspace opens nothing.
+        return self._all.encrypt(f"{owner}:{secret}".encode())
 
-    def open(self, user: str, sealed: bytes) -> str | None:
+    def open(self, owner: str, sealed: bytes) -> str | None:
         """Give the secret, or None if its key is gone or it is someone else's."""
         try:
-            owner, _, secret = self._all.decrypt(sealed).decode().partition(":")
+            sealed_for, _, secret = self._all.decrypt(sealed).decode().partition(":")
         except InvalidToken:
             return None
-        return secret if owner == user else None
+        return secret if sealed_for == owner else None
 
     def is_current(self, sealed: bytes) -> bool:
         try:

@@ -28,8 +28,9 @@ async def examine(
             findings.fault("Settings", problem)
         return
     asked = settings.default_agent if agent is None else agent.strip().lower()
-    if asked not in settings.agents:
-        raise StartupError(f"--agent takes one of: {', '.join(settings.agents)}.")
+    if asked not in settings.agents and (agent is not None or settings.agents):
+        names = ", ".join(settings.agents) or "the agents in GENIEBOT_CONFIG, which has none"
+        raise StartupError(f"--agent takes one of: {names}.")
     logs.configure(settings.model_copy(update={"log_level": "error"}))
     mode = "Socket Mode" if settings.slack_app_token else "HTTP mode"
     findings.ok(

@@ -1,4 +1,4 @@
-"""The TOML file of named agents."""
+"""The TOML file of agents and their workspaces."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,11 +8,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, JsonValue, ValidationError
 
-from bot.model import AgentConfig, Allow
-from bot.settings import toml_file, values
+from bot.model import DEFAULT_WORKSPACE, AgentConfig, Allow
+from bot.settings import tables, toml_file, values, workspaces
+from bot.settings.workspaces import Entry
 
 AUTO = "auto"
-COMMON_KEYS = ("kind", "description", "allow", "owners", "sample_questions")
+COMMON_KEYS = ("kind", "description", "allow", "owners", "sample_questions", "workspace")
 # For each kind: the keys that locate the agent, of which it takes one (if any), and its options.
 KIND_KEYS = {
     "genie": (("id",), ("mode",)),
@@ -33,20 +34,17 @@ def _as_list(given: object) -> object:
     return [given] if isinstance(given, str) else given
 
 
-def _folded(given: object) -> str:
-    return str(given).strip().lower()
-
-
 class _Entry(BaseModel):
     id: Annotated[str, AfterValidator(values.genie_id)] | None = None
     app: Annotated[str, AfterValidator(_resource_name)] | None = None
     url: Annotated[str, AfterValidator(str.strip), AfterValidator(values.base_url)] | None = None
     endpoint: Annotated[str, AfterValidator(_resource_name)] | None = None
+    workspace: Annotated[str, AfterValidator(tables.folded)] = ""  # `placing` settles it if it is empty.
     description: str = ""
     allow: Annotated[Allow, BeforeValidator(values.allow)] | None = None
     owners: Annotated[Allow, BeforeValidator(values.owners)] | None = None
     sample_questions: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
-    mode: Annotated[Literal["agent", "flash", "chat"], BeforeValidator(_folded)] = "agent"
+    mode: Annotated[Literal["agent", "flash", "chat"], BeforeValidator(tables.folded)] = "agent"
     model: str | None = None
     history: bool | None = None
     custom_inputs: dict[str, JsonValue] = {}
@@ -55,12 +53,28 @@ class _Entry(BaseModel):
 
 @dataclass
 class Roster:
-    """The agents that could be read, and what is wrong with the rest."""
+    """The agents and workspaces that could be read, and what is wrong with the rest."""
 
     agents: dict[str, AgentConfig] = field(default_factory=dict)
     default: str = ""
     problems: list[str] = field(default_factory=list)
     chooses_agent: bool = False
+    addresses: dict[str, str] = field(default_factory=dict)  # Each agent's `id` or `url`, as it was pasted.
+    workspaces: dict[str, Entry | None] = field(default_factory=dict)
+
+    @property
+    def variables(self) -> set[str]:
+        """Name the variables that hold the workspaces' secrets."""
+        return {name for entry in self.workspaces.values() if entry for name in entry.variables.values()}
+
+    @property
+    def needs_default_variables(self) -> bool:
+        """Tell whether `DATABRICKS_*` must describe a workspace."""
+        if DEFAULT_WORKSPACE in self.workspaces:
+            entry = self.workspaces[DEFAULT_WORKSPACE]
+            return entry is not None and not entry.host
+        is_named = any(agent.workspace == DEFAULT_WORKSPACE for agent in self.agents.values())
+        return is_named or not self.workspaces
 
 
 def only_genie(agent_id: str) -> Roster:
@@ -84,69 +98,39 @@ def read(path: Path) -> Roster:
 
 
 def _roster(document: dict[str, Any]) -> Roster:
-    roster = Roster(problems=list(_unknown_keys("", document, ("default_agent", "agents"))))
-    tables = document.get("agents")
-    if not tables or not isinstance(tables, dict):
+    roster = Roster(problems=list(tables.unknown_keys("", document, ("default_agent", "agents", "workspaces"))))
+    roster.workspaces = workspaces.entries(document.get("workspaces", {}), roster.problems)
+    # A workspace at fault may be meant to discover, and has a problem listed already.
+    discovers = any(entry is None or entry.discover for entry in roster.workspaces.values())
+    section = document.get("agents", {})
+    if not isinstance(section, dict) or not (section or discovers):
         roster.problems.append("there is no agent. Give each one a table, such as [agents.sales].")
         return roster
-    names = [name.lower() for name in tables]
-    for name, table in zip(names, tables.values(), strict=True):
-        if not re.fullmatch(r"\w[\w-]{0,39}", name):
-            roster.problems.append(f"agents.{name} needs a name of one word, at most 40 characters.")
-        elif name in roster.agents:
-            roster.problems.append(f"agents.{name} is there twice, as case does not count. Rename one.")
-        elif not isinstance(table, dict):
-            roster.problems.append(f"agents.{name} should be a table. Put its keys under [agents.NAME].")
-        elif agent := _agent(name, table, roster.problems):
-            roster.agents[name] = agent
-    roster.default = _folded(document.get("default_agent", names[0]))
+    for name, table in tables.named("agents", section, roster.problems):
+        if agent := _agent(name, table, roster.problems):
+            roster.agents[name], roster.addresses[name] = agent, table.get("id") or table.get("url") or ""
+    names = [name.lower() for name in section]
+    roster.default = tables.folded(document.get("default_agent", names[0] if names else AUTO))
     if roster.default == AUTO and AUTO not in names:
-        roster.default, roster.chooses_agent = names[0], True
+        roster.default, roster.chooses_agent = next(iter(names), ""), True
     elif roster.default not in names:
-        roster.problems.append(
-            f"default_agent names no agent. Use one of: {', '.join(names)}. Or use {AUTO}."
-        )
+        choices = f"Use one of: {', '.join(names)}. Or use {AUTO}." if names else f"Use {AUTO}."
+        note = " To make a discovered agent the default, give it a table." if discovers else ""
+        roster.problems.append(f"default_agent names no agent. {choices}{note}")
     return roster
 
 
 def _agent(name: str, table: dict[str, Any], problems: list[str]) -> AgentConfig | None:
-    prefix, kind = f"agents.{name}.", _folded(table.get("kind"))
+    prefix, kind = f"agents.{name}.", tables.folded(table.get("kind"))
     if kind not in KIND_KEYS:
         problems.append(f"{prefix}kind should be one of: {', '.join(KIND_KEYS)}.")
         return None
     locators, options = KIND_KEYS[kind]
-    problems.extend(_unknown_keys(prefix, table, (*COMMON_KEYS, *locators, *options)))
+    problems.extend(tables.unknown_keys(prefix, table, (*COMMON_KEYS, *locators, *options)))
     given = [key for key in locators if key in table]
     if locators and not given:
         problems.append(f"{prefix}{locators[0]} is missing. A {kind} agent needs {' or '.join(locators)}.")
     elif len(given) > 1:
         problems.append(f"agents.{name} has both {' and '.join(given)}. Remove one.")
-    try:
-        return AgentConfig(name, kind, **dict(_Entry.model_validate(table)))
-    except ValidationError as failure:
-        problems.extend(f"{prefix}{error['loc'][0]} {_explain(error)}" for error in failure.errors())
-        return None
-
-
-def _explain(error: Any) -> str:
-    """Use TOML's words for types."""
-    return {
-        "string_type": "should be text, in quotes.",
-        "tuple_type": 'should be a list, such as ["one", "two"].',
-        "dict_type": 'should be a table, such as { region = "EU" }.',
-        "bool_parsing": "should be true or false.",
-        "invalid-json-value": "holds a date or a time. Put it in quotes.",
-    }.get(error["type"], values.explain(error))
-
-
-def _unknown_keys(prefix: str, keys: Iterable[str], known: tuple[str, ...]) -> Iterator[str]:
-    for key in keys:
-        if key in known:
-            continue
-        if key == "default_agent":
-            mend = "Move it to the top of the file, above every table."
-        elif likely := values.suggest(key.lower(), known):
-            mend = f"Did you mean {likely}?"
-        else:
-            mend = f"Use only: {', '.join(known)}."
-        yield f"{prefix}{key} has no meaning here. {mend}"
+    entry = tables.validated(_Entry, prefix, table, problems)
+    return AgentConfig(name, kind, **dict(entry)) if entry else None

@@ -13,8 +13,9 @@ from sqlalchemy import URL
 
 from bot import network
 from bot.errors import StartupError
-from bot.model import Allow
-from bot.settings import agents, env_file, pasted, rules, values
+from bot.model import DEFAULT_WORKSPACE, AgentConfig, Allow
+from bot.settings import agents, env_file, pasted, placing, rules, values, workspaces
+from bot.settings.workspaces import WorkspaceConfig
 from bot.settings.schema import VARIABLES, Settings
 
 # Kubernetes describes a service named geniebot to its pods in variables that look like ours.
@@ -43,23 +44,59 @@ def load(variables: Mapping[str, str] | None = None) -> Settings:
     if variables is None:
         problems += network.problems()
     roster = _roster(given)
-    settings = _validate(given, [*problems, *rules.for_the_bot(given), *roster.problems])
+    in_file: list[str] = []
+    named = workspaces.configure(roster.workspaces, given, in_file)
+    problems += [*rules.for_the_bot(given, roster), *roster.problems, *_in_file(given, in_file)]
+    settings = _validate(given, problems)
+    every = _with_default(settings, roster, named)
     derived: dict[str, Any] = {
-        "agents": {
-            name: replace(agent, owners=agent.owners or settings.owners)
-            for name, agent in roster.agents.items()
-        },
+        "workspaces": every,
+        "agents": _placed(given, settings, roster, every),
         "default_agent": roster.default,
         "chooses_agent": roster.chooses_agent,
     }
     if settings.personal and "GENIEBOT_ALLOW" not in given:
         derived["allow"] = Allow(everyone=True)
     kinds = {each.kind for each in roster.agents.values()}
+    kinds |= {"genie" for each in every.values() if each.discover}
     if "GENIEBOT_OAUTH_SCOPES" not in given and kinds == {"genie-one"}:
         derived["oauth_scopes"] = "genie offline_access"
     elif "GENIEBOT_OAUTH_SCOPES" not in given and kinds - {"genie", "genie-one"}:
         derived["oauth_scopes"] = "all-apis offline_access"
     return settings.model_copy(update=derived)
+
+
+def _with_default(
+    settings: Settings, roster: agents.Roster, named: dict[str, WorkspaceConfig]
+) -> dict[str, WorkspaceConfig]:
+    default, entry = settings.default_workspace, roster.workspaces.get(DEFAULT_WORKSPACE)
+    if default.host and (settings.personal or default.token or default.client_secret):
+        return {DEFAULT_WORKSPACE: replace(default, discover=bool(entry and entry.discover))} | named
+    return named
+
+
+def _placed(
+    given: rules.Given, settings: Settings, roster: agents.Roster, every: dict[str, WorkspaceConfig]
+) -> dict[str, AgentConfig]:
+    placed, problems = {}, list(workspaces.tokens_used_twice(every))
+    for name, agent in roster.agents.items():
+        try:
+            owned = replace(agent, owners=agent.owners or settings.owners)
+            placed[name] = placing.place(owned, roster.addresses.get(name, ""), every)
+        except ValueError as error:
+            problems += _in_file(given, [f"agents.{name}.workspace {error}."])
+    if problems:
+        raise SettingsError(problems)
+    return placed
+
+
+def _in_file(given: rules.Given, problems: list[str]) -> list[str]:
+    return [f"{given['GENIEBOT_CONFIG']}: {problem}" for problem in problems]
+
+
+def secret_variables(given: Mapping[str, str]) -> set[str]:
+    """Name the variables in which the file of agents says that its workspaces' secrets are."""
+    return {form for name in _roster(given).variables for form in (name, name.upper())}
 
 
 def load_storage() -> Settings:

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 
 from bot import network
 from bot.settings import values
+from bot.model import DEFAULT_WORKSPACE
+from bot.settings.agents import Roster
 from bot.settings.schema import VARIABLES
 
 Given = Mapping[str, str]
@@ -38,10 +40,17 @@ def on_databricks_apps(given: Given) -> bool:
     return "DATABRICKS_APP_PORT" in given
 
 
-def for_the_bot(given: Given) -> Iterator[str]:
-    yield from _misspelt(given)
+def for_the_bot(given: Given, roster: Roster) -> Iterator[str]:
+    yield from _misspelt(given.keys() - {name.upper() for name in roster.variables})
     yield from _slack(given)
-    yield from _databricks(given, needs_credential="GENIEBOT_OAUTH_CLIENT_ID" not in given)
+    default = roster.workspaces.get(DEFAULT_WORKSPACE)
+    # Agents that name no workspace mean the default one, whose host would else be passed over in silence.
+    is_meant = "DATABRICKS_HOST" in given and not all(agent.workspace for agent in roster.agents.values())
+    if default and default.host:
+        if "DATABRICKS_HOST" in given:
+            yield "DATABRICKS_HOST and workspaces.default.host are both set. Rename the table, or remove one."
+    elif roster.needs_default_variables or is_meant:
+        yield from _databricks(given, needs_credential="GENIEBOT_OAUTH_CLIENT_ID" not in given)
     yield from _agents(given)
     yield from _identity(given)
     yield from for_storage(given)
@@ -73,9 +82,9 @@ def _require(given: Given, mends: dict[str, str]) -> Iterator[str]:
     return (f"{name} is not set. {mend}" for name, mend in mends.items() if name not in given)
 
 
-def _misspelt(given: Given) -> Iterator[str]:
+def _misspelt(names: set[str]) -> Iterator[str]:
     known = {name.removeprefix("GENIEBOT_"): name for name in VARIABLES}
-    for name in sorted(given.keys() - VARIABLES):
+    for name in sorted(names - VARIABLES):
         if ours := re.match(r"GENIE_?BOT_?(.*)", name):
             likely = values.suggest(ours[1], known)
             mend = f"Did you mean {known[likely]}?" if likely else "Remove it, or see docs/settings.md."

@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
 
-from bot.model import AgentConfig, Allow
+from bot.model import DEFAULT_WORKSPACE, AgentConfig, Allow
 from bot.settings import values
+from bot.settings.workspaces import WorkspaceConfig
 from bot.timers import Timers
 
 Credential = Annotated[SecretStr, BeforeValidator(values.credential)]
@@ -55,7 +56,8 @@ class Settings(BaseModel):
 
     # These come from the file of agents, and have no variable of their own.
     agents: dict[str, AgentConfig] = Field({}, alias="agents")  # The running bot reads `Agents` instead.
-    default_agent: str = Field("", alias="default_agent")  # With "auto", the file's first agent.
+    default_agent: str = Field("", alias="default_agent")  # With "auto", the file's first agent, if any.
+    workspaces: dict[str, WorkspaceConfig] = Field({}, alias="workspaces")
     chooses_agent: bool = Field(False, alias="chooses_agent")  # The file says default_agent = "auto".
 
     allow: Annotated[Allow, BeforeValidator(values.allow)] = Allow()
@@ -95,8 +97,17 @@ class Settings(BaseModel):
     timers: Annotated[Timers, BeforeValidator(_timers)] = Timers()
 
     @property
-    def workspace_host(self) -> str:
-        return urlsplit(self.databricks_host).hostname or ""
+    def default_workspace(self) -> WorkspaceConfig:
+        """The one that `DATABRICKS_*` describe, which is also where Lakebase is."""
+        return WorkspaceConfig(
+            DEFAULT_WORKSPACE,
+            self.databricks_host,
+            self.databricks_workspace_id,
+            self.databricks_token,
+            self.databricks_client_id,
+            self.databricks_client_secret,
+            self.databricks_scopes,
+        )
 
     @property
     def personal(self) -> bool:

@@ -1,7 +1,7 @@
 """People's Databricks tokens, and sign-ins that have begun. Secrets arrive here encrypted."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import sqlalchemy as sa
@@ -20,6 +20,14 @@ class SignIn:
     sealed: bytes
     refreshing_until: float
     signed_in_at: float
+    workspace: str  # Its key.
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    user: str
+    workspace: str
+    sealed_verifier: bytes
 
 
 signins = sa.Table(
@@ -31,6 +39,7 @@ signins = sa.Table(
     sa.Column("sealed", sa.LargeBinary, nullable=False),
     sa.Column("refreshing_until", sa.Double, nullable=False),
     sa.Column("signed_in_at", sa.Double, nullable=False, server_default="0"),
+    sa.Column("workspace", sa.Text, primary_key=True, server_default=""),
 )
 
 attempts = sa.Table(
@@ -40,11 +49,12 @@ attempts = sa.Table(
     sa.Column("user", sa.Text, nullable=False),
     sa.Column("sealed_verifier", sa.LargeBinary, nullable=False),
     sa.Column("expires_at", sa.Double, nullable=False),
+    sa.Column("workspace", sa.Text, nullable=False, server_default=""),
 )
 
 
-def get(connection: sa.Connection, user: str) -> SignIn | None:
-    row = connection.execute(sa.select(signins).where(signins.c.user == user)).mappings().first()
+def get(connection: sa.Connection, user: str, workspace: str) -> SignIn | None:
+    row = connection.execute(sa.select(signins).filter_by(user=user, workspace=workspace)).mappings().first()
     return SignIn(**row) if row else None
 
 
@@ -52,15 +62,15 @@ def everyone(connection: sa.Connection) -> list[SignIn]:
     return [SignIn(**row) for row in connection.execute(sa.select(signins)).mappings()]
 
 
-def save(connection: sa.Connection, user: str, account_id: str, account_name: str, sealed: bytes) -> None:
-    account = {"account_id": account_id, "account_name": account_name}
+def save(connection: sa.Connection, user: str, workspace: str, account_id: str, account_name: str, sealed: bytes) -> None:
+    account = {"workspace": workspace, "account_id": account_id, "account_name": account_name}
     put(
         connection, signins, user=user, sealed=sealed, refreshing_until=0, signed_in_at=time.time(), **account
     )
 
 
 def _unchanged(signin: SignIn) -> sa.ColumnElement[bool]:
-    return sa.and_(signins.c.user == signin.user, signins.c.sealed == signin.sealed)
+    return sa.and_(signins.c.user == signin.user, signins.c.workspace == signin.workspace, signins.c.sealed == signin.sealed)
 
 
 def _idle() -> sa.ColumnElement[bool]:
@@ -88,40 +98,30 @@ def discard(connection: sa.Connection, signin: SignIn) -> None:
     connection.execute(sa.delete(signins).where(_unchanged(signin)))
 
 
-def sign_out(connection: sa.Connection, /, user: str, **details: Any) -> bool:
-    """Delete a person's tokens and open links, and say whether they were signed in."""
-    connection.execute(sa.delete(attempts).where(attempts.c.user == user))
-    if was_in := connection.execute(sa.delete(signins).where(signins.c.user == user)).rowcount == 1:
+def sign_out(connection: sa.Connection, /, user: str, only: str | None = None, **details: Any) -> bool:
+    """Delete a person's tokens and open links, in one workspace or in all. Say whether they were signed in."""
+    theirs = {"user": user} if only is None else {"user": user, "workspace": only}
+    connection.execute(sa.delete(attempts).filter_by(**theirs))
+    if was_in := connection.execute(sa.delete(signins).filter_by(**theirs)).rowcount > 0:
         audit.record(connection, "sign_out", user, **details)
     return was_in
 
 
-def begin(
-    connection: sa.Connection, state_hash: str, user: str, sealed_verifier: bytes, lifetime: float
-) -> None:
+def begin(connection: sa.Connection, state_hash: str, attempt: Attempt, lifetime: float) -> None:
     now = time.time()
     connection.execute(sa.delete(attempts).where(attempts.c.expires_at < now))
-    put(
-        connection,
-        attempts,
-        state_hash=state_hash,
-        user=user,
-        sealed_verifier=sealed_verifier,
-        expires_at=now + lifetime,
-    )
+    put(connection, attempts, state_hash=state_hash, expires_at=now + lifetime, **asdict(attempt))
 
 
-def take_attempt(connection: sa.Connection, state_hash: str) -> tuple[str, bytes] | None:
-    """Use up a sign-in link, and give its person and verifier if it was still good."""
+def take_attempt(connection: sa.Connection, state_hash: str) -> Attempt | None:
+    """Use up a sign-in link, and give what it was for if it was still good."""
     row = connection.execute(
         sa.delete(attempts).where(attempts.c.state_hash == state_hash).returning(attempts)
     ).first()
-    return (row.user, row.sealed_verifier) if row and row.expires_at > time.time() else None
+    return Attempt(row.user, row.workspace, row.sealed_verifier) if row and row.expires_at > time.time() else None
 
 
 def was_completed(connection: sa.Connection, state_hash: str) -> SignIn | None:
     """Give the sign-in that a used link led to, if its person is still signed in."""
-    used = sa.select(attempts.c.user).where(
-        attempts.c.state_hash == state_hash, attempts.c.sealed_verifier == USED
-    )
-    return get(connection, connection.scalar(used) or "")
+    used = sa.select(attempts.c.user, attempts.c.workspace).filter_by(state_hash=state_hash, sealed_verifier=USED)
+    return get(connection, *row) if (row := connection.execute(used).first()) else None

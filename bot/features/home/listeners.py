@@ -74,7 +74,8 @@ class HomeListeners:
         own = [run for run in reports if run.agent in home.agents and not run.is_copy]
         configs = [self.agents[name] for name in home.agents]
         default = self.submitter.default_agent(home.user, ANY_DM)
-        return [*views.agents(home, configs, default), *views.answers(home, own[:MAX_ANSWERS])]
+        listed = views.agents(home, configs, default, names_workspace=len(self.agents.workspaces) > 1)
+        return [*listed, *views.answers(home, own[:MAX_ANSWERS])]
 
     async def _suggest(self, user: str, dm: str) -> None:
         """Offer each agent's first sample before any agent's second, starting with the person's default."""

@@ -7,7 +7,10 @@ from html import escape
 import structlog
 from aiohttp import web
 
-from bot.access.signin import SignInRefused, SignIns
+from sqlalchemy import Connection
+
+from bot.access.discovery import AgentDiscovery
+from bot.access.signin import Confirmed, SignInRefused, SignIns
 from bot.databricks.errors import DatabricksError
 from bot.features.signin.wait import SignInWait
 from bot.inbox.home_tab import HomeTab
@@ -44,6 +47,7 @@ log = structlog.get_logger()
 class Callback:
     database: Database
     sign_ins: SignIns
+    discovery: AgentDiscovery
     wait: SignInWait
     messenger: Messenger
     outbox: Outbox
@@ -78,15 +82,20 @@ class Callback:
         async with self._using_link(state):
             if signin := await self.sign_ins.completed(state):  # The page was reloaded.
                 return signin.account_name, []
-            user, account, resumed = await self.sign_ins.complete(state, code, self.wait.resume)
-        self.tasks.spawn(self._confirm(user, account))
-        self.tasks.spawn(self.home_tab.publish(user))
-        return account, resumed
+            new = await self.sign_ins.confirm(state, code)
+            async with self.discovery.signing_in(new):
+                resumed = await self.database.write(self._save, new)
+        self.tasks.spawn(self._tell(new))
+        self.tasks.spawn(self.home_tab.publish(new.user))
+        return new.account.user_name, resumed
 
-    async def _confirm(self, user: str, account: str) -> None:
-        await self.outbox.say(
-            await self.messenger.dm(user), notice(f"You are signed in to Databricks as {account}.")
-        )
+    def _save(self, connection: Connection, new: Confirmed) -> list[Run]:
+        self.sign_ins.save(connection, new)
+        return self.wait.resume(connection, new.user, new.workspace)
+
+    async def _tell(self, new: Confirmed) -> None:
+        words = f"You are signed in to {new.workspace.title} as {new.account.user_name}."
+        await self.outbox.say(await self.messenger.dm(new.user), notice(words))
 
     async def _fate(self, run: Run) -> str:
         seconds = self.timers.optional_look_up

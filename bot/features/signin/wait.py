@@ -1,6 +1,8 @@
 """A question that waits for its asker to sign in, and then runs by itself."""
 
+import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -19,6 +21,11 @@ from bot.runs.submit import Submitter
 from bot.store import waits
 from bot.store.database import Database
 from bot.timers import Timers
+from bot.agents.catalog import Agents
+from bot.access.identity import Identities
+from bot.databricks.workspaces import Workspace
+
+MAX_LINKS = 8  # More would not fit in a message's text. The Home tab has a button for each workspace.
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class SignInWait(Wait):
 
     database: Database
     sign_ins: SignIns
+    agents: Agents
+    identities: Identities
     submitter: Submitter
     registry: Registry
     messenger: Messenger
@@ -38,31 +47,40 @@ class SignInWait(Wait):
 
     async def ask_person(self, run: Answered) -> None:
         assert isinstance(run.outcome, Failure)
-        signin = await self.sign_ins.of(run.user)
-        if signin and signin.signed_in_at > run.created_at:  # They signed in while it was finding out.
-            await self.database.write(self.resume, run.user)
-            return
+        own = self.agents.workspace_of(run.agent)
+        for workspace in [own] if own else self.agents.workspaces.discovering:
+            signin = await self.sign_ins.of(run.user, workspace)
+            if signin and signin.signed_in_at > run.created_at:  # They signed in while it was finding out.
+                await self.database.write(self.resume, run.user, workspace)
+                return
         lead = f"{run.outcome.message} If you sign in within a day, I will then answer your question."
-        await self.outbox.post(
-            run.id, "sign-in", await self.messenger.dm(run.user), await self.link(run.user, lead)
-        )
+        if workspaces := [own] if own else await self.identities.may_find_agents(run.user):
+            message = await self.links(run.user, workspaces, lead)
+            await self.outbox.post(run.id, "sign-in", await self.messenger.dm(run.user), message)
 
     def dropped(self, connection: Connection, run_id: int) -> None:
         state.note_reply(connection, state.lock(connection, run_id), Stopped())
 
-    async def link(self, user: str, lead: str) -> Message:
-        url, minutes = await self.sign_ins.link(user), self.timers.sign_in_link / 60
-        words = f"{lead} The link works once, for {minutes:.0f} minutes, and only for you."
-        message = notice(
-            words, button("Sign in to Databricks", Action.LINK, "sign_in", style="primary", url=url)
+    async def links(self, user: str, workspaces: Sequence[Workspace], lead: str) -> Message:
+        workspaces = workspaces[:MAX_LINKS]
+        urls = await asyncio.gather(*(self.sign_ins.link(user, each) for each in workspaces))
+        links = {f"Sign in to {each.title}": url for each, url in zip(workspaces, urls, strict=True)}
+        which, minutes = "The link" if len(links) == 1 else "Each link", self.timers.sign_in_link / 60
+        buttons = (
+            button(label, f"{Action.LINK}:{index}", "sign_in", style="primary", url=url)
+            for index, (label, url) in enumerate(links.items())
         )
-        return Message(f"{message.text} <{escape(url)}|Sign in to Databricks>", message.blocks)
+        message = notice(f"{lead} {which} works once, for {minutes:.0f} minutes, and only for you.", *buttons)
+        in_text = " ".join(f"<{escape(url)}|{escape(label)}>" for label, url in links.items())
+        return Message(f"{message.text} {in_text}", message.blocks)
 
-    def resume(self, connection: Connection, user: str) -> list[Run]:
-        """Start the questions that waited for a person. Whoever asked one long ago no longer expects it."""
+    def resume(self, connection: Connection, user: str, workspace: Workspace) -> list[Run]:
+        """Start the questions that waited for this sign-in. Whoever asked one long ago no longer expects it."""
         since, started = time.time() - self.timers.sign_in_wait, []
         for run_id in waits.find(connection, user=user, name=self.name):
             run = find.by_id(connection, run_id)
+            if run and (own := self.agents.workspace_of(run.agent)) and own.key != workspace.key:
+                continue
             kind = self.registry.kinds.get(run.kind) if run else None
             if (
                 waits.take(connection, run_id)
