@@ -1,6 +1,6 @@
 """Keeping the discovered agents up to date. No question waits for a listing.
 
-The bot's own identity is listed all the time. A person's is listed when they sign in, and while they use the bot.
+The bot's own identity is listed all the time. A person's is listed at sign-in, and while they use the bot.
 """
 
 import asyncio
@@ -18,7 +18,6 @@ from bot.access.identity import Identities
 from bot.access.signin import Confirmed
 from bot.agents.catalog import Agents
 from bot.agents.genie.listing import Listed, list_agents, name_for
-from bot.databricks.client import Caller
 from bot.databricks.errors import DatabricksError
 from bot.databricks.workspaces import Workspace
 from bot.locks import Locks
@@ -113,7 +112,13 @@ class AgentDiscovery:
                     await self._store(user, workspace, listed)
             pause = timers.discovery if identity else pause
         except DatabricksError as error:  # The last listing stands.
-            log.warning("listing_failed", workspace=workspace.name, user=user, error=type(error).__name__, status=error.status)
+            log.warning(
+                "listing_failed",
+                workspace=workspace.name,
+                user=user,
+                error=type(error).__name__,
+                status=error.status,
+            )
         finally:
             self._due_at[user, workspace.name] = time.monotonic() + pause
 

@@ -7,15 +7,15 @@ from typing import Any
 import structlog
 
 from bot.access.signin import PersonalTokens, SignIns
+from bot.agents.catalog import Agents
 from bot.databricks.client import Caller, Databricks
 from bot.databricks.discovery import NO_WORKSPACE
 from bot.databricks.errors import DatabricksError, UntrustedCertificate
 from bot.databricks.tokens import ServicePrincipal, StaticToken, TokenSource
-from bot.model import AgentConfig, Allow
-from bot.agents.catalog import Agents
 from bot.databricks.workspaces import Workspace
-from bot.settings.workspaces import WorkspaceConfig
+from bot.model import AgentConfig, Allow
 from bot.settings import Settings
+from bot.settings.workspaces import WorkspaceConfig
 
 log = structlog.get_logger()
 
@@ -37,7 +37,9 @@ def shared_tokens(config: WorkspaceConfig, databricks: Databricks) -> TokenSourc
     if config.token:
         return StaticToken(config.token.get_secret_value())
     if config.client_id and config.client_secret:
-        return ServicePrincipal(databricks, config.client_id, config.client_secret.get_secret_value(), config.scopes)
+        return ServicePrincipal(
+            databricks, config.client_id, config.client_secret.get_secret_value(), config.scopes
+        )
     return None
 
 
@@ -55,7 +57,7 @@ class Identities:
                 self._shared[workspace.name] = Identity("shared", name, databricks.caller(tokens), workspace)
 
     async def of(self, user: str, agent: str) -> Identity | None:
-        """Give the identity for a person's questions to an agent. None if they must sign in, or it is gone."""
+        """Give the identity for a person's questions to an agent. None if they must sign in or it is gone."""
         workspace = self._agents.workspace_of(agent)
         return await self.at(user, workspace) if workspace else None
 

@@ -3,7 +3,6 @@
 Each check raises SlackError if it cannot be made. Callers then fail closed.
 """
 
-from collections.abc import Mapping
 from contextlib import suppress
 
 from bot.access.controls import Controls, Mode
@@ -61,9 +60,7 @@ def allow_lists_of(settings: Settings, config: AgentConfig | None) -> tuple[Allo
 class Access:
     """Each decision begins by catching up with the settings and events that other replicas have heard."""
 
-    def __init__(
-        self, settings: Settings, agents: Agents, directory: Directory, controls: Controls
-    ) -> None:
+    def __init__(self, settings: Settings, agents: Agents, directory: Directory, controls: Controls) -> None:
         self._settings = settings
         self._agents = agents
         self._directory = directory
@@ -108,7 +105,11 @@ class Access:
 
     async def agents_for(self, user: str, channel: str) -> list[str]:
         await self._controls.refresh()
-        return [name for name in self._agents.offered_to(user) if await self._is_listed(user, channel, self.terms(name), True)]
+        return [
+            name
+            for name in self._agents.offered_to(user)
+            if await self._is_listed(user, channel, self.terms(name), True)
+        ]
 
     async def agents_anywhere(self, user: str) -> dict[str, list[str]]:
         """List the agents that a person may ask, each with its channels unless they may ask it everywhere."""

@@ -5,20 +5,18 @@ import hashlib
 import json
 import secrets
 import time
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import TypeVar
 
 import structlog
 from sqlalchemy import Connection
 
 from bot.databricks.client import Account, Caller, Databricks
-from bot.databricks.tokens import StaticToken
-from bot.databricks.workspaces import Workspace, Workspaces
-from bot.settings.workspaces import WorkspaceConfig
 from bot.databricks.errors import SignInNeeded
 from bot.databricks.oauth import Grant, OAuthApp
+from bot.databricks.tokens import StaticToken
+from bot.databricks.workspaces import Workspace, Workspaces
 from bot.settings import Settings
+from bot.settings.workspaces import WorkspaceConfig
 from bot.slack.directory import Directory
 from bot.store import audit, signins
 from bot.store.database import Database
@@ -70,7 +68,9 @@ class SignIns:
         self._workspaces = workspaces
         self._directory = directory
         self._vault = Vault(settings.secret_keys)
-        self._apps = {each.key: app_connection(settings, each.config, each.databricks) for each in workspaces.values()}
+        self._apps = {
+            each.key: app_connection(settings, each.config, each.databricks) for each in workspaces.values()
+        }
 
     async def of(self, user: str, workspace: Workspace) -> SignIn | None:
         signin = await self._database.read(signins.get, user, workspace.key)
@@ -102,7 +102,9 @@ class SignIns:
                 "Ask a Slack admin to check your profile."
             )
         if _folded(email) not in map(_folded, (account.user_name, *account.emails)):
-            await self._database.write(audit.record, "sign_in_refused", user, account=account.user_name, **workspace.for_audit)
+            await self._database.write(
+                audit.record, "sign_in_refused", user, account=account.user_name, **workspace.for_audit
+            )
             raise SignInRefused(
                 f"You signed in to Databricks as {account.user_name}, but this link was made for a Slack "
                 "account with another email address. Sign in with the address that you use in Slack."
@@ -112,7 +114,9 @@ class SignIns:
     def save(self, connection: Connection, new: Confirmed) -> None:
         user, key, account = new.user, new.workspace.key, new.account
         signins.save(connection, user, key, account.id, account.user_name, self._seal(user, key, new.grant))
-        signins.begin(connection, _hash(new.state), Attempt(user, key, signins.USED), self._timers.sign_in_wait)
+        signins.begin(
+            connection, _hash(new.state), Attempt(user, key, signins.USED), self._timers.sign_in_wait
+        )
         audit.record(connection, "sign_in", user, account=account.user_name, **new.workspace.for_audit)
 
     async def completed(self, state: str) -> SignIn | None:
@@ -142,7 +146,9 @@ class SignIns:
         for signin in await self._database.read(signins.everyone):
             if not self._vault.is_current(signin.sealed):
                 if grant := self._grant(signin):
-                    await self._database.write(signins.reseal, signin, self._seal(signin.user, signin.workspace, grant))
+                    await self._database.write(
+                        signins.reseal, signin, self._seal(signin.user, signin.workspace, grant)
+                    )
                 else:
                     unreadable += 1
             await asyncio.sleep(0)
@@ -158,7 +164,9 @@ class SignIns:
             return grant.access_token
         except SignInNeeded as error:
             if error.code == "invalid_client":  # The operator's fault, which must not sign everyone out.
-                log.warning("Databricks refused the app connection's client id or secret; run `geniebot doctor`")
+                log.warning(
+                    "Databricks refused the app connection's client id or secret; run `geniebot doctor`"
+                )
             else:
                 await self._database.write(signins.discard, signin)
             raise

@@ -21,7 +21,9 @@ class Agents(Mapping[str, AgentConfig]):
     change replaces a whole dictionary.
     """
 
-    def __init__(self, settings: Settings, workspaces: Workspaces, build: Callable[[AgentConfig], Agent]) -> None:
+    def __init__(
+        self, settings: Settings, workspaces: Workspaces, build: Callable[[AgentConfig], Agent]
+    ) -> None:
         self.workspaces = workspaces
         self.wanted_at: dict[str, float] = {}  # When each person last needed to know their agents.
         self._settings = settings
@@ -113,7 +115,9 @@ class Agents(Mapping[str, AgentConfig]):
                 is_discovered=True,
             )
             for each in sorted(self._found.values(), key=lambda each: each.name)
-            if each.workspace in workspaces and each.id not in configured_ids and each.name not in self._configured
+            if each.workspace in workspaces
+            and each.id not in configured_ids
+            and each.name not in self._configured
         }
 
     def _asked_in(self, run: Run) -> str:

@@ -6,30 +6,20 @@ import uuid
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
-from bot.access.identity import shared_tokens
 from bot.agents import failures, kinds
 from bot.agents.base import Agent, Update
-from bot.databricks.client import Caller, Databricks
-from bot.databricks.discovery import NO_WORKSPACE
+from bot.agents.genie.listing import Listed, list_agents, name_for
+from bot.databricks.client import Caller
 from bot.databricks.errors import (
     DatabricksError,
-    Forbidden,
-    ScopeMissing,
-    ScopeNotAssigned,
-    SignInNeeded,
-    UntrustedCertificate,
 )
-from bot.databricks.oauth import OAuthApp
 from bot.databricks.retry import Backoff, retry
-from bot.databricks.tokens import ALL_APIS, ServicePrincipal, TokenSource
 from bot.doctor.findings import Findings
 from bot.doctor.refusals import RecordingDatabricks
-from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step, Table
+from bot.model import AgentConfig, Approval, Chart, Failure, Handle, Outcome, Question, Report, Step, Table
 from bot.render.citations import is_tool_result
 from bot.settings import Settings
 from bot.settings.workspaces import WorkspaceConfig
-from bot.agents.genie.listing import Listed, list_agents, name_for
-from bot.model import AgentConfig
 
 RECOVERY_SECONDS = 120
 MAX_TITLES = 20
@@ -37,7 +27,12 @@ REFUSALS = ("bad_request", "missing_scope", "missing_entitlement")  # The server
 
 
 async def check(
-    findings: Findings, settings: Settings, workspace: WorkspaceConfig, caller: Caller, question: str | None, asked: str
+    findings: Findings,
+    settings: Settings,
+    workspace: WorkspaceConfig,
+    caller: Caller,
+    question: str | None,
+    asked: str,
 ) -> None:
     """Look at each agent. The question goes to the one `asked`, or if that is empty, to a discovered one."""
 

@@ -1,14 +1,8 @@
 """Each workspace's host, credential and app connection."""
 
-import asyncio
-import time
-import uuid
-from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
-
 from bot.access.identity import shared_tokens
-from bot.agents import failures, kinds
-from bot.agents.base import Agent, Update
+from bot.access.signin import CALLBACK_PATH, app_connection
+from bot.agents import failures
 from bot.databricks.client import Caller, Databricks
 from bot.databricks.discovery import NO_WORKSPACE
 from bot.databricks.errors import (
@@ -19,18 +13,13 @@ from bot.databricks.errors import (
     SignInNeeded,
     UntrustedCertificate,
 )
-from bot.databricks.oauth import OAuthApp
-from bot.databricks.retry import Backoff, retry
 from bot.databricks.tokens import ALL_APIS, ServicePrincipal, TokenSource
+from bot.doctor import agents
 from bot.doctor.findings import Findings
 from bot.doctor.refusals import RecordingDatabricks
-from bot.model import Approval, Chart, Failure, Handle, Outcome, Question, Report, Step, Table
-from bot.render.citations import is_tool_result
+from bot.model import DEFAULT_WORKSPACE
 from bot.settings import Settings
 from bot.settings.workspaces import WorkspaceConfig
-from bot.doctor import agents
-from bot.model import DEFAULT_WORKSPACE
-from bot.access.signin import CALLBACK_PATH, app_connection
 
 SUBJECT = "Databricks"
 
@@ -41,7 +30,9 @@ async def check(findings: Findings, settings: Settings, question: str | None, as
     asked_in = settings.agents[asked].workspace if asked else next(discovering)
     for name, workspace in settings.workspaces.items():
         with findings.about(name if has_names else "", workspace.reword):
-            await _check_workspace(findings, settings, workspace, question if name == asked_in else None, asked)
+            await _check_workspace(
+                findings, settings, workspace, question if name == asked_in else None, asked
+            )
 
 
 async def _check_workspace(
@@ -78,7 +69,9 @@ async def _check_host(findings: Findings, databricks: Databricks) -> bool:
     return not endpoints.lacks_workspace_id
 
 
-async def _check_app_connection(findings: Findings, settings: Settings, workspace: WorkspaceConfig, databricks: Databricks) -> None:
+async def _check_app_connection(
+    findings: Findings, settings: Settings, workspace: WorkspaceConfig, databricks: Databricks
+) -> None:
     """Renew a sign-in that does not exist. The refusal tells whether the client itself was accepted."""
     callback = f"{settings.public_url}{CALLBACK_PATH}"
     app = app_connection(settings, workspace, databricks)
@@ -138,7 +131,9 @@ async def _check_credential(findings: Findings, settings: Settings, caller: Call
     return True
 
 
-def _check_scopes(findings: Findings, settings: Settings, workspace: WorkspaceConfig, tokens: TokenSource) -> None:
+def _check_scopes(
+    findings: Findings, settings: Settings, workspace: WorkspaceConfig, tokens: TokenSource
+) -> None:
     """Note what a scoped secret costs that looking at the agents will not show."""
     if settings.personal or not isinstance(tokens, ServicePrincipal) or ALL_APIS in tokens.scopes.split():
         return

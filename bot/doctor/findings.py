@@ -36,5 +36,7 @@ class Findings:
     def _line(self, verdict: str, subject: str, text: str) -> None:
         subject += f" ({self._workspace})" if self._workspace else ""
         # A server's words must not steer the terminal.
-        printable = "".join(each if each.isprintable() else " " for each in f"{subject}: {self._reword(text)}")
+        printable = "".join(
+            each if each.isprintable() else " " for each in f"{subject}: {self._reword(text)}"
+        )
         self._show(f"{verdict:<6}{printable}")

@@ -16,7 +16,9 @@ async def check(findings: Findings, settings: Settings, directory: Directory, bo
     lists = {"GENIEBOT_ALLOW": settings.allow} | {
         f"agents.{name}.allow": agent.allow for name, agent in settings.agents.items() if agent.allow
     }
-    lists |= {f"The owners of {name}": agent.owners for name, agent in settings.agents.items() if agent.owners}
+    lists |= {
+        f"The owners of {name}": agent.owners for name, agent in settings.agents.items() if agent.owners
+    }
     named = {name: allow.users | allow.groups | allow.channels for name, allow in lists.items()}
     for setting, ids in (named | {"GENIEBOT_ADMINS": settings.admins}).items():
         are_sound = [await check_id(findings, setting, directory, id) for id in sorted(ids)]

@@ -4,7 +4,7 @@ The workflows have no steps, because a run's row already records how far it has 
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import Context
 from datetime import UTC, datetime
 from functools import partial
@@ -24,17 +24,24 @@ Job = Callable[..., Awaitable[None]]
 NAME = "geniebot"
 VERSION = "v1"  # DBOS runs only the workflows of its own version, so a new one would drop the queued jobs.
 JOBS = "jobs"  # No cap, for short work that must not wait behind questions.
+# Each workspace has its own of these, so that runs which wait out its outage take no slot from another's.
+CAPPED = (Queue.ANSWER, Queue.BACKGROUND)
 WORKFLOWS = ("advance", "job", "tick")
 LIVE = ["ENQUEUED", "PENDING"]
 ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 MAX_JOB_RECOVERIES = 10
-MAX_IN_BACKGROUND = 4  # On each replica.
+MAX_IN_BACKGROUND = 4  # On each replica, for each workspace.
 
 log = structlog.get_logger()
 
 
 class Workflows:
-    def __init__(self, database: Database, replica: str) -> None:
+    def __init__(
+        self, database: Database, replica: str, workspaces: Sequence[str], workspace_of: Callable[[str], str]
+    ) -> None:
+        """`workspaces` has the key of each that was ever set up, so that no queue is left with runs in it."""
+        self._workspaces = workspaces
+        self._workspace_of = workspace_of  # Given an agent's name.
         self._database = database
         self._replica = replica
         self._client = DBOSClient(system_database_engine=database.engine, application_name=NAME, lazy=True)
@@ -81,12 +88,14 @@ class Workflows:
                 "log_level": "WARNING",
             }
         )
-        DBOS.listen_queues([*Queue, JOBS])
+        DBOS.listen_queues(self._names([*Queue, JOBS]))
         DBOS.launch()
         await DBOS.register_queue_async(Queue.OPEN, partition_concurrency=1)
-        await DBOS.register_queue_async(Queue.ANSWER, partition_concurrency=1, worker_concurrency=max_runs)
+        for name in self._names([Queue.ANSWER]):
+            await DBOS.register_queue_async(name, partition_concurrency=1, worker_concurrency=max_runs)
         await DBOS.register_queue_async(Queue.FINISH)
-        await DBOS.register_queue_async(Queue.BACKGROUND, worker_concurrency=MAX_IN_BACKGROUND)
+        for name in self._names([Queue.BACKGROUND]):
+            await DBOS.register_queue_async(name, worker_concurrency=MAX_IN_BACKGROUND)
         await DBOS.register_queue_async(JOBS)
         await DBOS.apply_schedules_async([ticker])
         # Recovery puts unfinished work back on its queue meanwhile.
@@ -95,12 +104,13 @@ class Workflows:
     def enqueue(self, connection: Connection, run: Run) -> None:
         """Queue the workflow that a run's row names, in the transaction that wrote the row."""
         queue, identifier = queue_of(run), workflow_id(run.id, run.workflow)
-        options = _options("advance", queue, identifier)
+        name = _name(queue, self._workspace_of(run.agent))
+        options = _options("advance", name, identifier)
         if queue in (Queue.OPEN, Queue.ANSWER):
             options["queue_partition_key"] = run.root
         self._client.enqueue_in_transaction(connection, options, run.id, run.workflow)
         self._loop.call_soon_threadsafe(self._made_here.__setitem__, identifier, True)
-        after_commit(connection, partial(DBOS.wake_queue, queue))
+        after_commit(connection, partial(DBOS.wake_queue, name))
 
     async def start_here(self, run: Run) -> None:
         """Start the workflow that a run's row names in this process, which knows its edits under way."""
@@ -169,10 +179,17 @@ class Workflows:
         cron = f"*/{max(1, int(seconds))} * * * * *" if seconds < 60 else "* * * * *"
         return {"schedule_name": "tick", "workflow_fn": tick, "schedule": cron, "queue_name": JOBS}
 
+    def _names(self, queues: list[str]) -> list[str]:
+        return list(dict.fromkeys(_name(queue, key) for queue in queues for key in self._workspaces))
+
     def _wake_soon(self, queues: list[str], *delays: float) -> None:
-        for queue in queues:
+        for queue in self._names(queues):
             for delay in delays:
                 self._loop.call_later(delay, DBOS.wake_queue, queue, context=Context())
+
+
+def _name(queue: str, workspace: str) -> str:
+    return f"{queue}:{workspace}" if workspace and queue in CAPPED else str(queue)
 
 
 def workflow_id(run_id: int, workflow: str) -> str:

@@ -1,12 +1,11 @@
 """The TOML file of agents and their workspaces."""
 
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, JsonValue, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, JsonValue
 
 from bot.model import DEFAULT_WORKSPACE, AgentConfig, Allow
 from bot.settings import tables, toml_file, values, workspaces
@@ -98,7 +97,9 @@ def read(path: Path) -> Roster:
 
 
 def _roster(document: dict[str, Any]) -> Roster:
-    roster = Roster(problems=list(tables.unknown_keys("", document, ("default_agent", "agents", "workspaces"))))
+    roster = Roster(
+        problems=list(tables.unknown_keys("", document, ("default_agent", "agents", "workspaces")))
+    )
     roster.workspaces = workspaces.entries(document.get("workspaces", {}), roster.problems)
     # A workspace at fault may be meant to discover, and has a problem listed already.
     discovers = any(entry is None or entry.discover for entry in roster.workspaces.values())

@@ -15,8 +15,8 @@ from bot import network
 from bot.errors import StartupError
 from bot.model import DEFAULT_WORKSPACE, AgentConfig, Allow
 from bot.settings import agents, env_file, pasted, placing, rules, values, workspaces
-from bot.settings.workspaces import WorkspaceConfig
 from bot.settings.schema import VARIABLES, Settings
+from bot.settings.workspaces import WorkspaceConfig
 
 # Kubernetes describes a service named geniebot to its pods in variables that look like ours.
 _SERVICE_LINK = re.compile(r"GENIEBOT\w*(_SERVICE_(HOST|PORT)|_PORT_\d+_TCP|_PORT=tcp://)")

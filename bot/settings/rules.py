@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from bot import network
-from bot.settings import values
 from bot.model import DEFAULT_WORKSPACE
+from bot.settings import values
 from bot.settings.agents import Roster
 from bot.settings.schema import VARIABLES
 

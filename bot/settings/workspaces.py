@@ -117,18 +117,20 @@ def configure(
         if entry and entry.host:
             prefix = f"workspaces.{name}."
             problems.extend(_credential_faults(prefix, entry, "GENIEBOT_OAUTH_CLIENT_ID" in given))
-            secrets = {
+            secrets: dict[str, Any] = {
                 VARIABLE_KEYS[key]: _secret(prefix + key, variable, given, problems)
                 for key, variable in entry.variables.items()
             }
             rest = entry.model_dump(exclude=set(VARIABLE_KEYS))
-            configs[name] = WorkspaceConfig(name, **rest | secrets, setting_names=_setting_names(prefix, entry))
+            configs[name] = WorkspaceConfig(
+                name, **rest | secrets, setting_names=_setting_names(prefix, entry)
+            )
     return configs
 
 
 def _credential_faults(prefix: str, entry: Entry, is_personal: bool) -> Iterator[str]:
     if entry.token_env and (entry.client_id or entry.client_secret_env):
-        yield f"{prefix}token_env and a service principal (client_id, client_secret_env) are both set. Remove one."
+        yield f"{prefix}token_env and a service principal are both set. Remove one."
     elif bool(entry.client_id) != bool(entry.client_secret_env):
         missing = "client_secret_env" if entry.client_id else "client_id"
         yield f"{prefix}{missing} is missing. A service principal needs its id and OAuth secret."
@@ -140,7 +142,7 @@ def _credential_faults(prefix: str, entry: Entry, is_personal: bool) -> Iterator
     if entry.oauth_client_secret_env and not entry.oauth_client_id:
         yield f"{prefix}oauth_client_id is missing. Set it too, or remove oauth_client_secret_env."
     if entry.oauth_client_id and not is_personal:
-        yield f"{prefix}oauth_client_id is for personal identities. Set GENIEBOT_OAUTH_CLIENT_ID, or remove it."
+        yield f"{prefix}oauth_client_id needs GENIEBOT_OAUTH_CLIENT_ID. Set that too, or remove it."
 
 
 def _secret(key: str, variable: str, given: Mapping[str, str], problems: list[str]) -> SecretStr | None:

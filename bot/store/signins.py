@@ -39,7 +39,7 @@ signins = sa.Table(
     sa.Column("sealed", sa.LargeBinary, nullable=False),
     sa.Column("refreshing_until", sa.Double, nullable=False),
     sa.Column("signed_in_at", sa.Double, nullable=False, server_default="0"),
-    sa.Column("workspace", sa.Text, primary_key=True, server_default=""),
+    sa.Column("workspace", sa.Text, primary_key=True),
 )
 
 attempts = sa.Table(
@@ -49,7 +49,7 @@ attempts = sa.Table(
     sa.Column("user", sa.Text, nullable=False),
     sa.Column("sealed_verifier", sa.LargeBinary, nullable=False),
     sa.Column("expires_at", sa.Double, nullable=False),
-    sa.Column("workspace", sa.Text, nullable=False, server_default=""),
+    sa.Column("workspace", sa.Text, nullable=False),
 )
 
 
@@ -62,7 +62,9 @@ def everyone(connection: sa.Connection) -> list[SignIn]:
     return [SignIn(**row) for row in connection.execute(sa.select(signins)).mappings()]
 
 
-def save(connection: sa.Connection, user: str, workspace: str, account_id: str, account_name: str, sealed: bytes) -> None:
+def save(
+    connection: sa.Connection, user: str, workspace: str, account_id: str, account_name: str, sealed: bytes
+) -> None:
     account = {"workspace": workspace, "account_id": account_id, "account_name": account_name}
     put(
         connection, signins, user=user, sealed=sealed, refreshing_until=0, signed_in_at=time.time(), **account
@@ -70,7 +72,11 @@ def save(connection: sa.Connection, user: str, workspace: str, account_id: str, 
 
 
 def _unchanged(signin: SignIn) -> sa.ColumnElement[bool]:
-    return sa.and_(signins.c.user == signin.user, signins.c.workspace == signin.workspace, signins.c.sealed == signin.sealed)
+    return sa.and_(
+        signins.c.user == signin.user,
+        signins.c.workspace == signin.workspace,
+        signins.c.sealed == signin.sealed,
+    )
 
 
 def _idle() -> sa.ColumnElement[bool]:
@@ -99,7 +105,7 @@ def discard(connection: sa.Connection, signin: SignIn) -> None:
 
 
 def sign_out(connection: sa.Connection, /, user: str, only: str | None = None, **details: Any) -> bool:
-    """Delete a person's tokens and open links, in one workspace or in all. Say whether they were signed in."""
+    """Delete a person's tokens and open links, in one workspace or all. Say whether they were signed in."""
     theirs = {"user": user} if only is None else {"user": user, "workspace": only}
     connection.execute(sa.delete(attempts).filter_by(**theirs))
     if was_in := connection.execute(sa.delete(signins).filter_by(**theirs)).rowcount > 0:
@@ -118,10 +124,16 @@ def take_attempt(connection: sa.Connection, state_hash: str) -> Attempt | None:
     row = connection.execute(
         sa.delete(attempts).where(attempts.c.state_hash == state_hash).returning(attempts)
     ).first()
-    return Attempt(row.user, row.workspace, row.sealed_verifier) if row and row.expires_at > time.time() else None
+    return (
+        Attempt(row.user, row.workspace, row.sealed_verifier)
+        if row and row.expires_at > time.time()
+        else None
+    )
 
 
 def was_completed(connection: sa.Connection, state_hash: str) -> SignIn | None:
     """Give the sign-in that a used link led to, if its person is still signed in."""
-    used = sa.select(attempts.c.user, attempts.c.workspace).filter_by(state_hash=state_hash, sealed_verifier=USED)
+    used = sa.select(attempts.c.user, attempts.c.workspace).filter_by(
+        state_hash=state_hash, sealed_verifier=USED
+    )
     return get(connection, *row) if (row := connection.execute(used).first()) else None

@@ -20,6 +20,8 @@ def upgrade() -> None:
     )
     for table in ("gb_signins", "gb_signin_attempts"):
         op.add_column(table, sa.Column("workspace", sa.Text(), nullable=False, server_default=""))
+        with op.batch_alter_table(table) as batch:
+            batch.alter_column("workspace", server_default=None)
     with op.batch_alter_table("gb_signins") as signins:
         signins.drop_constraint("gb_signins_pk", type_="primary")
         signins.create_primary_key("gb_signins_pk", ["user", "workspace"])

@@ -11,7 +11,7 @@ from sqlalchemy import make_url
 
 from bot.agents.kinds import KINDS
 from bot.model import AgentConfig, Allow
-from bot.settings import Settings, SettingsError, load, load_storage
+from bot.settings import Settings, SettingsError, load, load_storage, workspaces
 from bot.settings.agents import COMMON_KEYS, KIND_KEYS
 from bot.settings.schema import VARIABLES
 
@@ -359,8 +359,8 @@ def test_a_mistake_in_the_agents_file_names_the_key(config, text, message):
     assert "agents.toml" in line
 
 
-def documented(pattern):
-    rows = re.findall(rf"^\| `({pattern})` \|(.*?)\|", REFERENCE, re.MULTILINE)
+def documented(pattern, text=REFERENCE):
+    rows = re.findall(rf"^\| `({pattern})` \|(.*?)\|", text, re.MULTILINE)
     return {name: second.strip(" `") for name, second in rows}
 
 
@@ -387,15 +387,18 @@ def test_reference_lists_every_agent_key_with_its_kinds():
     for kind, (locators, options) in KIND_KEYS.items():
         for key in locators + options:
             expected[key] = f"{expected[key]}, {kind}" if key in expected else kind
-    assert documented("[a-z_]+") == expected
+    of_agents, of_workspaces = REFERENCE.split("## Several workspaces")
+    assert documented("[a-z_]+", of_agents) == expected
+    assert tuple(documented("[a-z_]+", of_workspaces)) == workspaces.KEYS
 
 
 def test_reference_examples_load(folder, config):
     [dotenv] = re.findall(r"```sh\n(.*?)```", REFERENCE, re.DOTALL)
     (folder / ".env").write_text(dotenv)
     assert load().allow.users == {"U012AB3CD"}
-    [toml] = re.findall(r"```toml\n(.*?)```", REFERENCE, re.DOTALL)
+    [toml, with_workspace] = re.findall(r"```toml\n(.*?)```", REFERENCE, re.DOTALL)
     assert list(loaded(**config(toml)).agents) == ["sales", "support", "handbook"]
+    assert loaded(**config(with_workspace), EU_TOKEN="dapi2").agents["legal"].workspace == "eu"
     [timers] = re.findall(r"`(\{.*?\})`", REFERENCE)
     assert loaded(GENIEBOT_TIMERS=timers).timers.sweep == json.loads(timers)["sweep"]
 

@@ -15,7 +15,12 @@ MAX_CHANNELS = 10
 def agents(home: Home, configs: Sequence[AgentConfig], default: str, *, names_workspace: bool) -> list[Block]:
     shown = configs[home.skip("agents", PAGE_SIZE) :]
     items = [
-        _agent(each, home.agents[each.name], is_default=len(configs) > 1 and each.name == default, names_workspace=names_workspace)
+        _agent(
+            each,
+            home.agents[each.name],
+            is_default=len(configs) > 1 and each.name == default,
+            names_workspace=names_workspace,
+        )
         for each in shown[: PAGE_SIZE + 1]
     ]
     return home.paged("Agents you can ask", "agents", PAGE_SIZE, items)
@@ -46,7 +51,9 @@ def samples(config: AgentConfig) -> tuple[str, ...]:
     return ("What can you help me with?",)
 
 
-def _agent(config: AgentConfig, only_in: Sequence[str], *, is_default: bool, names_workspace: bool) -> list[Block]:
+def _agent(
+    config: AgentConfig, only_in: Sequence[str], *, is_default: bool, names_workspace: bool
+) -> list[Block]:
     lines = [f"*{escape(config.name)}*{' (your default)' if is_default else ''}"]
     if names_workspace:
         lines[0] += f" · workspace {escape(config.workspace)}"

@@ -6,7 +6,6 @@ from html import escape
 
 import structlog
 from aiohttp import web
-
 from sqlalchemy import Connection
 
 from bot.access.discovery import AgentDiscovery

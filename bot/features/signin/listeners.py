@@ -30,7 +30,12 @@ InWorkspace = Callable[[str, Speaker], Awaitable[Message]]
 
 
 def find_command(
-    login: InWorkspace, logout: InWorkspace, whoami: InWorkspace, names: Collection[str], words: list[str], in_thread: bool
+    login: InWorkspace,
+    logout: InWorkspace,
+    whoami: InWorkspace,
+    names: Collection[str],
+    words: list[str],
+    in_thread: bool,
 ) -> Command | None:
     """A last word counts only if it is a workspace's name: "login failures" is a question."""
     name = words[-1] if len(words) > 1 and words[-1] in names else ""
@@ -116,9 +121,14 @@ class SignInListeners:
                 blocks.append(section(plain(words), button("Sign out", SIGN_OUT, f"out:{name}")))
             elif workspace in usable and await self.access.is_member(home.user):
                 there = " there" if workspace.label else ""
-                words = f"You are not signed in to {workspace.title}. Your questions and schedules{there} wait until you are."
+                words = (
+                    f"You are not signed in to {workspace.title}. "
+                    f"Your questions and schedules{there} wait until you are."
+                )
                 more = " Sign in to see your agents there." if workspace.config.discover else ""
-                blocks.append(section(plain(words + more), button("Sign in", SIGN_IN, f"in:{name}", style="primary")))
+                blocks.append(
+                    section(plain(words + more), button("Sign in", SIGN_IN, f"in:{name}", style="primary"))
+                )
         return blocks
 
     async def _sign_out(self, user: str, only: Workspace | None) -> bool:
@@ -138,7 +148,9 @@ class SignInListeners:
     def _usable(self, agents: Collection[str]) -> list[Workspace]:
         """List the workspaces that hold one of these agents, or that may list more."""
         names = {self.agents[name].workspace for name in agents}
-        return [each for each in self.agents.workspaces.values() if each.name in names or each.config.discover]
+        return [
+            each for each in self.agents.workspaces.values() if each.name in names or each.config.discover
+        ]
 
     def _name_in(self, click: Click) -> str:
         if (name := click.value.partition(":")[2]) and name not in self.agents.workspaces:

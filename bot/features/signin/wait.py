@@ -8,7 +8,10 @@ from typing import ClassVar
 
 from sqlalchemy import Connection
 
+from bot.access.identity import Identities
 from bot.access.signin import SignIns
+from bot.agents.catalog import Agents
+from bot.databricks.workspaces import Workspace
 from bot.model import Failure, Outcome, Run, Stopped
 from bot.outbox.outbox import Outbox
 from bot.render.blocks import Action, Message, button, escape, notice
@@ -21,9 +24,6 @@ from bot.runs.submit import Submitter
 from bot.store import waits
 from bot.store.database import Database
 from bot.timers import Timers
-from bot.agents.catalog import Agents
-from bot.access.identity import Identities
-from bot.databricks.workspaces import Workspace
 
 MAX_LINKS = 8  # More would not fit in a message's text. The Home tab has a button for each workspace.
 
@@ -75,7 +75,7 @@ class SignInWait(Wait):
         return Message(f"{message.text} {in_text}", message.blocks)
 
     def resume(self, connection: Connection, user: str, workspace: Workspace) -> list[Run]:
-        """Start the questions that waited for this sign-in. Whoever asked one long ago no longer expects it."""
+        """Start the questions that waited for this sign-in. Nobody still expects one from long ago."""
         since, started = time.time() - self.timers.sign_in_wait, []
         for run_id in waits.find(connection, user=user, name=self.name):
             run = find.by_id(connection, run_id)
