@@ -1,10 +1,10 @@
 """The one list of features, and the wiring of the services that they are built from."""
 
 from collections.abc import Callable
-from functools import partial
 from importlib import import_module
 
 from bot.access.controls import Controls
+from bot.access.discovery import AgentDiscovery
 from bot.access.identity import Identities
 from bot.access.owners import Owners
 from bot.access.rules import Access, allow_lists_of
@@ -12,6 +12,7 @@ from bot.access.signin import SignIns
 from bot.agents import kinds
 from bot.agents.catalog import Agents
 from bot.databricks.client import Databricks
+from bot.databricks.workspaces import Workspaces
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs
 from bot.inbox.feature import Feature
@@ -54,6 +55,7 @@ from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
 from bot.slack.names import Names
+from bot.store import workspaces as workspace_keys
 from bot.store.database import Database
 from bot.store.opening import open_database
 from bot.tasks import Tasks
@@ -80,8 +82,9 @@ def load_features() -> list[Callable[[Services], Feature]]:
 
 async def assemble(settings: Settings) -> Process:
     timers, tasks, registry = settings.timers, Tasks(), Registry()
-    databricks = Databricks(settings.databricks_host, timers, workspace_id=settings.databricks_workspace_id)
-    database, replica = await _open_storage(settings, databricks)
+    database, replica = await _open_storage(settings)
+    workspaces = Workspaces(settings, await database.write(workspace_keys.register, settings.workspaces))
+    every_key = await database.read(workspace_keys.every_key)
 
     slack = Slack(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, timers)
     directory = Directory(slack, timers)
@@ -90,26 +93,26 @@ async def assemble(settings: Settings) -> Process:
     messenger = Messenger(slack, directory, outbox, timers)
 
     controls = Controls(database, directory)
-    sign_ins = SignIns(settings, database, databricks, directory) if settings.personal else None
-    identities = Identities(settings, databricks, sign_ins)
-    build_agent = partial(
-        kinds.build, timers=timers, wait_for_rate_limit=Pace(settings.questions_per_minute, replica)
+    sign_ins = SignIns(settings, database, workspaces, directory) if settings.personal else None
+    paces = {key: Pace(settings.questions_per_minute, replica) for key in every_key}
+    agents = Agents(
+        settings, workspaces, lambda config: kinds.build(config, timers, paces[config.workspace_key])
     )
-    agents = Agents(settings, build_agent)
+    identities = Identities(settings, agents, sign_ins)
     access = Access(settings, agents, directory, controls)
     owners = Owners(agents, access, directory, settings.admins)
 
     live: LiveRuns = {}
-    workflows = Workflows(database, replica.id)
+    workflows = Workflows(database, replica.id, every_key, agents.workspace_key)
     submitter = Submitter(database, workflows, registry, controls, agents, replica, settings)
     stopper = Stopper(database, workflows, registry, live, timers)
     audience = Audience(database, slack, registry)
     rights = Rights(access, slack, directory, outbox, timers)
     placement = Placement(database, outbox, messenger, audience, registry, tasks)
-    choice = AgentChoice(database, rights, registry, agents)
+    choice = AgentChoice(database, rights, registry, agents, identities)
     opener = Opener(database, directory, names, rights, choice, placement, settings)
     progress = Progress(
-        database, workflows, outbox, audience, stopper, registry, replica, live, tasks, settings
+        database, workflows, outbox, audience, stopper, registry, agents, replica, live, tasks, settings
     )
     evidence, files = Evidence(database, agents, identities, timers), ResultFiles(database)
     links = Links(access, directory, slack)
@@ -156,6 +159,7 @@ async def assemble(settings: Settings) -> Process:
         sign_ins=sign_ins,
         identities=identities,
         agents=agents,
+        discovery=AgentDiscovery(settings, database, agents, identities, controls, tasks),
         workflows=workflows,
         registry=registry,
         submitter=submitter,
@@ -190,12 +194,13 @@ async def assemble(settings: Settings) -> Process:
     )
 
 
-async def _open_storage(settings: Settings, databricks: Databricks) -> tuple[Database, Replica]:
+async def _open_storage(settings: Settings) -> tuple[Database, Replica]:
     password, retry_after = None, settings.timers.database_retry
     if settings.lakebase_endpoint:
         from bot.access.lakebase import passwords
 
-        password = await passwords(settings, databricks)
+        host, workspace_id = settings.databricks_host, settings.databricks_workspace_id
+        password = await passwords(settings, Databricks(host, settings.timers, workspace_id=workspace_id))
     allow_lists = {name: allow_lists_of(settings, config) for name, config in settings.agents.items()}
     database = await open_database(
         settings.database_url, password, retry_after=retry_after, allow_lists=allow_lists

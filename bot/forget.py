@@ -13,10 +13,11 @@ from bot import app
 from bot.access.identity import Identities
 from bot.access.signin import SignIns
 from bot.agents import kinds
+from bot.agents.catalog import Agents
 from bot.agents.genie.agent import Genie
 from bot.agents.genie_one.agent import GenieOne
-from bot.databricks.client import Databricks
 from bot.databricks.errors import DatabricksError, Unavailable
+from bot.databricks.workspaces import Workspaces
 from bot.errors import StartupError
 from bot.model import Handle
 from bot.offline import lacks_file, location, user_id, with_engine
@@ -26,6 +27,7 @@ from bot.settings import Settings
 from bot.slack.client import Slack
 from bot.slack.directory import Directory
 from bot.store import audit, backups, conversations, lifetimes, posts, runs, signins
+from bot.store import workspaces as workspace_keys
 from bot.store.connections import empty_journal
 from bot.store.conversations import Participation
 from bot.store.database import Database
@@ -90,24 +92,27 @@ async def _delete_conversations(
 ) -> list[DatabricksError]:
     theirs, timers = await database.read(_conversations_of, user), settings.timers
     async with AsyncExitStack() as clients:
-        databricks = Databricks(
-            settings.databricks_host, timers, workspace_id=settings.databricks_workspace_id
-        )
+        workspaces = Workspaces(settings, await database.read(workspace_keys.keys, settings.workspaces))
         slack = Slack(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, timers)
-        clients.push_async_callback(databricks.close)
+        clients.push_async_callback(workspaces.close)
         clients.push_async_callback(slack.close)
         sign_ins = (
-            SignIns(settings, database, databricks, Directory(slack, timers)) if settings.personal else None
+            SignIns(settings, database, workspaces, Directory(slack, timers)) if settings.personal else None
         )
-        identity = await Identities(settings, databricks, sign_ins).of(user, settings.default_agent)
+        agents = Agents(settings, workspaces, lambda config: kinds.build(config, timers, _no_wait))
+        identities = Identities(settings, agents, sign_ins)
 
         async def reason_to_keep(talk: Participation, handle: Handle) -> str | None:
-            config = talk.address or settings.agents.get(talk.agent)
             if talk.has_others:
                 return "other people asked in it too"
-            if config is None or identity is None:
-                return "its agent is no longer set up" if identity else "they are not signed in"
-            agent = kinds.build(config, timers, _no_wait)
+            # One that recorded no address is older than workspaces, so it is in the first.
+            if (config := talk.address or settings.agents.get(talk.agent)) is None:
+                return "its agent is no longer set up"
+            if workspaces.with_key(config.workspace_key) is None:
+                return "its workspace is no longer set up"
+            if (identity := await identities.of_conversation(user, config)) is None:
+                return "they are not signed in"
+            agent = agents.client(config)
             if not isinstance(agent, Genie | GenieOne):
                 return "its agent has no way to delete one"
             if not dry_run:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 MAX_QUESTION_CHARS = 12_000
 MAX_PROMPT_BYTES = 25_000  # Genie's documented limit, in UTF-8, for a question with its quotes.
+DEFAULT_WORKSPACE = "default"  # The name of the one that the DATABRICKS_* settings describe.
 
 Row = list[str | None]  # Exact values, as Databricks wrote them. None is NULL.
 
@@ -48,6 +49,7 @@ class Terms:
     allow: tuple[Allow, ...] = ()  # A reader must be on every one of these lists.
     for_channel: bool = False  # Its asker chose to show it to whoever can read its channel.
     with_evidence: bool = True  # Its readers may see its SQL and rows.
+    workspace: str = ""  # The key of the workspace that it was asked in. See `store/workspaces.py`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,10 +71,14 @@ class AgentConfig:
     custom_inputs: dict[str, Any] = field(default_factory=dict)
     databricks_options: dict[str, Any] = field(default_factory=dict)
     owners: Allow | None = None  # People and user groups: its own, or else GENIEBOT_OWNERS.
+    workspace: str = DEFAULT_WORKSPACE  # Its name.
+    workspace_key: str = ""  # Set by `Agents`.
+    is_discovered: bool = False
 
     def address(self) -> "AgentConfig":
         """Keep only what tells this agent from any other, and reaches it."""
-        return AgentConfig(self.name, self.kind, self.id, self.app, self.url, self.endpoint, mode=self.mode)
+        locators = (self.id, self.app, self.url, self.endpoint)
+        return AgentConfig(self.name, self.kind, *locators, mode=self.mode, workspace_key=self.workspace_key)
 
 
 @dataclass(frozen=True, slots=True)

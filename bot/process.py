@@ -81,6 +81,7 @@ class Process:
         s.directory.hears_events = self._is_listening
         await _connect(s.slack)
         await s.controls.load()
+        await s.discovery.start()
         await self._replica.join()
         s.slack.gate = self._replica.hold
         s.outbox.start()
@@ -92,7 +93,7 @@ class Process:
             "Ready",
             workspace=s.slack.me.url,
             mode="socket" if self._socket else "http",
-            agents=list(s.agents),
+            agents=list(settings.agents),
         )
 
     async def _start_work(self) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.access.controls import Controls
+from bot.access.discovery import AgentDiscovery
 from bot.access.identity import Identities
 from bot.access.owners import Owners
 from bot.access.rules import Access
@@ -52,6 +53,7 @@ class Services:
     sign_ins: SignIns | None  # None unless each person asks as themselves.
     identities: Identities
     agents: Agents
+    discovery: AgentDiscovery
     # Runs
     workflows: Workflows
     registry: Registry

@@ -22,6 +22,11 @@ class Timers(BaseModel):
     sql_poll: float = 0.08  # The first pause between two looks at stored SQL that is running.
     sql_poll_max: float = 2
     sql_limit: float = 600  # Then it is cancelled.
+    discovery: float = 300  # Between two listings of an identity's Genie agents.
+    discovery_interest: float = (
+        3600  # A person's agents are listed for this long after they last used the bot.
+    )
+    sign_in_listing: float = 10  # How long the page after a sign-in waits for the first listing.
 
     # Slack
     slack_timeout: float = 30

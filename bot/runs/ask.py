@@ -14,7 +14,7 @@ from bot.access import rules
 from bot.access.identity import Identities, Identity
 from bot.agents.base import Agent
 from bot.agents.catalog import Agents
-from bot.model import AgentConfig, Failure, Handle, Outcome, Report, Step, StepState, Stopped
+from bot.model import AgentConfig, Failure, Handle, Outcome, Report, Run, Step, StepState, Stopped
 from bot.runs import state
 from bot.runs.compose import Composer
 from bot.runs.evidence import Evidence
@@ -81,16 +81,14 @@ class Asker:
 
     async def _outcome(self, live: Live, audit_details: Mapping[str, Any]) -> Outcome:
         run, config = live.run, self.agents.get(live.run.agent)
+        if config is None or not await self._is_held_with(run.conversation, config):
+            await self._cancel_where_asked(run)
+            return rules.agent_gone(run.agent)
         if not (identity := await self.identities.of(run.user, run.agent)):
             return SIGNED_OUT
-        asked_of = (
-            await self.database.read(conversations.address_of, run.conversation) if run.conversation else None
-        )
-        if config is None or asked_of not in (None, config.address()):
-            if asked_of:
-                await self._cancel(self.agents.client(asked_of), run.handle, identity)
-            return rules.agent_gone(run.agent)
         if outcome := await self._follow(live, config, identity, audit_details):
+            if isinstance(outcome, Failure):
+                return replace(outcome, for_operator=identity.workspace.config.reword(outcome.for_operator))
             return outcome
         self.progress.refresh(live)
         cancelled = await self._cancel(self.agents.client(config), live.run.handle, identity)
@@ -101,6 +99,18 @@ class Asker:
         message = f"There was no answer after {minutes:g} minutes, so {fate}. Try a narrower question."
         advice = f"The agent gave no answer within GENIEBOT_RUN_DEADLINE_MINUTES ({minutes:g})."
         return Failure("deadline", message, retry=True, for_operator=advice)
+
+    async def _is_held_with(self, conversation: str | None, config: AgentConfig) -> bool:
+        """Tell whether a conversation's handles are this agent's, and not an earlier namesake's."""
+        if conversation is None:
+            return True
+        asked_of = await self.database.read(conversations.address_of, conversation)
+        return asked_of == config.address() if asked_of else not config.workspace_key
+
+    async def _cancel_where_asked(self, run: Run) -> None:
+        asked_of = await self.database.read(conversations.address_of, run.conversation or "")
+        if asked_of and (identity := await self.identities.of_conversation(run.user, asked_of)):
+            await self._cancel(self.agents.client(asked_of), run.handle, identity)
 
     async def _follow(
         self, live: Live, config: AgentConfig, identity: Identity, audit_details: Mapping[str, Any]
@@ -116,11 +126,13 @@ class Asker:
         if isinstance(composed, Failure):
             return composed
         question, provenance = composed
+        if question.decision and not await self._is_held_with(provenance.conversation, config):
+            return rules.agent_gone(run.agent)
 
         async def keep(handle: Handle) -> None:
             """Store a handle before the agent goes on, so that a restart does not ask again."""
             if isinstance(live.run, Opened):
-                entry = {"identity": identity.name, **audit_details}
+                entry = {**identity.for_audit, **audit_details}
                 live.run = await self.database.write(_begin, live.run, provenance, handle, config, entry)
                 metrics.ADDED_DELAY.labels("question").observe(time.time() - run.created_at)
             else:

@@ -3,6 +3,8 @@
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
+from bot.access import rules
+from bot.access.identity import Identities
 from bot.agents.catalog import Agents
 from bot.model import Failure
 from bot.runs import find, state
@@ -24,6 +26,7 @@ class AgentChoice:
     rights: Rights
     registry: Registry
     agents: Agents
+    identities: Identities
 
     async def settle(self, run: Queued, *, is_attended: bool) -> Queued | Failure:
         """Give the run with its agent. That is stored first, so that a restart cannot choose another."""
@@ -45,6 +48,12 @@ class AgentChoice:
         names = await self.rights.agents_for(run)
         if isinstance(names, Failure):
             return names
+        if not names:
+            return (
+                rules.SIGN_IN_TO_LIST
+                if await self.identities.may_find_agents(run.user)
+                else rules.NOT_ALLOWED
+            )
         if len(names) == 1 or not self.registry.choosers:
             return names[0]
         # A person who would be refused whatever the agent, as during a pause, is not asked to choose one.

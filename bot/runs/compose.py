@@ -86,7 +86,8 @@ def _surroundings(
 def _conversation_id(run: Run, config: AgentConfig, identity: Identity) -> str:
     agent = (config.name, config.kind, config.id, config.app, config.url, config.endpoint, config.mode)
     private_to = (run.user, run.place.channel, run.place.thread_ts) if run.private and run.place else ()
-    key = "|".join(map(str, (run.root, *agent, identity.key, *private_to)))
+    workspace = (config.workspace_key,) if config.workspace_key else ()  # The first one's keys have none.
+    key = "|".join(map(str, (run.root, *agent, identity.key, *private_to, *workspace)))
     return str(uuid.uuid5(uuid.NAMESPACE_URL, key))
 
 

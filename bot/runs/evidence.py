@@ -42,7 +42,9 @@ class Evidence:
         self._identities = identities
         self._timers = timers
         self._locks = Locks()
-        self._fetches = asyncio.Semaphore(MAX_FETCHES)
+        # A share for each workspace, so that a slow one cannot hold up another's rows.
+        share = max(2, MAX_FETCHES // len(agents.workspaces))
+        self._fetches = {each.databricks: asyncio.Semaphore(share) for each in agents.workspaces.values()}
 
     async def fetch_early(self, run: Run, step: Step) -> None:
         """Try once to store a finished query's result while its turn still runs.
@@ -109,7 +111,7 @@ class Evidence:
     async def _fetch(self, origin: Origin, query_id: str, writer: ResultWriter) -> None:
         agent, handle, caller = origin
         await writer.discard()
-        async with self._fetches, aclosing(agent.rows(handle, query_id, caller)) as chunks:
+        async with self._fetches[caller.databricks], aclosing(agent.rows(handle, query_id, caller)) as chunks:
             while chunk := await self._next_chunk(chunks):
                 await writer.add(chunk)
 

@@ -18,13 +18,14 @@ UNDELIVERED = sa.or_(is_in(Queued, Opened, Asking, Stopping), is_in(Answered) & 
 UNFINISHED = is_in(Queued, Opened, Asking, Stopping, Answered, Delivered)
 # Work in the background takes nobody's place, so it is no part of any load.
 _IN_FOREGROUND = ~c.workflow.startswith(Queue.BACKGROUND)
+_IN_WORKSPACE = c.agent.not_in(sa.bindparam("elsewhere", expanding=True))
 MAX_EARLIER = 30  # How far back in a thread anything looks.
 
 _BY_ID = sa.select(table).where(c.id == sa.bindparam("run"))
 _REQUEST = sa.select(c.request).where(c.id == sa.bindparam("run"))
 _LOAD = sa.select(
-    sa.func.count(),
-    sa.func.count().filter(c.user == sa.bindparam("user")),
+    sa.func.count().filter(_IN_WORKSPACE),
+    sa.func.count().filter(_IN_WORKSPACE, c.user == sa.bindparam("user")),
     sa.func.count().filter(c.root == sa.bindparam("root")),
     sa.select(sa.func.count())
     .where(c.user == sa.bindparam("user"), c.created_at > sa.bindparam("since"), c.counted)
@@ -33,7 +34,7 @@ _LOAD = sa.select(
 ).where(UNDELIVERED, _IN_FOREGROUND)
 _AHEAD = sa.select(
     sa.func.count(c.root.distinct()), sa.func.count().filter(c.root == sa.bindparam("root"))
-).where(UNDELIVERED, _IN_FOREGROUND, c.id < sa.bindparam("run"))
+).where(UNDELIVERED, _IN_FOREGROUND, _IN_WORKSPACE, c.id < sa.bindparam("run"))
 _INTERLEAVED = sa.select(c.place, c.request).where(
     c.root == sa.bindparam("root"),
     c.id != sa.bindparam("run"),
@@ -94,12 +95,14 @@ def is_asked_privately(connection: sa.Connection, run_id: int) -> bool:
     return bool(request and request.private)
 
 
-def load(connection: sa.Connection, user: str, root: str) -> Load:
-    return Load(*connection.execute(_LOAD, {"user": user, "root": root, "since": time.time() - DAY}).one())
+def load(connection: sa.Connection, user: str, root: str, elsewhere: list[str]) -> Load:
+    """`elsewhere` names the agents of other workspaces, whose runs take no room in this one."""
+    values = {"user": user, "root": root, "since": time.time() - DAY, "elsewhere": elsewhere}
+    return Load(*connection.execute(_LOAD, values).one())
 
 
-def ahead_of(connection: sa.Connection, run: Run) -> Ahead:
-    return Ahead(*connection.execute(_AHEAD, {"run": run.id, "root": run.root}).one())
+def ahead_of(connection: sa.Connection, run: Run, elsewhere: list[str]) -> Ahead:
+    return Ahead(*connection.execute(_AHEAD, {"run": run.id, "root": run.root, "elsewhere": elsewhere}).one())
 
 
 def is_interleaved(connection: sa.Connection, run: Run) -> bool:

@@ -11,6 +11,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from bot.agents.catalog import Agents
 from bot.model import Approval, Failure, Report, Run
 from bot.outbox.outbox import Outbox
 from bot.outbox.progress import NAME
@@ -46,6 +47,7 @@ class Progress:
     audience: Audience
     stopper: Stopper
     registry: Registry
+    agents: Agents
     replica: Replica
     live: LiveRuns
     tasks: Tasks
@@ -152,7 +154,7 @@ class Progress:
             await asyncio.gather(self.settle(run), self.end_spinner(run))
 
     async def _reason_to_wait(self, run: Run) -> str | None:
-        ahead = await self.database.read(find.ahead_of, run)
+        ahead = await self.database.read(find.ahead_of, run, self.agents.elsewhere_than(run.agent))
         if ahead.in_its_thread:
             return BEHIND_ANOTHER
         return NO_FREE_SLOT if ahead.threads >= self.settings.max_runs * len(self.replica.alive) else None

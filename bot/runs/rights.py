@@ -42,10 +42,11 @@ class Rights:
         return await self._verdict(check, 0 if is_attended else self.timers.access_patience)
 
     async def agents_for(self, run: Run) -> list[str] | Failure:
-        """List the agents that a run's asker may use where they asked, or say why there is none."""
+        """List the agents that a run's asker may use where they asked, or say why they may use none."""
 
         async def look_up() -> list[str] | Failure:
-            if names := await self.access.agents_for(run.user, run.origin):
+            names = await self.access.agents_for(run.user, run.origin)
+            if names or await self.access.may_ask_discovered(run.user, run.origin):
                 return names
             return rules.NOT_ALLOWED if await self.access.is_member(run.user) else rules.NOT_A_MEMBER
 

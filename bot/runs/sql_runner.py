@@ -86,7 +86,9 @@ class SqlRunner:
     async def _run(
         self, run: Unanswered, plan: Plan, terms: Terms, live: Live | None
     ) -> Results | Failure | Stopped:
-        if not (config := self.agents.get(run.agent)):
+        config = self.agents.get(run.agent)
+        # An agent that has moved to another workspace has other tables there.
+        if not config or config.workspace_key != (run.terms or terms).workspace:
             return rules.agent_gone(run.agent)
         if not (identity := await self.identities.of(run.user, run.agent)):
             return SIGNED_OUT
@@ -148,7 +150,7 @@ class SqlRunner:
             return refusal
         handle, sql = Handle(turn=NO_TURN), tuple(query.sql for query in plan.queries)
         state.keep_sql(connection, run, sql)
-        details = {"agent": run.agent, "kind": run.kind, "identity": identity.name, "sql": list(sql)}
+        details = {"agent": run.agent, "kind": run.kind, **identity.for_audit, "sql": list(sql)}
         audit.record(connection, "sql", run.user, run.origin, run.id, **details)
         if isinstance(run, Opened):
             return state.ask(connection, run, provenance, handle)

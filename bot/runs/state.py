@@ -100,7 +100,7 @@ class Queue(StrEnum):
     """Where a run's workflows wait."""
 
     OPEN = "open"  # No cap, and in order within a thread.
-    ANSWER = "answer"  # Capped, and in order within a thread.
+    ANSWER = "answer"  # One for each workspace. Capped, and in order within a thread.
     FINISH = "finish"  # No cap and no order.
     BACKGROUND = "background"  # A few at a time, for runs that nobody waits for.
 

@@ -47,17 +47,21 @@ class Submitter:
         """Do the same within the caller's transaction."""
         request, kind = new.request, self.registry.kinds[new.kind]
         thread = threads.get(connection, request.place) if request.thread_ts else None
-        load = find.load(connection, request.user, thread.root if thread else new.source)
-        refusal = self._past_limit(request, load, kind) if new.limited else None
         agent = (
             request.agent or (thread and thread.agent) or self.default_agent(request.user, request.channel)
         )
+        elsewhere = self.agents.elsewhere_than(agent)
+        load = find.load(connection, request.user, thread.root if thread else new.source, elsewhere)
+        # A run with no agent yet may go to any workspace, so it has the room of all, and is opened first.
+        workspaces = 1 if agent in self.agents else len(self.agents.workspaces)
+        load = load._replace(total=load.total // workspaces, of_user=load.of_user // workspaces)
+        refusal = self._past_limit(request, load, kind) if new.limited else None
         if request.thread_ts and not (thread or refusal):
             thread = threads.begin(connection, request.place, new.source, agent)
         if thread and load.of_root:  # This run goes by the open queue, and must not overtake them there.
             self.open_first(connection, (c.root == thread.root) & (c.source != new.source))
         # A run that need not wait is opened by its answer workflow, which saves the time of one queue.
-        has_room = load.total < self.settings.max_runs * len(self.replica.alive)
+        has_room = workspaces == 1 and load.total < self.settings.max_runs * len(self.replica.alive)
         starts_now = has_room and not (load.of_root or refusal) and kind.waits_its_turn
         queue = Queue.ANSWER if starts_now else Queue.OPEN
         run = state.add(

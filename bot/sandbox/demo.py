@@ -45,12 +45,18 @@ SCRIPTED = Scene(
         f"--agent purchasing {APPROVAL_QUESTION}",
         "--agent anything Revenue by region in 2026?",
         "--quick Revenue by region in 2026?",
+        "--agent outlet-stores Revenue by region in 2026?",
     ],
     FOLLOW_UPS,
 )
 LIVE = Scene("Slack is a stand-in. Questions go to your real Databricks workspace.", [], [])
 AGENTS = """\
 default_agent = "sales"
+
+[workspaces.eu]
+host = "{eu_host}"
+token_env = "EU_TOKEN"
+discover = true
 
 [agents.sales]
 kind = "genie"
@@ -61,6 +67,7 @@ sample_questions = {genie_questions}
 [agents.purchasing]
 kind = "durable"
 url = "{app_url}"
+workspace = "default"
 description = "A scripted stand-in that asks for an approval."
 sample_questions = {app_questions}
 
@@ -111,7 +118,9 @@ def _add_people(slack: FakeSlack) -> dict[Person, str]:
 
 
 def _live_agents() -> dict[str, str]:
-    given = {name: value for name, value in settings.environment().items() if name in LIVE_SETTINGS}
+    every = settings.environment()
+    wanted = {*LIVE_SETTINGS, *settings.secret_variables(every)}
+    given = {name: value for name, value in every.items() if name in wanted}
     for name in given.keys() & {"GENIEBOT_CONFIG", *LIVE_CERTIFICATES}:  # The bot runs in another folder.
         given[name] = str(Path(os.path.expanduser(given[name])).absolute())  # noqa: PTH111 (Path's can raise)
     return given
@@ -119,7 +128,8 @@ def _live_agents() -> dict[str, str]:
 
 @contextlib.asynccontextmanager
 async def _scripted_agents(folder: Path) -> AsyncIterator[dict[str, str]]:
-    async with FakeDatabricks(pace=STEP_SECONDS) as databricks:
+    async with FakeDatabricks(pace=STEP_SECONDS) as databricks, FakeDatabricks(pace=STEP_SECONDS) as eu:
+        eu.agent.title, eu.agent.description = "Outlet stores", "Found in a second workspace."
         databricks.warehouse.orders_arrive = True
         env = databricks.env("m2m")  # Apps take no personal access token.
         app = await databricks.add_demo_app()
@@ -127,10 +137,11 @@ async def _scripted_agents(folder: Path) -> AsyncIterator[dict[str, str]]:
             genie_id=env.pop("GENIE_AGENT_ID"),
             genie_questions=json.dumps(SAMPLE_QUESTIONS),
             app_url=app.url,
+            eu_host=eu.url,
             app_questions=json.dumps([APPROVAL_QUESTION]),
         )
         (config := folder / "agents.toml").write_text(text)
-        yield env | {"GENIEBOT_CONFIG": str(config)}
+        yield env | {"GENIEBOT_CONFIG": str(config), "EU_TOKEN": eu.token}
 
 
 @contextlib.asynccontextmanager

@@ -25,6 +25,7 @@ WORDLESS = {
     "setting",
     "value",
     "with_evidence",
+    "workspace",
 }
 
 table = sa.Table(

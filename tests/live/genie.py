@@ -42,13 +42,12 @@ class Turn:
 
 @asynccontextmanager
 async def open_genie(settings, question):
-    agents = [settings.agents[settings.default_agent], *settings.agents.values()]
+    agents = sorted(settings.agents.values(), key=lambda each: each.name != settings.default_agent)
     config = next((each for each in agents if each.kind == "genie"), None) or pytest.skip("no_genie_agent")
-    databricks = Databricks(
-        settings.databricks_host, settings.timers, workspace_id=settings.databricks_workspace_id
-    )
+    workspace = settings.workspaces[config.workspace]
+    databricks = Databricks(workspace.host, settings.timers, workspace_id=workspace.workspace_id)
     try:
-        tokens = shared_tokens(settings, databricks) or pytest.skip("no_DATABRICKS_TOKEN")
+        tokens = shared_tokens(workspace, databricks) or pytest.skip("no_DATABRICKS_TOKEN")
         genie = Genie(replace(config, mode="agent"), databricks.caller(tokens), settings.timers, question)
         genie.one = Genie(AgentConfig("one", "genie-one"), genie.caller, settings.timers, question)
         async with AsyncExitStack() as stack:

@@ -11,6 +11,7 @@ route is the Statement Execution API, for which the identity needs its own grant
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
@@ -24,7 +25,7 @@ from bot.agents.failures import Failed
 from bot.agents.genie import results
 from bot.agents.genie.space import Space
 from bot.agents.stored_sql import failures
-from bot.databricks.client import Caller, segment
+from bot.databricks.client import Caller, Databricks, segment
 from bot.databricks.errors import DatabricksError, NotFound, Unavailable
 from bot.databricks.retry import Backoff, retry
 from bot.databricks.tokens import for_statements
@@ -70,7 +71,8 @@ class Warehouses:
     """What a process's executions share: each agent's warehouse, and the turns at reading rows."""
 
     def __init__(self) -> None:
-        self.reads = asyncio.Semaphore(MAX_READS)
+        # By workspace, so that a slow one cannot hold up another's rows.
+        self.reads = defaultdict[Databricks, asyncio.Semaphore](lambda: asyncio.Semaphore(MAX_READS))
         self._ids: TTLCache[tuple[str, Space, str], str] = TTLCache(1_000, WAREHOUSE_MEMORY)
 
     async def id_of(self, space: Space, caller: Caller) -> str:
@@ -187,7 +189,7 @@ class Execution:
         timers, began = self.caller.databricks.timers, time.monotonic()
         backoff = Backoff(timers, timers.sql_limit)
         while time.monotonic() < give_up_at:
-            async with self.warehouses.reads:
+            async with self.warehouses.reads[self.caller.databricks]:
                 try:
                     statement, reply = await results.read_statement(self.caller, "GET", started.path)
                 except Unavailable as error:
@@ -219,7 +221,7 @@ class Execution:
             raise Failed(failures.CANCELLED)
 
     async def _statement(self, method: str, path: str) -> results.Statement:
-        async with self.warehouses.reads:
+        async with self.warehouses.reads[self.caller.databricks]:
             return (await results.read_statement(self.caller, method, path))[0]
 
     async def _retry(self, request: Callable[[], Awaitable[T]]) -> T:

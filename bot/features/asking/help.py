@@ -50,6 +50,8 @@ def agents(configs: Sequence[AgentConfig], current: str | None, command: str) ->
         f"{escape(shorten(config.description, 150))}"
         for config in configs[:MAX_LISTED]
     ]
+    if len(configs) > MAX_LISTED:
+        lines.append(f"My Home tab also has the other {len(configs) - MAX_LISTED:,}.")
     lead = "Choose one" if current else "Here I choose the one that fits your question. Or choose one"
     lines.append(f"{lead} with `{escape(command)} --agent NAME your question`.")
     return Message(shorten("\n".join(lines), 3_000), tuple(section(mrkdwn(line)) for line in lines))
