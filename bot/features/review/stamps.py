@@ -1,0 +1,68 @@
+"""What a verdict says, on a report and in messages. An owner's words are always plain text. No I/O."""
+
+from bot.features.review.trail import report_id_of
+from bot.features.review.verdicts import Verdict
+from bot.model import Remark, Run
+from bot.render.blocks import (
+    Block,
+    Message,
+    actions,
+    button,
+    context,
+    escape,
+    hyperlink,
+    mrkdwn,
+    notice,
+    plain,
+    section,
+)
+from bot.render.home import one_line
+
+READ_WORDS = "read_correction"  # Its value is "<run>:<the report that was judged>".
+WITHHELD = "The correction’s words cannot be shown here."
+ERASED = "The correction’s words have been erased."
+IN_A_REPLY = "The correction is in a reply below."
+OF_SOURCE = "This is about the report that this one came from."
+REPLACED = notice("An owner’s verdict stood here. A later one has replaced it.")
+
+
+def heading(verdict: Verdict) -> str:
+    return f"{'Corrected' if verdict.is_correction else 'Verified'} by {verdict.name} on {verdict.date}"
+
+
+def stamp(verdict: Verdict, run: Run, *, with_words: bool) -> Remark | None:
+    """Say what a verdict means for a run. A refresh has new rows, which no earlier verdict verifies."""
+    is_own = report_id_of(run) == verdict.report_id
+    if verdict.is_correction:
+        words = (verdict.words or ERASED) if with_words else WITHHELD
+        replaces = ["It replaces the earlier verdict."] * (verdict.number > 1)
+        return Remark(heading(verdict), (words, *[OF_SOURCE] * (not is_own), *replaces))
+    if is_own:
+        earlier = "The earlier correction is withdrawn." if verdict.was_corrected else "It replaces the earlier verdict."
+        return Remark(heading(verdict), (earlier,) * (verdict.number > 1))
+    if verdict.was_corrected:
+        return Remark(f"Correction withdrawn by {verdict.name} on {verdict.date}", (OF_SOURCE,))
+    return None
+
+
+def message(said: Remark, report_url: str, *, question: str = "", offer: Block | None = None) -> Message:
+    """Put a stamp in a message of its own. Its notification holds none of the words."""
+    about = [context(plain(f"The question: {one_line(question)}"))] if question else []
+    blocks = (
+        section(mrkdwn(f"*{escape(said.title)}* · {hyperlink('The report', report_url)}")),
+        *(section(plain(item)) for item in said.items),
+        *about,
+        *([actions(offer)] if offer else []),
+    )
+    return Message(escape(said.title), blocks)
+
+
+def pointer(verdict: Verdict) -> Remark:
+    """Tell a thread that its report has a new stamp, since an edit notifies nobody."""
+    if verdict.is_correction:
+        return Remark(f"{verdict.name} has corrected a report here, under its figures")
+    return Remark(f"{verdict.name} has {'withdrawn a correction' if verdict.was_corrected else 'verified a report'} here")
+
+
+def read_button(run: Run, verdict: Verdict) -> Block:
+    return button("Read the correction", READ_WORDS, f"{run.id}:{verdict.report_id}")
