@@ -1,4 +1,4 @@
-"""Review: an asker sends a report to its agent's owners, an owner verifies or corrects it, and that travels."""
+"""Review: an agent's owners verify or correct its reports, and a correction follows the report."""
 
 from dataclasses import replace
 from functools import partial
@@ -39,7 +39,16 @@ def build(s: Services) -> Feature:
         s.database, s.clicked, s.dialogs, s.directory, readers, judge, extension, s.home_tab, s.tasks
     )
     asking = RequestDialogs(
-        s.database, s.clicked, s.dialogs, s.directory, readers, s.agents, s.outbox, s.registry, s.workflows, extension
+        s.database,
+        s.clicked,
+        s.dialogs,
+        s.directory,
+        readers,
+        s.agents,
+        s.outbox,
+        s.registry,
+        s.workflows,
+        extension,
     )
     sending = request_jobs.RequestJobs(s.database, s.owners, s.names, s.outbox, s.messenger, s.workflows)
     travel = Travel(s.database, readers, s.outbox, s.messenger, s.slack, s.directory)

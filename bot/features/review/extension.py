@@ -17,7 +17,9 @@ class Extension:
         """Give more fields for Verify. The run may be a shared copy: `report_id_of` names its original."""
         return []
 
-    def on_verdict(self, connection: Connection, run: Run, verdict: Verdict, values: Mapping[str, Any]) -> None:
+    def on_verdict(
+        self, connection: Connection, run: Run, verdict: Verdict, values: Mapping[str, Any]
+    ) -> None:
         """Act in the transaction of a verdict, be it new or repeated. A typed one has no values."""
 
     async def request_fields(self, run: Run) -> list[Block]:

@@ -49,7 +49,11 @@ class Judging:
         if not (family := trail.family(connection, report_id)):
             raise Refused("That report has just expired.")
         state.lock(connection, family[0])  # Verdicts on one report take turns, across replicas.
-        earlier, is_correction, words = verdicts.current(connection, report_id), said.words is not None, said.words or ""
+        earlier, is_correction, words = (
+            verdicts.current(connection, report_id),
+            said.words is not None,
+            said.words or "",
+        )
         is_awaited = bool((request := requests.get(connection, report_id)) and request.is_open)
         saying = (owner.id, is_correction, words)
         if earlier and not is_awaited and (earlier.user, earlier.is_correction, earlier.words) == saying:
@@ -79,7 +83,9 @@ class Judging:
             self.workflows.add_job(connection, SETTLE, f"{report_id}:{verdict.number}", report_id)
         details = {"agent": run.agent, "change": earlier is not None} | ({"words": words} if words else {})
         channel = run.place.channel if run.place else None
-        audit.record(connection, "correct" if is_correction else "verify", owner.id, channel, report_id, **details)
+        audit.record(
+            connection, "correct" if is_correction else "verify", owner.id, channel, report_id, **details
+        )
         self.extension.on_verdict(connection, run, verdict, said.values)
         return verdict
 

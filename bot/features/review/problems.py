@@ -31,7 +31,11 @@ class Problems:
 
     def on_delivery(self, connection: Connection, run: Run) -> None:
         failure = run.outcome
-        if isinstance(failure, Failure) and failure.for_operator and _is_first_in_a_day(connection, run, failure):
+        if (
+            isinstance(failure, Failure)
+            and failure.for_operator
+            and _is_first_in_a_day(connection, run, failure)
+        ):
             self.workflows.add_job(connection, TELL, run.id, run.id)
 
     async def tell(self, run_id: int) -> None:
@@ -48,7 +52,9 @@ class Problems:
 def _is_first_in_a_day(connection: Connection, run: Run, failure: Failure) -> bool:
     now = time.time()
     mark = upsert(connection, marks).values(name=f"problem:{run.agent}:{failure.cause}", at=now)
-    renewed = mark.on_conflict_do_update(index_elements=["name"], set_={"at": now}, where=marks.c.at <= now - DAY)
+    renewed = mark.on_conflict_do_update(
+        index_elements=["name"], set_={"at": now}, where=marks.c.at <= now - DAY
+    )
     return connection.execute(renewed.returning(marks.c.name)).first() is not None
 
 
@@ -56,4 +62,6 @@ def _message(run: Run, failure: Failure) -> Message:
     """Say nothing of the question or its asker, as on Home."""
     lead = f"Your agent {run.agent} needs attention: {failure.cause.replace('_', ' ')}."
     closing = f"Run {run.id} · I say this at most once a day. My Home tab shows whether it goes on."
-    return Message(escape(lead), (section(plain(lead)), section(plain(failure.for_operator)), context(plain(closing))))
+    return Message(
+        escape(lead), (section(plain(lead)), section(plain(failure.for_operator)), context(plain(closing)))
+    )

@@ -75,7 +75,9 @@ class Readers:
         if report_id_of(run) == verdict.report_id and await self.access.may_read(user, _as_unshared(run)):
             return True
         judged = await self.database.read(find.by_id, verdict.report_id)
-        return bool(judged and (await self.access.may_read(user, judged) or await self.was_sent(user, judged)))
+        return bool(
+            judged and (await self.access.may_read(user, judged) or await self.was_sent(user, judged))
+        )
 
     async def thread_may_read(self, run: Run, verdict: Verdict) -> bool:
         """Tell whether a verdict's words may appear in a run's thread."""

@@ -64,7 +64,9 @@ class RequestDialogs:
             remarks = await self.registry.remarks_on(run, frame)
             report = replace(report, notes=(*report.notes, *(" ".join((r.title, *r.items)) for r in remarks)))
         lead, host = "The asker chose to show this to the agent’s owners.", self.agents.link_host(run)
-        view = await asyncio.to_thread(report_dialog, "Report to check", lead, run.question or "", report, host)
+        view = await asyncio.to_thread(
+            report_dialog, "Report to check", lead, run.question or "", report, host
+        )
         await self.dialogs.open(click.trigger_id, view)
 
     async def home_section(self, home: Home) -> list[Block]:

@@ -10,7 +10,7 @@ from bot.access.owners import Owners
 from bot.features.review import request_views as views
 from bot.features.review import requests, trail, verdicts
 from bot.features.review.requests import ExpertRequest
-from bot.features.review.sending import unless_refused
+from bot.features.review.sending import passes, unless_refused
 from bot.locks import Locks
 from bot.model import Report, Run
 from bot.outbox.outbox import Outbox
@@ -53,15 +53,19 @@ class RequestJobs:
         async with self._locks(run_id):
             shown = None
             while (verdict := await self.database.read(verdicts.current, run_id)) and verdict != shown:
-                if await self._open_request(run_id) or not (run := await self.database.read(find.by_id, run_id)):
+                if await self._open_request(run_id) or not (
+                    run := await self.database.read(find.by_id, run_id)
+                ):
                     return
                 message = views.settled(run, verdict, has_sources=await self._has_sources(run))
                 for sent in await self.database.read(trail.sent, [run_id], NAME):
-                    with unless_refused():
-                        await self.outbox.edit(run_id, sent.name, message)
-                        continue
-                    with unless_refused():  # Slack refused the edit.
-                        await self.outbox.post(run_id, f"settled:{verdict.number}:{sent.name}", sent.thread, message)
+                    if (
+                        not await passes(self.outbox.edit(run_id, sent.name, message))
+                        and sent.thread.thread_ts
+                    ):
+                        with unless_refused():
+                            name = f"settled:{verdict.number}:{sent.name}"
+                            await self.outbox.post(run_id, name, sent.thread, message)
                 shown = verdict
 
     async def remind(self) -> None:
@@ -72,11 +76,15 @@ class RequestJobs:
         if await self.database.read(requests.has_due, time.time()):
             await self.database.write(queue)
 
-    async def _send_to_owners(self, run: Run, report: Report, request: ExpertRequest, is_reminder: bool) -> bool:
+    async def _send_to_owners(
+        self, run: Run, report: Report, request: ExpertRequest, is_reminder: bool
+    ) -> bool:
         """Say whether any owner has it, or has settled it."""
         opening = await asyncio.to_thread(lambda: headline(tuple(items_of(report, ""))))
         asker, has_sources = await self.names.of(run.user, "Someone"), await self._has_sources(run)
-        message = views.for_owner(run, request, asker, opening, has_sources=has_sources, is_reminder=is_reminder)
+        message = views.for_owner(
+            run, request, asker, opening, has_sources=has_sources, is_reminder=is_reminder
+        )
         owners, is_sent = list[str](), False
         with unless_refused():
             owners = await self.owners.of(run.agent)
@@ -87,7 +95,9 @@ class RequestJobs:
                 # An outage can come between two of these, so each owner is checked at their turn.
                 if owner != run.user and await self.owners.owns(owner, run.agent):
                     dm = await self.messenger.dm(owner)
-                    await self.outbox.post(run.id, f"{NAME}{request.number}:{is_reminder:d}:{dm.channel}", dm, message)
+                    await self.outbox.post(
+                        run.id, f"{NAME}{request.number}:{is_reminder:d}:{dm.channel}", dm, message
+                    )
                     is_sent = True
         return is_sent
 

@@ -27,7 +27,9 @@ TITLE = "Ask an expert"
 
 
 def form(run: Run, owners: str, more_fields: list[Block]) -> Block:
-    whose = " That includes rows that were read with your own access." if run.terms and run.terms.personal else ""
+    whose = (
+        " That includes rows that were read with your own access." if run.terms and run.terms.personal else ""
+    )
     seen = (
         f"The owners of {run.agent} will see your name, your question, this report and its sources: "
         f"the SQL and its rows.{whose} They will see none of your other answers."
@@ -69,14 +71,11 @@ def on_home(home: Home, request: ExpertRequest, question: str) -> list[Block]:
     ]
 
 
-def evidence_buttons(run_id: int) -> list[Block]:
-    return [button("Sources", Action.SOURCES, run_id), button("Export", Action.EXPORT, run_id)]
-
-
 def _buttons(run_id: int, *, has_sources: bool) -> Block:
+    evidence = (button("Sources", Action.SOURCES, run_id), button("Export", Action.EXPORT, run_id))
     return actions(
         button("Read the report", READ, run_id),
-        *(evidence_buttons(run_id) if has_sources else ()),
+        *(evidence if has_sources else ()),
         button("Verify", VERIFY, run_id),
         button("Correct", CORRECT, run_id),
     )

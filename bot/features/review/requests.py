@@ -75,7 +75,7 @@ def has_due(connection: sa.Connection, now: float) -> bool:
 def take_due(connection: sa.Connection, now: float) -> list[ExpertRequest]:
     """Take the requests that must be sent again. No other transaction gets the same ones."""
     taking = sa.update(table).where(c.remind_at <= now).values(remind_at=None).returning(table)
-    return [ExpertRequest(*row) for row in connection.execute(taking)]
+    return [ExpertRequest(**row) for row in connection.execute(taking).mappings()]
 
 
 def open_for(

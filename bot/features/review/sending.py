@@ -37,7 +37,7 @@ def unless_refused() -> Iterator[None]:
 
 
 async def passes(check: Awaitable[bool]) -> bool:
-    """Fail closed if Slack refuses a look-up that a check needs."""
+    """Give False if Slack refuses a call that a check or an edit needs."""
     with unless_refused():
         return await check
     return False

@@ -23,6 +23,8 @@ WITHHELD = "The correction’s words cannot be shown here."
 ERASED = "The correction’s words have been erased."
 IN_A_REPLY = "The correction is in a reply below."
 OF_SOURCE = "This is about the report that this one came from."
+REPLACES = "It replaces the earlier verdict."
+WITHDRAWN = "The earlier correction is withdrawn."
 REPLACED = notice("An owner’s verdict stood here. A later one has replaced it.")
 
 
@@ -33,14 +35,13 @@ def heading(verdict: Verdict) -> str:
 def stamp(verdict: Verdict, run: Run, *, with_words: bool) -> Remark | None:
     """Say what a verdict means for a run. A refresh has new rows, which no earlier verdict verifies."""
     is_own = report_id_of(run) == verdict.report_id
+    replaces = verdict.number > 1 and run.created_at < verdict.at  # A later run never showed the earlier one.
     if verdict.is_correction:
         words = (verdict.words or ERASED) if with_words else WITHHELD
-        replaces = ["It replaces the earlier verdict."] * (verdict.number > 1)
-        return Remark(heading(verdict), (words, *[OF_SOURCE] * (not is_own), *replaces))
+        return Remark(heading(verdict), (words, *[OF_SOURCE] * (not is_own), *[REPLACES] * replaces))
     if is_own:
-        earlier = "The earlier correction is withdrawn." if verdict.was_corrected else "It replaces the earlier verdict."
-        return Remark(heading(verdict), (earlier,) * (verdict.number > 1))
-    if verdict.was_corrected:
+        return Remark(heading(verdict), (WITHDRAWN if verdict.was_corrected else REPLACES,) * replaces)
+    if verdict.was_corrected and replaces:
         return Remark(f"Correction withdrawn by {verdict.name} on {verdict.date}", (OF_SOURCE,))
     return None
 
@@ -57,11 +58,14 @@ def message(said: Remark, report_url: str, *, question: str = "", offer: Block |
     return Message(escape(said.title), blocks)
 
 
-def pointer(verdict: Verdict) -> Remark:
+def pointer(verdict: Verdict, run: Run) -> Remark:
     """Tell a thread that its report has a new stamp, since an edit notifies nobody."""
     if verdict.is_correction:
-        return Remark(f"{verdict.name} has corrected a report here, under its figures")
-    return Remark(f"{verdict.name} has {'withdrawn a correction' if verdict.was_corrected else 'verified a report'} here")
+        return Remark(f"{verdict.name} has added a correction to the report")
+    if report_id_of(run) != verdict.report_id:
+        return Remark(f"{verdict.name} has withdrawn the correction")
+    withdrawn = " and withdrawn its correction" if verdict.was_corrected else ""
+    return Remark(f"{verdict.name} has verified the report{withdrawn}")
 
 
 def read_button(run: Run, verdict: Verdict) -> Block:

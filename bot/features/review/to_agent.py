@@ -35,7 +35,9 @@ class ToAgent:
             other.id: other
             for other in draft.turn.earlier
             if other.report_ts
-            and (other.conversation == draft.turn.conversation or other.place in (run.place, run.request.place))
+            and (
+                other.conversation == draft.turn.conversation or other.place in (run.place, run.request.place)
+            )
         }
         if not earlier:
             return None

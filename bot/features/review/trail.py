@@ -1,4 +1,4 @@
-"""Where a report has gone: its copies and refreshes, its exports, and the messages that were sent about it."""
+"""Where a report has gone: its copies and refreshes, its exports, and the messages sent about it."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -57,4 +57,5 @@ def sent(connection: sa.Connection, run_ids: Collection[int], prefix: str) -> li
 def run_of_message(connection: sa.Connection, thread: Place) -> int | None:
     """Find the run that a message of the bot's is about, if the message heads this thread."""
     is_it = (posts.c.channel == thread.channel, posts.c.ts == thread.thread_ts)
-    return connection.scalar(sa.select(posts.c.run_id).where(*is_it))
+    found: int | None = connection.scalar(sa.select(posts.c.run_id).where(*is_it))
+    return found

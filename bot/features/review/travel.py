@@ -69,7 +69,9 @@ class Travel:
         return [each for each in said if each]
 
     async def _stamp(self, run: Run, place: Place, standing: list[Verdict]) -> None:
-        readable = [each for each in standing if each.words and await passes(self.readers.thread_may_read(run, each))]
+        readable = [
+            each for each in standing if each.words and await passes(self.readers.thread_may_read(run, each))
+        ]
         said = {
             verdict: remark
             for verdict in standing
@@ -82,18 +84,22 @@ class Travel:
 
         is_in_report = bool(said) and await self.outbox.stamp(run.id, list(said.values()), before_edit=check)
         if not is_in_report and readable:  # The words may be what made it too long.
-            await self.outbox.stamp(run.id, [replace(each, items=(stamps.IN_A_REPLY,)) for each in said.values()])
+            await self.outbox.stamp(
+                run.id, [replace(each, items=(stamps.IN_A_REPLY,)) for each in said.values()]
+            )
         for verdict, remark in said.items():
             is_withheld = bool(verdict.words) and verdict not in readable
             if is_withheld or not is_in_report or await self._is_news(run, verdict):
                 reply = stamps.message(
-                    stamps.pointer(verdict) if is_in_report else remark,
+                    stamps.pointer(verdict, run) if is_in_report else remark,
                     self._url(run),
                     offer=stamps.read_button(run, verdict) if is_withheld else None,
                 )
                 name = _name(IN_THREAD, verdict, place)
                 with unless_refused():
-                    await self.outbox.post_drawn(run.id, name, place, partial(without, reply), before_post=check)
+                    await self.outbox.post_drawn(
+                        run.id, name, place, partial(without, reply), before_post=check
+                    )
             await self._mark_replaced([run.id], IN_THREAD, verdict)
 
     async def _is_news(self, run: Run, verdict: Verdict) -> bool:
@@ -123,13 +129,17 @@ class Travel:
         if said := stamps.stamp(verdict, run, with_words=may_read):
             why = "You asked for this report." if user == run.user else "You exported this report."
             question = (run.question or "") if may_read and run.edited_text is None else ""
-            message = stamps.message(replace(said, items=(*said.items, why)), self._url(run), question=question)
+            message = stamps.message(
+                replace(said, items=(*said.items, why)), self._url(run), question=question
+            )
             dm = await self.messenger.dm(user)
             await self.outbox.post(run.id, _name(IN_DM, verdict, dm), dm, message)
 
     async def _as_told(self, user: str, run: Run, verdict: Verdict) -> Remark | None:
         with suppress(SlackError):
-            return stamps.stamp(verdict, run, with_words=await self.readers.person_may_read(user, run, verdict))
+            return stamps.stamp(
+                verdict, run, with_words=await self.readers.person_may_read(user, run, verdict)
+            )
         return stamps.stamp(verdict, run, with_words=False)
 
     async def _mark_replaced(self, run_ids: list[int], kind: str, verdict: Verdict) -> None:

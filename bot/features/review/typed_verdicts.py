@@ -23,8 +23,13 @@ from bot.store import controls, threads
 from bot.store.database import Database
 
 NO_REPORT = "There is no report here to verify or correct. Say that in the thread of the report."
-NO_WORDS = "Say what is wrong after the word, as in “correct: revenue must exclude tax”. To say that the report is right, use “verify”."
-TOO_LONG = f"A correction can have up to {MAX_INPUT_CHARS:,} characters. Nothing has changed: send a shorter one."
+NO_WORDS = (
+    "Say what is wrong after the word, as in “correct: revenue must exclude tax”. "
+    "To say that the report is right, use “verify”."
+)
+TOO_LONG = (
+    f"A correction can have up to {MAX_INPUT_CHARS:,} characters. Nothing has changed: send a shorter one."
+)
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ class TypedVerdicts:
             verdict = await self.database.write(store)
         except Preceded as first:
             raise Refused(
-                f"Another verdict came first: {stamps.heading(first.verdict)}. To replace it, say yours again."
+                f"Another came first: {stamps.heading(first.verdict)}. To replace it, say yours again."
             ) from None
         return notice("Your verdict is recorded. I am passing it on.") if verdict else None
 

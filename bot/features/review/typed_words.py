@@ -14,7 +14,7 @@ _VERIFY = re.compile(
     re.IGNORECASE,
 )
 _CORRECT = re.compile(
-    rf"{_OPENING}(?:correct(?:ion|ed)?|corect|corrct)(?![^\W_]|-\w)"
+    rf"{_OPENING}(?:correct(?:ion|ed)(?=[*_`]*\s*[:–—-])|correct|corect|corrct)(?![^\W_]|-\w)"
     rf"(?:[*_`]*{_OBJECT}\s*(?P<colon>:)(?![\w+-]+:))?(?P<rest>.*)",
     re.IGNORECASE | re.DOTALL,
 )
@@ -29,7 +29,7 @@ _GOES_ON = re.compile(
 _NAMES_A_THING = re.compile(r"(?:the|this|that|these|those|it|my|your|our|all)\b", re.IGNORECASE)
 _STATES = re.compile(
     r"\b(?:is|are|was|were|be|should|must|not|has|have|had|needs?|\w+n['’]t|(?:in|ex)clude[sd]|wrong"
-    r"|counts|counted|uses|used|omits|misses|ignores|leaves|left)\b|=|(?<!\w)\d",
+    r"|counts|counted|uses|used|omits|misses|ignores|leaves|left)\b|=|(?<![\w,.])(?!(?:19|20)\d\d\b)\d",
     re.IGNORECASE,
 )
 
@@ -44,7 +44,9 @@ def read(text: str) -> Typed | None:
     """Give the verdict in a message's text, or None if it holds none."""
     if _VERIFY.fullmatch(text):
         return Typed(None)
-    if not (found := _CORRECT.fullmatch(text.strip("`") if text.count("`") == 2 and text[0] == text[-1] else text)):
+    if not (
+        found := _CORRECT.fullmatch(text.strip("`") if text.count("`") == 2 and text[0] == text[-1] else text)
+    ):
         return None
     rest = found["rest"]
     if found["colon"]:

@@ -48,7 +48,9 @@ class VerdictDialogs:
         await self.readers.require_judge(click.user, run)
         standing = await self.database.read(verdicts.current, report_id_of(run))
         words = standing.words if standing and standing.user == click.user else ""
-        await self.dialogs.open(click.trigger_id, await self._form(click.action, run, click.user, standing, words))
+        await self.dialogs.open(
+            click.trigger_id, await self._form(click.action, run, click.user, standing, words)
+        )
 
     async def on_submit(self, action: str, submission: Submission) -> Json | None:
         answer = await or_reason(self._submit(action, submission))
