@@ -70,6 +70,7 @@ FEATURES = (
     "signin",
     "home",
     "schedules",
+    "review",
     "admin",
     "feedback",
 )

@@ -91,9 +91,11 @@ class Messages:
                 return Posted(post.intent.place.channel, ts)
         return None
 
-    async def edit(self, posted: Posted, draw: Draw, fallback: Fallback) -> None:
+    async def edit(self, posted: Posted, draw: Draw, fallback: Fallback) -> bool:
         with suppress(MessageGone):
             await send_with_fallback(fallback, draw, lambda new: self._poster.edit(posted, new))
+            return True
+        return False
 
     async def _delete_if_unfinished(self, post: Post) -> None:
         """Delete a progress message that reached Slack only after its run had ended.

@@ -92,12 +92,15 @@ class Outbox:
                 await send_with_fallback(Fallback(self._refused_blocks), partial(without, message), send),
             )
 
-    async def edit(self, run_id: int, name: str, message: Message) -> None:
-        """Edit an earlier post, if there is one, ahead of all progress."""
+    async def edit(self, run_id: int, name: str, message: Message) -> bool:
+        """Edit an earlier post, ahead of all progress. Return False if it is gone, or closed to edits."""
         async with self._messages.lock(run_id, name):
             post = await self._database.read(posts.find_post, run_id, name)
-            if posted := await self._messages.locate(post):
-                await self._messages.edit(posted, partial(without, message), Fallback(self._refused_blocks))
+            if not (posted := await self._messages.locate(post)):
+                return False
+            return await self._messages.edit(
+                posted, partial(without, message), Fallback(self._refused_blocks)
+            )
 
     async def host_image(self, image: File) -> str | None:
         """Give the id under which an image can go in a report, or None if Slack refuses the upload.

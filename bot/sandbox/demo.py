@@ -28,6 +28,7 @@ STEP_SECONDS = 2.0
 START_SECONDS = 120
 STOP_SECONDS = 5
 OUTPUT_LINES = 40
+OWNER_ID = "U0DEMOOWNER"
 REAL_SETTINGS = ("SLACK_", "GENIE", "DATABRICKS_", "PG", "DBOS")
 LIVE_CERTIFICATES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 LIVE_SETTINGS = (
@@ -107,11 +108,14 @@ def _add_people(slack: FakeSlack) -> dict[Person, str]:
     """Fill the workspace, and return each person with a hint on what to try as them."""
     you, colleague = slack.add_person("You"), slack.add_person("Colleague")
     admin, guest = slack.add_person("Admin", "admin"), slack.add_person("Guest", "guest")
-    slack.add_channel("sales", [you, colleague, admin])  # With a guest here, every answer would be private.
+    owner = slack.add_person("Owner", id=OWNER_ID)
+    # With a guest here, every answer would be private.
+    slack.add_channel("sales", [you, colleague, owner, admin])
     slack.add_channel("partners", [you, colleague, admin, guest])
     return {
         you: "Add --private to a question, then look for its answer as Colleague.",
         colleague: "Sees the answers in #sales, but nobody else’s private ones.",
+        owner: "Gets what you send with Ask an expert, under ⋯, and can verify or correct it.",
         admin: "Sees usage on Home, but not others’ private answers.",
         guest: "Is only in #partners. Ask a question to see the bot refuse.",
     }
@@ -165,6 +169,7 @@ async def _bot(folder: Path, given: dict[str, str]) -> AsyncIterator[asyncio.sub
     }
     own = {
         "GENIEBOT_ALLOW": "everyone",
+        "GENIEBOT_OWNERS": OWNER_ID,
         "GENIEBOT_PORT": "0",
         "GENIEBOT_DATA_DIR": str(folder / "data"),
         "GENIEBOT_LOG_FORMAT": "console",

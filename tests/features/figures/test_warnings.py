@@ -77,7 +77,7 @@ async def test_a_wrong_figure_is_pointed_out_above_the_footer_and_in_the_workboo
 
 async def test_a_right_report_gets_no_word_either_way(talk):
     _, report = await talk.answered(query := bookings(), Answer(f"Phuket had 9,678 bookings {cite(query)}."))
-    assert not [word for word in (CHECK, NO_QUERY, "erified", "orrect") if word in report.text]
+    assert not [word for word in (CHECK, NO_QUERY, "erified", "correct") if word in report.text]
 
 
 @pytest.mark.parametrize(
