@@ -19,7 +19,8 @@ and recovery, and a daily limit of its own.
 Where `could_not_run`, offer to ask the agent instead, with `Feature.offers`.
 
 `SilentSqlKind` is for the clock. It runs the SQL first, in a queue of its own, and has no thread unless
-`has_news` says so. Submit it with `limited=False` and a request that names a channel and no thread.
+`has_news` says so. Submit it with `limited=False` and a request that names a channel and no thread,
+a few to a transaction: on SQLite a person's question waits for that to end.
 
 The rows are stored as the run's evidence, so Sources, Export and files work, and `ResultFiles` reads more
 than `heads` holds. To run SQL with no run at all, see `agents/stored_sql/execution.py`.

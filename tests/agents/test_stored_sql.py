@@ -9,7 +9,7 @@ from bot.agents.failures import Failed
 from bot.agents.genie.space import Space
 from bot.agents.stored_sql.execution import Execution, Warehouses
 from bot.agents.stored_sql.reading import read
-from bot.databricks.tokens import StaticToken
+from bot.databricks.tokens import ServicePrincipal, StaticToken
 from bot.sandbox.databricks import Answer, Pause, Query, Refuse, Rows
 
 
@@ -167,4 +167,36 @@ async def test_faults_on_the_way_are_waited_out(fake, stored):
     fake.faults.refuse("/execute-query", error=Refuse(429, times=math.inf))
     fake.faults.lose("/sql/statements")
     fake.faults.refuse("/sql/statements/", error=Refuse(503, times=2))
+    assert await rows_of(stored[1]) == [["8"]]
+
+
+@pytest.mark.parametrize(
+    ("secret", "chosen", "may_run"),
+    [
+        (["genie", "sql"], None, True),
+        (["genie", "sql:read:restricted-query"], None, True),
+        (["all-apis"], "genie sql", True),
+        (["all-apis"], "genie sql:read", False),
+    ],
+)
+async def test_a_service_principal_runs_restricted_and_never_past_the_chosen_scopes(
+    fake, stored, secret, chosen, may_run
+):
+    caller, fake.principal.secret_scopes = stored[1].caller, secret
+    tokens = ServicePrincipal(caller.databricks, fake.principal.user_name, fake.principal.secret, chosen)
+    execution = replace(stored[1], caller=replace(caller, tokens=tokens), attachment=None)
+    await (rows_of if may_run else failure_of)(execution)
+    assert [ran.is_restricted for ran in fake.warehouse.executions] == [True] * may_run
+
+
+async def test_once_one_execution_has_given_up_on_an_outage_the_next_do_not_wait(fake, stored, monkeypatch):
+    databricks = stored[1].caller.databricks
+    monkeypatch.setattr(databricks, "timers", databricks.timers.model_copy(update={"sql_outage_limit": 1}))
+    fake.begin_outage()
+    await failure_of(stored[1])
+    monkeypatch.setattr(databricks, "timers", databricks.timers.model_copy(update={"sql_outage_limit": 60}))
+    before = len(fake.calls)
+    assert (await failure_of(stored[1])).retry
+    assert len(fake.calls) - before == 2  # One for each route.
+    fake.end_outage()
     assert await rows_of(stored[1]) == [["8"]]

@@ -10,6 +10,7 @@ route is the Statement Execution API, for which the identity needs its own grant
 """
 
 import asyncio
+import math
 import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -27,7 +28,7 @@ from bot.agents.genie.space import Space
 from bot.agents.stored_sql import failures
 from bot.databricks.client import Caller, Databricks, segment
 from bot.databricks.errors import DatabricksError, NotFound, Unavailable
-from bot.databricks.retry import Backoff, retry
+from bot.databricks.retry import BRIEF_ATTEMPTS, Backoff, retry
 from bot.databricks.tokens import for_statements
 from bot.model import AgentConfig, Table
 
@@ -73,10 +74,20 @@ class Warehouses:
     def __init__(self) -> None:
         # By workspace, so that a slow one cannot hold up another's rows.
         self.reads = defaultdict[Databricks, asyncio.Semaphore](lambda: asyncio.Semaphore(MAX_READS))
-        self._ids: TTLCache[tuple[str, Space, str], str] = TTLCache(1_000, WAREHOUSE_MEMORY)
+        self._ids: TTLCache[tuple[Databricks, Space, str], str] = TTLCache(1_000, WAREHOUSE_MEMORY)
+        self._gave_up_at: dict[Databricks, float] = {}
+
+    def backoff(self, caller: Caller, attempts: float = math.inf) -> Backoff:
+        """Wait out a short outage. Once one execution has given up on a workspace, the next do not wait."""
+        timers, gave_up_at = caller.databricks.timers, self._gave_up_at.get(caller.databricks, -math.inf)
+        is_down = time.monotonic() - gave_up_at < timers.sql_outage_limit
+        return Backoff(timers, 0 if is_down else timers.sql_outage_limit, attempts)
+
+    def note_reply(self, caller: Caller, *, is_down: bool) -> None:
+        self._gave_up_at[caller.databricks] = time.monotonic() if is_down else -math.inf
 
     async def id_of(self, space: Space, caller: Caller) -> str:
-        key = (caller.base, space, caller.tokens.label)
+        key = (caller.databricks, space, caller.tokens.label)
         if not (found := self._ids.get(key)):
             found = self._ids[key] = str((await caller.get(space.path)).get("warehouse_id") or "")
         return found
@@ -111,12 +122,14 @@ class Execution:
                         has_rows = True
                         yield chunk
                 if has_rows:
+                    self.warehouses.note_reply(self.caller, is_down=False)
                     return
                 if is_new and not started.is_at_genie:
                     raise Failed(failures.NO_ROWS)
                 self.started = None
         except DatabricksError as error:
             log.info("stored_sql_error", error=type(error).__name__, detail=str(error))
+            self.warehouses.note_reply(self.caller, is_down=isinstance(error, Unavailable))
             if has_rows:  # The last chunk has said that rows are missing.
                 return
             raise Failed(failures.of_request(error, self.caller)) from error
@@ -154,11 +167,11 @@ class Execution:
         attachment, self.attachment = self.attachment, None  # This route is tried once.
         if not attachment:
             return None
-        path, brief = f"{attachment}/query-result", partial(Backoff.brief, self.caller.databricks.timers)
+        path = f"{attachment}/query-result"
         try:
-            before = await retry(partial(self._statement, "GET", path), brief())
-            execute = partial(self._statement, "POST", f"{attachment}/execute-query")
-            if (after := await retry(execute, brief())).statement_id not in ("", before.statement_id):
+            before = await self._statement("GET", path)
+            after = await self._statement("POST", f"{attachment}/execute-query")
+            if after.statement_id not in ("", before.statement_id):
                 return Started(after.statement_id, path, is_at_genie=True)
         except DatabricksError as error:
             log.info("genie_will_not_execute", error=type(error).__name__, detail=str(error))
@@ -187,7 +200,7 @@ class Execution:
     async def _follow(self, started: Started, query_id: str, give_up_at: float) -> AsyncGenerator[Table]:
         """Wait for a statement and yield its rows, or nothing if they cannot be had from it."""
         timers, began = self.caller.databricks.timers, time.monotonic()
-        backoff = Backoff(timers, timers.sql_limit)
+        backoff = self.warehouses.backoff(self.caller)
         while time.monotonic() < give_up_at:
             async with self.warehouses.reads[self.caller.databricks]:
                 try:
@@ -199,6 +212,7 @@ class Execution:
                         return
                     raise
                 else:
+                    backoff = self.warehouses.backoff(self.caller)  # Each outage gets its own patience.
                     if statement.statement_id != started.id:  # Genie still holds an earlier result.
                         return
                     if not statement.is_running:
@@ -221,9 +235,12 @@ class Execution:
             raise Failed(failures.CANCELLED)
 
     async def _statement(self, method: str, path: str) -> results.Statement:
-        async with self.warehouses.reads[self.caller.databricks]:
-            return (await results.read_statement(self.caller, method, path))[0]
+        async def read() -> results.Statement:
+            async with self.warehouses.reads[self.caller.databricks]:
+                return (await results.read_statement(self.caller, method, path))[0]
+
+        # Only briefly, as there is another route.
+        return await retry(read, self.warehouses.backoff(self.caller, BRIEF_ATTEMPTS))
 
     async def _retry(self, request: Callable[[], Awaitable[T]]) -> T:
-        timers = self.caller.databricks.timers
-        return await retry(request, Backoff(timers, timers.sql_limit))
+        return await retry(request, self.warehouses.backoff(self.caller))
