@@ -66,6 +66,7 @@ FEATURES = (
     "approvals",
     "figures",
     "sources",
+    "refresh",
     "sharing",
     "signin",
     "home",

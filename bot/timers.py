@@ -21,6 +21,7 @@ class Timers(BaseModel):
     agent_silence: float = 900  # The same for a request whose answer would be lost with it.
     sql_poll: float = 0.08  # The first pause between two looks at stored SQL that is running.
     sql_poll_max: float = 2
+    sql_outage_limit: float = 60  # Short, as stored SQL that waits holds one of a few places.
     sql_limit: float = 600  # Then it is cancelled.
     discovery: float = 300  # Between two listings of an identity's Genie agents.
     discovery_interest: float = (
@@ -53,6 +54,7 @@ class Timers(BaseModel):
     sweep: float = 5
     crash_trial: float = 30  # How long a resumed run is watched for killing the process.
     forget_patience: float = 20  # How long `geniebot forget` waits for a running bot to end a person's runs.
+    double_click: float = 2  # A second press of a button this soon after the first is taken for a slip.
     click_patience: float = 2  # How long a click's ack waits for what it changes to be stored.
     clean_up: float = 3600
     database_retry: float = 1

@@ -26,7 +26,8 @@ def code_without(feature, folder):
 
 
 @pytest.mark.parametrize(
-    ("feature", "button"), [("schedules", "Schedule"), ("sharing", "Share"), ("figures", None)]
+    ("feature", "button"),
+    [("schedules", "Schedule"), ("sharing", "Share"), ("refresh", "Refresh"), ("figures", None)],
 )
 async def test_the_bot_works_without_a_features_folder_and_its_line(new_world, feature, button):
     world = new_world
@@ -34,7 +35,9 @@ async def test_the_bot_works_without_a_features_folder_and_its_line(new_world, f
 
     person, first, second = world.person(), Secret(world), Secret(world)
     report = await first.reaches(person, await person.dm(first.word))
-    assert {"Sources", "Export", "Share", "Schedule"} - {*report.buttons, *more(report)} == {button} - {None}
+    assert {"Sources", "Export", "Share", "Schedule", "Refresh"} - {*report.buttons, *more(report)} == {
+        button
+    } - {None}
     await second.reaches(person, await person.reply(report, second.word))
     assert first.value in (await world.opens(person, report, "Sources")).text
     assert ("Your schedules" in (await home(world, person, second.word)).text) == (feature != "schedules")

@@ -11,6 +11,7 @@ class Act(StrEnum):
     STOP = auto()
     RETRY = auto()
     EXPORT = auto()
+    REFRESH = auto()
     LIKE_A_COMMAND = auto()  # "stop rounding": it has a command's word, and names no data.
     REQUEST = auto()  # "show it by month", "why is that"
     DATA = auto()  # "net revenue in March"
@@ -75,6 +76,7 @@ def _command(words: list[str]) -> Act | None:
         (Act.STOP, stop, v.AROUND_STOP),
         (Act.EXPORT, v.EXPORT, v.AROUND_EXPORT),
         (Act.RETRY, v.RETRY, v.AROUND_RETRY),
+        (Act.REFRESH, v.REFRESH, v.AROUND_REFRESH),
     ):
         if said & verbs and said <= verbs | around | beside:
             return act

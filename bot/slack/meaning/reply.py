@@ -12,7 +12,7 @@ from bot.slack.meaning.clause import Act, act_of, has_data
 
 MAX_CHAT_CHARS = 1_000  # Nobody writes more than this to say thanks.
 MAX_ANSWER_WORDS = 5  # A longer sentence after the agent's question may be a remark on the report.
-_COMMAND_ACTS = {Act.STOP, Act.RETRY, Act.EXPORT, Act.LIKE_A_COMMAND}
+_COMMAND_ACTS = {Act.STOP, Act.RETRY, Act.EXPORT, Act.REFRESH, Act.LIKE_A_COMMAND}
 _CLOSING = vocabulary.THANKS | vocabulary.DECLINING | vocabulary.GOODBYE
 _THUMBS_UP = re.compile(r"👍|👌|✅|\+1|:thumbsup:|:ok_hand:|:white_check_mark:")
 
@@ -24,9 +24,10 @@ class Meaning(StrEnum):
     STOP = auto()
     RETRY = auto()
     EXPORT = auto()
+    REFRESH = auto()
 
 
-COMMANDS = (Meaning.STOP, Meaning.RETRY, Meaning.EXPORT)
+COMMANDS = (Meaning.STOP, Meaning.RETRY, Meaning.EXPORT, Meaning.REFRESH)
 
 
 def read(encoded: str, *, was_asked: bool = False, is_addressed: bool = False) -> Meaning:

@@ -157,6 +157,8 @@ THE_RUN = _words("""report query run question request search searching lookup jo
 AROUND_COMMANDS = THE_RUN | _words("""can_you could_you can_u could_u can_i could_i it this that thats the a
     an one last current running now just right there all everything you me i is la le das eso isso pode""")
 AROUND_STOP = _words("generating my can working on running doing")
+REFRESH = _words("refresh aktualisieren actualiser actualizar atualizar")
+AROUND_REFRESH = _words("again data numbers figures report results")
 AROUND_RETRY = _words("""unchanged kick off start send versuchen intentalo essaie try run do ask attempt go
     give give_it same thing as tenta intenta versuch versuchs es""")
 AROUND_EXPORT = _words("""for any way but provide share drop same thing above what send give give_me gimme
