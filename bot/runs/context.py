@@ -11,7 +11,7 @@ from bot.model import Failure, Report, Run
 from bot.render.blocks import shorten
 from bot.render.report import as_markdown
 from bot.runs import erasure, prompt
-from bot.runs.kinds import Draft, Registry, Turn
+from bot.runs.kinds import PendingQuestion, Registry, Turn
 from bot.runs.links import Links
 from bot.runs.prompt import MAX_QUOTE_CHARS, Background, Part, Quote
 from bot.slack import meaning, message_text
@@ -66,7 +66,9 @@ class ThreadContext:
             date = prompt.date_line(run.created_at, known_zone((await self.directory.person(run.user)).tz))
         question, about = run.question or "", await self.names.typed(run.request.about)
         for supply in self.registry.suppliers:
-            added = await supply(run, Draft(turn, discussion, prompt.room(question, about, date, found)))
+            added = await supply(
+                run, PendingQuestion(turn, discussion, prompt.room(question, about, date, found))
+            )
             if isinstance(added, Failure):
                 return added
             found.material += [added] if added else []

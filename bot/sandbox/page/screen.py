@@ -1,5 +1,6 @@
 """One person's Slack: what they can see, and what they can do. Nothing else reaches their browser."""
 
+import base64
 import re
 
 from bot.sandbox.slack import CannotDo, Channel, Delivery, Message, Person, View, forms
@@ -62,7 +63,10 @@ class Screen:
                 if text.startswith("/"):
                     raise CannotDo("Slack runs no slash commands in threads.")
                 where = self._find_message(act) if act["ts"] else self._find_channel(act)
-                return await me.say(where, self._as_sent(text))
+                files = [
+                    me.upload(each["name"], base64.b64decode(each["data"])) for each in act.get("files", ())
+                ]
+                return await me.say(where, self._as_sent(text), files=files)
             case {"do": "shortcut", "name": str(name)}:
                 return await me.shortcut(self._find_message(act), name)
             case {"do": "click" | "choose"}:

@@ -22,6 +22,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
+MAX_ACT_BYTES = 50_000_000  # Attached files come over the socket, in base64.
 REDRAW_SECONDS = 0.03  # Changes come in bursts, and one picture of each burst is enough.
 
 
@@ -84,7 +85,7 @@ class Page:
         )
 
     async def _socket(self, request: web.Request) -> web.StreamResponse:
-        person, socket = self._person(request), web.WebSocketResponse()
+        person, socket = self._person(request), web.WebSocketResponse(max_msg_size=MAX_ACT_BYTES)
         await socket.prepare(request)
         painter = asyncio.create_task(self._keep_drawing(socket, person))
         try:

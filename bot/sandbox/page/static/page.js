@@ -1,6 +1,7 @@
 // The page: one person's channels, DM and Home, and one open thread.
 
 import { opened, rememberPlace, socketAddress } from "./address.js";
+import { hasFiles, offerAttaching, takeFiles } from "./attach.js";
 import { blocks } from "./blocks.js";
 import { drawDialog } from "./dialog.js";
 import { $, el, set, show } from "./dom.js";
@@ -69,9 +70,10 @@ function welcome() {
   return el("div.welcome", el("h3", "Ask about your data"), `${how}${pick}. ${where}`, el("p.phone-only", state.notice));
 }
 
-function say(text, ts) {
-  send({ do: "say", channel: place, ts, text });
+async function say(text, ts) {
+  const message = { do: "say", channel: place, ts, text };
   pressedButton = false;
+  send({ ...message, files: await takeFiles(ts ? threadPane : channelPane) });
 }
 
 /** When a pane gains a message, or shows another conversation, scroll one of its nodes to the top. */
@@ -141,9 +143,10 @@ socket.onclose = () => complain("The demo has stopped. Start it again, then relo
 
 for (const pane of [channelPane, threadPane]) {
   const [form, box] = [$("form", pane), $("textarea", pane)];
+  offerAttaching(pane, complain);
   form.onsubmit = (event) => {
     event.preventDefault();
-    if (box.value.trim()) say(box.value.trim(), pane === threadPane ? thread : null);
+    if (box.value.trim() || hasFiles(pane)) say(box.value.trim(), pane === threadPane ? thread : null);
     box.value = "";
   };
   box.onkeydown = (event) => {
