@@ -70,7 +70,7 @@ def test_no_row_is_lost_with_no_header_a_title_or_a_stray_quote(text, extent):
 )
 def test_letters_survive_in_unicode_and_in_the_askers_code_page(locale, code_page, words):
     for word in words:
-        for encoding in ("utf-8", "utf-16", code_page):
+        for encoding in ("utf-8", "utf-8-sig", "utf-16", code_page):
             assert part((text := f"id,name\n1,{word}").encode(encoding), locale=locale).text == text
 
 

@@ -29,10 +29,15 @@ def read_text(data: bytes, order: Order) -> Contents:
     if not data:
         return Contents()
     code_page = next((page for name, page in CODE_PAGES.items() if order.locale.startswith(name)), WESTERN)
-    encodings = [*UNICODE, code_page]
-    # Take the first that fits. The library's own ranking puts mojibake above some short UTF-8 files.
-    fitting = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
-    decoded = min(fitting, key=lambda match: encodings.index(match.encoding), default=None)
+    # These options turn off the scoring, which can rank garbled letters above a short UTF-8 file's own.
+    decoded = from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=[*UNICODE, code_page],
+        preemptive_behaviour=False,
+    ).best()
     text = str(decoded or "").removeprefix("\ufeff").rstrip("\0")
     if decoded is None or text.count("\0") > MAX_STRAY_NULS:
         raise Unreadable("it is not text in an encoding that I know. If it is a table, save it as CSV UTF-8")
