@@ -64,6 +64,7 @@ from bot.tasks import Tasks
 FEATURES = (
     "asking",
     "approvals",
+    "files",
     "figures",
     "sources",
     "refresh",

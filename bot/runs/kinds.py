@@ -98,7 +98,7 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class PendingQuestion:
     """A question whose text is about to be written for the agent."""
 
     turn: Turn
@@ -115,7 +115,7 @@ class Material:
     notes: tuple[str, ...] = ()  # For the report.
 
 
-Supplier = Callable[[Run, Draft], Awaitable[Material | Failure | None]]
+Supplier = Callable[[Run, PendingQuestion], Awaitable[Material | Failure | None]]
 
 
 class Wait(ABC):

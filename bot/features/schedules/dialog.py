@@ -132,6 +132,11 @@ class ScheduleDialog:
         run, _ = await self.clicked.readable(user, value)
         if run.is_copy:
             raise Refused("A shared copy cannot be scheduled. Ask me the question, then schedule my answer.")
+        if await self.database.read(find.rests_on_files, run):
+            raise Refused(
+                "That answer rests on an attached file, and a schedule cannot keep one. Ask in a new thread "
+                "with the values in the question itself, then schedule that answer."
+            )
         await require_access(self.access, user, run.origin, agent or run.agent)
         return run
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from .dataset import run, version
+from .dataset import PRODUCTS, run, version
 from .records import Asked
 from .script import Answer, Chart, Parallel, Query, Step, Thought, cite
 
@@ -235,6 +235,20 @@ def _asia() -> list[Step]:
     return _breakdown(query, "Asia Pacific by category")
 
 
+def _listed_products(attached: str) -> list[Step]:
+    named = [product for product in PRODUCTS if product.lower() in attached.lower()]
+    if not named:
+        text = (
+            f"I got {len(attached.splitlines()):,} lines with your question. As a **scripted stand-in**, "
+            f"all I can do with a file is look up the products that it names: {', '.join(PRODUCTS)}."
+        )
+        return [Answer(text)]
+    where = f" WHERE product IN ({', '.join(map(repr, named))})"
+    return _breakdown(
+        _by_year("Revenue of the listed products", "product", where), "The products in your file"
+    )
+
+
 # Each question, the words that also lead to it, and its report.
 _OPENERS: list[tuple[str, str, Callable[[], list[Step]]]] = [
     ("How did revenue do by region in 2026?", "region", _regions),
@@ -261,6 +275,8 @@ def _report(write: Callable[[], list[Step]], _version_of_data: int) -> list[Step
 def answer(asked: Asked) -> list[Step]:
     # Quoted context may come first, so the question itself is taken to be the last line.
     line = asked.text.strip().rpartition("\n")[2]
+    if attached := re.findall(r"^File .*\n(`{3,})\n((?s:.*?))\n\1$", asked.text, re.MULTILINE):
+        return _listed_products("\n".join(text for _, text in attached))
     for _, words, write in _FOLLOW_UPS + _OPENERS:
         if re.search(words, line, re.IGNORECASE):
             return _report(write, version())
