@@ -13,7 +13,7 @@ from bot.model import Run
 from bot.render.home import one_line
 from bot.render.limits import size
 from bot.runs import erasure, find
-from bot.runs.kinds import Draft, Material
+from bot.runs.kinds import Material, PendingQuestion
 from bot.slack.errors import SlackError
 from bot.store.database import Database
 
@@ -29,21 +29,22 @@ class ToAgent:
     agents: Agents
     identities: Identities
 
-    async def material(self, run: Run, draft: Draft) -> Material | None:
+    async def material(self, run: Run, pending: PendingQuestion) -> Material | None:
         """Give the corrections of the answers that a follow-up builds on."""
         earlier = {
             other.id: other
-            for other in draft.turn.earlier
+            for other in pending.turn.earlier
             if other.report_ts
             and (
-                other.conversation == draft.turn.conversation or other.place in (run.place, run.request.place)
+                other.conversation == pending.turn.conversation
+                or other.place in (run.place, run.request.place)
             )
         }
         if not earlier:
             return None
         found = await self.database.read(verdicts.of_runs, earlier)
         corrected = {v.report_id: (earlier[run_id], v) for run_id, v in reversed(found) if v.was_corrected}
-        texts, notes, room = list[str](), set[str](), draft.room
+        texts, notes, room = list[str](), set[str](), pending.room
         for other, verdict in corrected.values():
             with_words = bool(verdict.words) and await self._may_carry(run, other, verdict)
             if size(text := _for_agent(other, verdict, with_words=with_words)) >= room:
