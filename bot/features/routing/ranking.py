@@ -1,0 +1,114 @@
+"""Which agents a question is most likely for, by BM25 over what is written about each. No I/O, no model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+
+from tantivy import Document, Index, Occur, Query, SchemaBuilder
+
+from bot.features.routing import words
+
+MAX_CHARS = 2_000  # Of a question, and of each text about an agent. The subject is named well before that.
+MAX_STEMS = 60
+STEMS = "stems"
+
+# A score of 1 is about what an agent gets for a word in one of its samples that no other agent has.
+BREAKDOWN = 0.7  # The weight of a question's words after "by" or "per".
+NEAR_MISS = 0.3  # The score for a word that is one slip away from an agent's. Alone it only orders buttons.
+MIN_NEAR_MISS_CHARS = 5
+# To be chosen, an agent needs this score, and more for each word of the question that it lacks, since such a
+# word may be the real subject.
+ENOUGH, PER_MISSING_WORD, MAX_MISSING_WORDS = 0.95, 0.3, 4
+LEAD = 1.5  # It also needs this many times the next agent's score.
+
+
+@dataclass(frozen=True, slots=True)
+class About:
+    """What is written about an agent."""
+
+    name: str
+    description: str
+    samples: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    scores: dict[str, float]  # Of every agent, best first. Equals stay in the order that they were given.
+    clear_choice: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.scores)
+
+
+def rank(question: str, agents: Sequence[About]) -> Ranking:
+    """Rank only the agents given, so that no other has any effect on the result."""
+    if not agents:
+        return Ranking({})
+    indexed = _index(frozenset(agents))
+    subject, breakdown = words.split(question[:MAX_CHARS], indexed.language)
+    weights = dict.fromkeys(subject, 1.0) | {stem: BREAKDOWN for stem in breakdown if stem not in subject}
+    weights = dict(islice(weights.items(), MAX_STEMS))
+    found = dict.fromkeys((agent.name for agent in agents), 0.0) | indexed.scores(weights)
+    if owner := _owner_of_sample(question, agents):
+        found[owner] = math.inf
+    scores = dict(sorted(found.items(), key=lambda each: -each[1]))
+    leader, (best, second, *_) = next(iter(scores)), (*scores.values(), 0.0)
+    missing = sum(weight for stem, weight in weights.items() if stem not in indexed.stems[leader])
+    needed = max(ENOUGH + PER_MISSING_WORD * min(missing, MAX_MISSING_WORDS), second * LEAD)
+    return Ranking(scores, leader if best >= needed else None)
+
+
+def _owner_of_sample(question: str, agents: Sequence[About]) -> str | None:
+    """Name the one agent that has this very question as a sample."""
+
+    def bare(text: str) -> str:
+        return text.casefold().strip(" ?.!")
+
+    asked = bare(question)
+    owners = [agent.name for agent in agents if asked in map(bare, agent.samples)]
+    return owners[0] if len(owners) == 1 else None
+
+
+@dataclass(frozen=True)
+class _Indexed:
+    index: Index
+    language: str
+    stems: dict[str, frozenset[str]]  # By agent.
+
+    def scores(self, weights: dict[str, float]) -> dict[str, float]:
+        searcher, schema, clauses = self.index.searcher(), self.index.schema, []
+        # BM25 gives more for a rare word the more agents there are. This makes scores alike for 2 and 200.
+        rarest = math.log(1 + (len(self.stems) - 0.5) / 1.5)
+        for stem, weight in weights.items():
+            if searcher.doc_freq(STEMS, stem):
+                clauses.append(Query.boost_query(Query.term_query(schema, STEMS, stem), weight / rarest))
+            elif len(stem) >= MIN_NEAR_MISS_CHARS:
+                near = Query.fuzzy_term_query(schema, STEMS, stem, prefix=True)
+                clauses.append(Query.const_score_query(near, weight * NEAR_MISS))
+        query = Query.boolean_query([(Occur.Should, clause) for clause in clauses])
+        hits = searcher.search(query, len(self.stems)).hits
+        return {searcher.doc(address)["name"][0]: score for score, address in hits}
+
+
+@lru_cache(16)  # People who may ask the same agents share one.
+def _index(agents: frozenset[About]) -> _Indexed:
+    # A name and a description count twice: a word may be in a sample question by the way.
+    texts = {
+        each.name: "\n".join(text[:MAX_CHARS] for text in (*[each.name, each.description] * 2, *each.samples))
+        for each in agents
+    }
+    language = words.language_of(texts.values())
+    stems = {name: words.stems(text, language) for name, text in texts.items()}
+    schema = SchemaBuilder().add_text_field("name", stored=True, tokenizer_name="raw")
+    index = Index(schema.add_text_field(STEMS, tokenizer_name="whitespace").build())
+    index.config_reader("manual")
+    writer = index.writer(15_000_000, 1)  # The least memory that tantivy takes. It is freed below.
+    for name, own in stems.items():
+        writer.add_document(Document(name=name, stems=" ".join(own)))
+    writer.commit()
+    writer.wait_merging_threads()
+    index.reload()
+    return _Indexed(index, language, {name: frozenset(own) for name, own in stems.items()})
