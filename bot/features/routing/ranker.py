@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 from bot.access.rules import Access
 from bot.agents.catalog import Agents
@@ -52,6 +53,9 @@ class Ranker:
         return await self.rank(run, dict.fromkeys(name for name in (*recent, *names) if name in names))
 
     async def _rank(self, text: str, names: Iterable[str]) -> Ranking:
-        configs = filter(None, map(self.agents.get, names))
-        about = [About(each.name, self.descriptions.of(each), each.sample_questions) for each in configs]
-        return await asyncio.get_running_loop().run_in_executor(self._thread, rank, text, about)
+        about = {
+            name: About(name, self.descriptions.of(config), config.sample_questions)
+            for name, config in self.agents.items()
+        }
+        work = partial(rank, text, [about[name] for name in names if name in about], out_of=[*about.values()])
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)

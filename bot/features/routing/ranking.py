@@ -12,6 +12,7 @@ from bot.features.routing import words
 
 MAX_CHARS = 2_000  # Of a question, and of each text about an agent. The subject is named well before that.
 MAX_STEMS = 60
+LANGUAGE_SAMPLE = 20  # So many agents tell the language.
 STEMS = "stems"
 
 # A score of 1 is about what an agent gets for a word in one of its samples that no other agent has.
@@ -20,8 +21,10 @@ NEAR_MISS = 0.3  # The score for a word that is one slip away from an agent's. A
 MIN_NEAR_MISS_CHARS = 5
 # To be chosen, an agent needs this score, and more for each word of the question that it lacks, since such a
 # word may be the real subject.
-ENOUGH, PER_MISSING_WORD, MAX_MISSING_WORDS = 0.95, 0.3, 4
-LEAD = 1.5  # It also needs this many times the next agent's score.
+ENOUGH, PER_MISSING_WORD, MAX_MISSING_WORDS = 1.0, 0.3, 4
+# Among fewer agents a word matches the wrong one less often, so less is enough: 70% of it for two.
+MANY_AGENTS, CAUTION_POWER = 12, 0.2
+LEAD = 1.5  # The agent also needs this many times the next agent's score.
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,22 +46,23 @@ class Ranking:
         return list(self.scores)
 
 
-def rank(question: str, agents: Sequence[About]) -> Ranking:
-    """Rank only the agents given, so that no other has any effect on the result."""
+def rank(question: str, agents: Sequence[About], *, out_of: Sequence[About] = ()) -> Ranking:
+    """Rank some agents. `out_of` is all that there are, so that every asker can use the same index."""
     if not agents:
         return Ranking({})
-    indexed = _index(frozenset(agents))
+    indexed, names = _index(frozenset(out_of or agents)), [agent.name for agent in agents]
     subject, breakdown = words.split(question[:MAX_CHARS], indexed.language)
     weights = dict.fromkeys(subject, 1.0) | {stem: BREAKDOWN for stem in breakdown if stem not in subject}
     weights = dict(islice(weights.items(), MAX_STEMS))
-    found = dict.fromkeys((agent.name for agent in agents), 0.0) | indexed.scores(weights)
+    found = indexed.scores(weights, names)
     if owner := _owner_of_sample(question, agents):
         found[owner] = math.inf
     scores = dict(sorted(found.items(), key=lambda each: -each[1]))
     leader, (best, second, *_) = next(iter(scores)), (*scores.values(), 0.0)
     missing = sum(weight for stem, weight in weights.items() if stem not in indexed.stems[leader])
-    needed = max(ENOUGH + PER_MISSING_WORD * min(missing, MAX_MISSING_WORDS), second * LEAD)
-    return Ranking(scores, leader if best >= needed else None)
+    enough = ENOUGH + PER_MISSING_WORD * min(missing, MAX_MISSING_WORDS)
+    caution = min(1.0, len(agents) / MANY_AGENTS) ** CAUTION_POWER
+    return Ranking(scores, leader if best >= max(enough * caution, second * LEAD) else None)
 
 
 def _owner_of_sample(question: str, agents: Sequence[About]) -> str | None:
@@ -78,29 +82,36 @@ class _Indexed:
     language: str
     stems: dict[str, frozenset[str]]  # By agent.
 
-    def scores(self, weights: dict[str, float]) -> dict[str, float]:
+    def scores(self, weights: dict[str, float], names: list[str]) -> dict[str, float]:
         searcher, schema, clauses = self.index.searcher(), self.index.schema, []
-        # BM25 gives more for a rare word the more agents there are. This makes scores alike for 2 and 200.
-        rarest = math.log(1 + (len(self.stems) - 0.5) / 1.5)
         for stem, weight in weights.items():
-            if searcher.doc_freq(STEMS, stem):
-                clauses.append(Query.boost_query(Query.term_query(schema, STEMS, stem), weight / rarest))
+            if count := sum(stem in self.stems[name] for name in names):
+                # A word's rarity is judged among these agents alone, and on one scale for 2 or for 200.
+                rarity = _rarity(count, len(names)) / _rarity(1, len(names))
+                boost = weight * rarity / _rarity(searcher.doc_freq(STEMS, stem), len(self.stems))
+                clauses.append(Query.boost_query(Query.term_query(schema, STEMS, stem), boost))
             elif len(stem) >= MIN_NEAR_MISS_CHARS:
                 near = Query.fuzzy_term_query(schema, STEMS, stem, prefix=True)
                 clauses.append(Query.const_score_query(near, weight * NEAR_MISS))
         query = Query.boolean_query([(Occur.Should, clause) for clause in clauses])
         hits = searcher.search(query, len(self.stems)).hits
-        return {searcher.doc(address)["name"][0]: score for score, address in hits}
+        found = {searcher.doc(address)["name"][0]: score for score, address in hits}
+        return {name: found.get(name, 0.0) for name in names}
 
 
-@lru_cache(16)  # People who may ask the same agents share one.
+def _rarity(count: int, total: int) -> float:
+    """BM25's weight for a word that so many of the documents have."""
+    return math.log(1 + (total - count + 0.5) / (count + 0.5))
+
+
+@lru_cache(1)  # Each takes some megabytes. A new one is needed only when the agents change.
 def _index(agents: frozenset[About]) -> _Indexed:
     # A name and a description count twice: a word may be in a sample question by the way.
     texts = {
         each.name: "\n".join(text[:MAX_CHARS] for text in (*[each.name, each.description] * 2, *each.samples))
         for each in agents
     }
-    language = words.language_of(texts.values())
+    language = words.language_of(sorted(texts.values())[:LANGUAGE_SAMPLE])
     stems = {name: words.stems(text, language) for name, text in texts.items()}
     schema = SchemaBuilder().add_text_field("name", stored=True, tokenizer_name="raw")
     index = Index(schema.add_text_field(STEMS, tokenizer_name="whitespace").build())

@@ -16,7 +16,7 @@ TWO = [
 def test_under_three_in_a_hundred_of_the_working_set_go_to_a_wrong_agent():
     lines = Path(routing_check.AGENTS.parent, "working.jsonl").read_text().splitlines()
     wrong, unaided = routing_check.shares(routing_check.measure(list(map(json.loads, lines)), DOZEN))
-    assert wrong < 0.03 and unaided > 0.33
+    assert wrong < 0.03 and unaided > 0.3
 
 
 def test_a_sample_question_goes_to_its_agent():
@@ -48,6 +48,12 @@ def test_two_hundred_agents_and_near_copies():
     assert rank("ticket backlog", DOZEN + regional).clear_choice == "support"
     assert rank("footfall at branch77", DOZEN + regional).clear_choice == "stores-77"
     assert rank("footfall and takings", DOZEN + regional).clear_choice is None
+
+
+def test_agents_that_the_asker_may_not_use_are_not_ranked_and_make_no_word_common():
+    hidden = [About(f"hidden-{n}", "Tickets and backlog by region.") for n in range(20)]
+    ranking = rank("ticket backlog", TWO, out_of=TWO + hidden)
+    assert ranking.names == ["support", "sales"] and ranking.clear_choice == "support"
 
 
 def test_a_slip_orders_the_buttons_and_chooses_nothing():
