@@ -49,4 +49,6 @@ class Descriptions:
 
     def _wanted(self, names: Iterable[str]) -> list[str]:
         configs = filter(None, map(self.agents.get, names))
-        return [each.name for each in configs if not each.description and each.name not in self._fresh]
+        # A discovered agent came with all that Databricks says of it.
+        undescribed = (each.name for each in configs if not (each.description or each.is_discovered))
+        return [name for name in undescribed if name not in self._fresh]
