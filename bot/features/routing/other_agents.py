@@ -47,8 +47,11 @@ class OtherAgents:
     stopper: Stopper
 
     def is_question(self, run: Run) -> bool:
+        """Tell whether a run's words are a question that an agent could take, unlike those of a refresh."""
         kind = self.registry.kind_of(run)
-        return isinstance(kind, QuestionKind) and kind.is_new_question and not run.is_copy
+        if not isinstance(kind, QuestionKind) or run.is_copy:
+            return False
+        return kind.is_new_question and (kind.asks_agent or not kind.label)
 
     def add_menu_choice(self, run: Run, frame: Frame) -> Frame:
         if len(self.agents) < 2 or not self.is_question(run):

@@ -254,6 +254,18 @@ async def test_asking_another_agent_stops_the_one_at_work_and_can_be_private(com
     assert "Seven." not in world.slack.ever_shown(channel)
 
 
+async def test_after_a_refresh_it_is_the_question_that_goes_to_another_agent(company, scene):
+    world, asker, _, _ = scene
+    asked = await asker.dm(question := company.question(TICKETS))
+    await company.report(asker, asked, "support")
+    await asker.reply(asked, "refresh")
+    refreshes = """SELECT id FROM gb_runs WHERE "user" = :user AND kind = 'refresh' AND state = 'done'"""
+    await eventually(lambda: world.sql(refreshes, user=asker.id), 20)
+    await asker.reply(asked, "ask the sales agent")
+    await company.report(asker, asked, "sales")
+    assert company.went_to(question) == ["support", "sales"]
+
+
 async def test_a_chosen_agent_wins_until_use_auto(company, scene):
     world, asker, _, channel = scene
     await world.slack.join(channel, admin := world.person("Admin", "admin"))
