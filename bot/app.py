@@ -69,6 +69,7 @@ FEATURES = (
     "sources",
     "refresh",
     "sharing",
+    "routing",
     "signin",
     "home",
     "schedules",
@@ -187,7 +188,7 @@ async def assemble(settings: Settings) -> Process:
         registry.kinds.update({kind.name: kind for kind in feature.kinds})
         registry.waits.update({wait.name: wait for wait in feature.waits})
         registry.choosers.extend([feature.choose_agent] if feature.choose_agent else [])
-        registry.offerers.extend([feature.offers] if feature.offers else [])
+        registry.button_sources.extend([feature.buttons_after] if feature.buttons_after else [])
         registry.framers.extend([feature.frame] if feature.frame else [])
         registry.remarkers.extend([feature.remarks] if feature.remarks else [])
         registry.on_delivery.extend([feature.on_delivery] if feature.on_delivery else [])

@@ -11,7 +11,7 @@ from bot.inbox.replies import Reply
 from bot.model import Frame, Remark, Request, Run
 from bot.render.blocks import Block, Message
 from bot.render.home import Home
-from bot.runs.kinds import Chooser, Kind, Offerer, Remarker, Supplier, Wait
+from bot.runs.kinds import ButtonSource, Chooser, Kind, Remarker, Supplier, Wait
 from bot.runs.workflows import Job
 from bot.store.threads import Thread
 
@@ -73,7 +73,7 @@ class Feature:
     material: Supplier | None = None
 
     # Gives buttons for a report or a failure in its thread, where `frame` will not do as they take a look-up.
-    offers: Offerer | None = None
+    buttons_after: ButtonSource | None = None
     # Adds buttons or notes to a report.
     frame: Callable[[Run, Frame], Frame] | None = None
     # Gives what to say above a report's footer. The report waits for it, so it uses only what is at hand.

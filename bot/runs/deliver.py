@@ -2,14 +2,16 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
 from bot import metrics
 from bot.agents.catalog import Agents
-from bot.model import Approval, Button, Failure, Frame, Place, Report
+from bot.model import Approval, Failure, Frame, Place, Report
 from bot.outbox.outbox import Outbox
 from bot.render import notices
 from bot.runs import find, state
@@ -37,6 +39,8 @@ CANNOT_ASK = Failure(
     "The agent needs an approval that I cannot ask you for. Try asking it another way, or tell an admin.",
     for_operator="The agent paused for an approval, and the approvals feature is not in this build.",
 )
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,8 @@ class Delivery:
         return None
 
     async def _post_failure(self, run: Answered, failure: Failure) -> None:
-        message = notices.failure(run.id, failure, await self._offers(run) if run.place else ())
+        buttons = await self._if_ready(self.registry.buttons_after(run)) if run.place else ()
+        message = notices.failure(run.id, failure, buttons)
         if run.place:
             await self.audience.check(run)  # A server's words can name tables and values.
             await self.outbox.post(run.id, failure_post(run.place), run.place, message)
@@ -127,16 +132,17 @@ class Delivery:
         with suppress(SlackError):  # The check of the asker's rights has just looked them up.
             frame = replace(frame, locale=(await self.directory.person(run.user)).locale)
         frame = self.registry.frame(run, frame)
-        frame = replace(frame, buttons=(*frame.buttons, *await self._offers(run)))
-        with suppress(TimeoutError):  # A remark that is not ready follows the report as a reply.
-            async with asyncio.timeout(self.settings.timers.remark_wait):
-                return replace(frame, remarks=await self.registry.remarks_on(run, frame))
-        return frame
+        # A remark that is not ready follows the report as a reply. A button is left out.
+        remarks, buttons = await asyncio.gather(
+            self._if_ready(self.registry.remarks_on(run, frame)),
+            self._if_ready(self.registry.buttons_after(run)),
+        )
+        return replace(frame, remarks=remarks, buttons=(*frame.buttons, *buttons))
 
-    async def _offers(self, run: Answered) -> tuple[Button, ...]:
+    async def _if_ready(self, extras: Awaitable[tuple[T, ...]]) -> tuple[T, ...]:
         with suppress(TimeoutError):
             async with asyncio.timeout(self.settings.timers.remark_wait):
-                return await self.registry.offers_after(run)
+                return await extras
         return ()
 
 

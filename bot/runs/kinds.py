@@ -16,7 +16,7 @@ QUESTION = "question"  # The name of the plain kind of run.
 
 Remarker = Callable[[Run, Frame], Awaitable[Sequence[Remark]]]
 Chooser = Callable[[Run, Sequence[str]], Awaitable[str | Failure]]
-Offerer = Callable[[Run], Awaitable[Sequence[Button]]]
+ButtonSource = Callable[[Run], Awaitable[Sequence[Button]]]
 
 log = structlog.get_logger()
 
@@ -148,7 +148,7 @@ class Registry:
     framers: list[Callable[[Run, Frame], Frame]] = field(default_factory=list)
     remarkers: list[Remarker] = field(default_factory=list)
     choosers: list[Chooser] = field(default_factory=list)
-    offerers: list[Offerer] = field(default_factory=list)
+    button_sources: list[ButtonSource] = field(default_factory=list)
     on_delivery: list[Callable[[Connection, Run], None]] = field(default_factory=list)
     suppliers: list[Supplier] = field(default_factory=list)
 
@@ -171,13 +171,13 @@ class Registry:
                 log.exception("remarks_failed")
         return tuple(remarks)
 
-    async def offers_after(self, run: Run) -> tuple[Button, ...]:
+    async def buttons_after(self, run: Run) -> tuple[Button, ...]:
         buttons: list[Button] = []
-        for offerer in self.offerers:
+        for source in self.button_sources:
             try:
-                buttons += await offerer(run)
+                buttons += await source(run)
             except Exception:  # The outcome outranks any button under it.
-                log.exception("offers_failed")
+                log.exception("buttons_failed")
         return tuple(buttons)
 
     def wait_for(self, outcome: Outcome) -> Wait | None:

@@ -93,11 +93,13 @@ async def _run(port: int, live: bool) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="geniebot-demo-")))
         slack = await stack.enter_async_context(FakeSlack(manifest))
         agents = _live_agents() if live else await stack.enter_async_context(_scripted_agents(folder))
-        page = Page(_add_people(slack), LIVE if live else SCRIPTED)
+        people = _add_people(slack)
+        page = Page(people, LIVE if live else SCRIPTED)
         url = await stack.enter_async_context(_listening(page, port))
         process = await stack.enter_async_context(_bot(folder, slack.env() | agents))
         await slack.until(lambda: slack.connections or process.returncode is not None, START_SECONDS)
         if slack.connections:
+            await _add_auto_channel(slack, list(people))
             typer.echo(f"Open {url} to try the bot. Press Ctrl+C to stop.")
         status = await process.wait()
         output = (folder / "output.log").read_text(errors="replace").splitlines()[-OUTPUT_LINES:]
@@ -119,6 +121,12 @@ def _add_people(slack: FakeSlack) -> dict[Person, str]:
         admin: "Sees usage on Home, but not others’ private answers.",
         guest: "Is only in #partners. Ask a question to see the bot refuse.",
     }
+
+
+async def _add_auto_channel(slack: FakeSlack, people: list[Person]) -> None:
+    """Add a channel where the bot chooses the agent, as an admin would."""
+    channel = slack.add_channel("any-agent", [each for each in people if each.role != "guest"])
+    await next(each for each in people if each.role == "admin").command(channel, "/genie use auto")
 
 
 def _live_agents() -> dict[str, str]:

@@ -12,7 +12,7 @@ def build(s: Services) -> Feature:
         clicks={REFRESH: buttons.on_refresh, ASK_AGAIN: buttons.on_ask_again},
         reply_words={REFRESH: buttons.can_refresh},
         frame=buttons.add_button,
-        offers=offer_to_ask_again,
+        buttons_after=offer_to_ask_again,
         help=["• *Refresh*, under ⋯ or as a reply, runs a report’s queries again and shows what moved."],
         kinds=[RefreshKind(s.question_steps, s.sql_runner, s.database, s.directory)],
     )
