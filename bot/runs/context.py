@@ -72,7 +72,7 @@ class ThreadContext:
             if isinstance(added, Failure):
                 return added
             found.material += [added] if added else []
-        if not self.registry.suppliers:  # Then nothing reads files.
+        if not any(each.covers_files for each in found.material):
             posted = sum(len(message.get("files") or ()) for message in discussion or ())
             found.left_out[Part.FILE] = len(run.request.files) + posted
         return prompt.write(question, about, date, found)

@@ -40,7 +40,7 @@ class FileSupplier:
             if (discussion := await self._discussion(run, pending)) is None:
                 return SLACK_AWAY
             if not (selection := relevance.select(run, pending.turn, discussion)).files:
-                return None
+                return Material(covers_files=True) if discussion else None
             fetched = [await self.fetcher.fetch(run, file) for file in selection.to_send[:MAX_FILES]]
         except SlackError:
             return SLACK_AWAY
@@ -57,7 +57,7 @@ class FileSupplier:
         else:
             if others or files != run.request.files:
                 await self.database.write(_record, run, files, others, None)
-            return Material(wording.for_agent(fetched), wording.notes(fetched, files))
+            return Material(wording.for_agent(fetched), wording.notes(fetched, files), covers_files=True)
         await self.database.write(_record, run, files, others, offer)
         advice = ADD_SCOPE if any(each.contents.problem == NO_SCOPE for each in unread) else ""
         return Failure(FileWait.name, reason, for_operator=advice, asks_asker=True)
