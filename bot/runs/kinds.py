@@ -113,6 +113,7 @@ class Material:
 
     text: str = ""
     notes: tuple[str, ...] = ()  # For the report.
+    covers_files: bool = False  # Its notes say what became of the attached files.
 
 
 Supplier = Callable[[Run, PendingQuestion], Awaitable[Material | Failure | None]]
