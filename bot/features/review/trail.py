@@ -40,12 +40,15 @@ def exporters(connection: sa.Connection, run_ids: Collection[int], *, before: fl
     """Give each person who exported one of these runs, with the first that they did."""
     c = audit.table.c
     since = sa.select(sa.func.min(runs.c.created_at)).where(runs.c.id.in_(run_ids)).scalar_subquery()
-    query = sa.select(c.user, c.run, c.details).where(
-        c.at.between(since, before), c.action == "export", c.run.in_(run_ids)
-    )
-    entries = connection.execute(query.order_by(c.id.desc()))
-    # The record keeps the id of a person who has been forgotten, which must not bring them back.
-    return {user: run_id for user, run_id, details in entries if not details.get("erased")}
+    is_export = (c.action == "export") & c.run.in_(run_ids) & (c.at <= before)
+    query = sa.select(c.action, c.user, c.run).where(c.at >= since, is_export | (c.action == "forget"))
+    found: dict[str, int] = {}
+    for action, user, run_id in connection.execute(query.order_by(c.id)):
+        if action == "export":
+            found.setdefault(user, run_id)
+        else:  # The record keeps the id of a person who has been forgotten, which must not bring them back.
+            found.pop(user, None)
+    return found
 
 
 def sent(connection: sa.Connection, run_ids: Collection[int], prefix: str) -> list[Sent]:

@@ -106,6 +106,10 @@ class Travel:
         """Tell whether a thread must be notified. A private thread is how its asker hears of a verdict."""
         if run.created_at > verdict.at:
             return False
+        if original := run.details.get(trail.ORIGINAL):  # One notice is enough for a thread.
+            source = await self.database.read(find.by_id, original)
+            if source and source.place == run.place and run.id != verdict.report_id:
+                return False
         return verdict.was_corrected or (run.private and await self._was_requested(run.id))
 
     async def _recipients(self, family: list[int], verdict: Verdict) -> dict[str, int]:

@@ -48,3 +48,11 @@ async def test_a_failure_that_owners_must_mend_reaches_them_once_a_day_for_each_
         team.world.sql("UPDATE gb_marks SET at = at - :age WHERE name LIKE 'problem:%'", age=hours * 3_600)
         await fail(team, "warehouse_access_denied")
         assert len(told(team.owner)) == total
+
+
+async def test_named_admins_stand_for_the_owners_without_a_listing_of_the_workspace(new_world):
+    world, named, asker = new_world, new_world.person("Named"), new_world.person()
+    await world.start_bot(GENIEBOT_ADMINS=named.id)
+    await asker.dm(world.script(Fail("warehouse_access_denied")))
+    await world.sees(named, named.dm_channel, "needs attention")
+    assert not world.slack.calls_to("users.list")

@@ -66,6 +66,30 @@ async def test_a_correction_reaches_copies_exports_follow_ups_and_genie(team):
     assert not team.ever_saw(mixed, words)
 
 
+async def refresh(team, report):
+    before = len(showing(team.asker, report, "run without AI"))
+    await press(team.asker, report, "Refresh")
+    [made] = await team.until(lambda: showing(team.asker, report, "run without AI")[before:])
+    await team.quiet()
+    return made
+
+
+async def test_a_correction_reaches_earlier_and_later_refreshes_and_a_verification_none(team):
+    _, report = await team.report()
+    first = await refresh(team, report)
+    second = await refresh(team, first)
+    await team.export(team.colleague, second)
+    await team.verify(report)
+    assert "Verified by" not in first.text + second.text
+    words = await team.correct(report)
+    for each in (first, second, await refresh(team, second)):
+        assert words in each.text and "the report that this one came from" in each.text
+    assert [words in each.text for each in told(team.colleague)] == [True]
+    assert thread_text(report).count("has added a correction") == 1
+    await team.verify(report)
+    assert words not in thread_text(report) and "Correction withdrawn" in second.text
+
+
 async def test_with_personal_identities_the_words_reach_the_asker_alone(personal_team):
     team, world = personal_team, personal_team.world
     secret, report = await team.private_report()
