@@ -39,6 +39,7 @@ class Timers(BaseModel):
     roster_patience: float = 120  # For a page of users.list, which may have to wait out a minute's limit.
     directory_refresh: float = 300  # An older look-up is still used, and made again in the background.
     directory_expiry: float = 3600
+    admins_refresh: float = 21_600  # Finding the workspace's admins takes a listing of all its members.
     channel_recheck: float = 60  # A question has its channel looked up again, if the last look is older.
     read_back: float = 1  # Time for a post whose reply was lost to show in its thread.
     image_retry: float = 0.25  # Between two looks at whether an uploaded image is usable yet.

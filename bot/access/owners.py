@@ -38,10 +38,11 @@ class Owners:
         return owned
 
     async def of(self, agent: str) -> list[str]:
+        """List the owners to write to. Listing a workspace is slow, so named admins stand for all."""
         if not (config := self.agents.get(agent)):
             return []
         if named := config.owners:
             listed = named.users.union(*[await self.directory.group(id) for id in named.groups])
         else:
-            listed = self.named_admins | await self.directory.admins()
+            listed = self.named_admins or await self.directory.admins()
         return [user for user in sorted(listed) if await self.owns(user, agent)]

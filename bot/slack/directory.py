@@ -5,6 +5,7 @@ next look-up asks Slack. Entries from before a time when events may have been mi
 """
 
 import asyncio
+import math
 import sys
 import time
 from collections import deque
@@ -84,10 +85,12 @@ class Directory:
         self._groups = Cache(self._fetch_group, timers, 200_000, lambda found: 20 + len(found))
         self._group_names = Cache(self._fetch_group_names, timers, 1)
         self._roster = Cache(self._fetch_roster, timers, 1)
+        rarely = {"directory_refresh": timers.admins_refresh, "directory_expiry": math.inf}
+        self._admins = Cache(self._fetch_admins, timers.model_copy(update=rarely), 1)
         self._dms = Cache(self._fetch_dm, timers, 20_000)
         self._caches: tuple[Cache[Any], ...] = (
             *(self._people, self._channels, self._members),
-            *(self._groups, self._group_names, self._roster, self._dms),
+            *(self._groups, self._group_names, self._roster, self._admins, self._dms),
         )
         self._last_digested: LRUCache[str, str] = LRUCache(20_000)  # Each person's last `mark`.
 
@@ -105,8 +108,8 @@ class Directory:
         return (await self._get(self._group_names, WORKSPACE)).get(id, "")
 
     async def admins(self) -> frozenset[str]:
-        """List the workspace's admins. No event updates this, so check each one before trusting them."""
-        return frozenset((await self._get(self._roster, WORKSPACE)).admins)
+        """List the workspace's admins as they were up to hours ago. The first listing can take minutes."""
+        return await self._admins.get(WORKSPACE)
 
     async def dm(self, user: str) -> str:
         async with self._slack.within():
@@ -313,6 +316,9 @@ class Directory:
                     if is_admin(user, self._slack.me):
                         roster.admins.add(user["id"])
         return roster
+
+    async def _fetch_admins(self, _: str) -> frozenset[str]:
+        return frozenset((await self._roster.get(WORKSPACE)).admins)
 
     async def _workspaces(self) -> list[str]:
         """List the bot's workspaces. Slack lists people and groups for one at a time."""
