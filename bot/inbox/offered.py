@@ -17,6 +17,7 @@ from bot.store import threads
 from bot.store.database import Database
 
 GONE = "I can no longer find that message. Type it again."
+HAS_FILE = "I cannot keep an attached file for later. Put its values in the question, or press Ask this."
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class OfferedMessages:
         message = await self.directory.message(channel, click.detail, thread_ts)
         if message is None or message.get("user") != click.user:
             raise Refused(GONE)
+        if message.get("files"):
+            raise Refused(HAS_FILE)
         words = text.without_mention(message_text.read(message).typed, self.slack.me.user_id)
         typed = Request(click.user, words, channel, thread_ts, click.detail)
         request = options.apply(typed, self.agents)

@@ -31,6 +31,7 @@ _TIME = rf"""(?:(?P<at>at|@|by|around)\ ?)?
         (?:\ ?(?P<half>[ap])\.?m\b\.? | \ o['’]?clock)? (?:\ in\ the\ (?P<part>{_PART}))? )"""
 _TIME_AFTER = re.compile(rf",?\ {_TIME}(?![\w%]|[:.,]\d)", re.IGNORECASE | re.VERBOSE)
 _TIME_BEFORE = re.compile(rf"(?<!\S){_TIME},?\ $", re.IGNORECASE | re.VERBOSE)
+_NAMED_DAYS = re.compile(rf"{_EVERY} (?:{_DAY}|weekday)\b", re.IGNORECASE)
 _USUAL_HOURS = {"morning": 9, "afternoon": 14, "evening": 18, "night": 21}
 
 
@@ -40,6 +41,7 @@ class Phrase:
     at: time | None  # None if they named no time.
     before: str  # The text on each side of it.
     after: str
+    is_on_named_days: bool  # As in "every Monday" and "each weekday", which seldom describe a measure.
 
 
 def find_all(text: str) -> list[Phrase]:
@@ -56,7 +58,7 @@ def _phrase(found: re.Match[str]) -> Phrase:
         at, after = _time(clock, part), after[clock.end() :]
     elif (clock := _TIME_BEFORE.search(before)) and _is_marked(clock):
         at, before = _time(clock, part), before[: clock.start()]
-    return Phrase(_days(found), at, before.strip(), after.strip())
+    return Phrase(_days(found), at, before.strip(), after.strip(), bool(_NAMED_DAYS.search(found[0])))
 
 
 def _days(found: re.Match[str]) -> Days:

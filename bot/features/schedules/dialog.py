@@ -1,35 +1,34 @@
-"""The Schedule button and its dialog."""
+"""Making a schedule, or adding a question to one: from Schedule under a report, or from a typed sentence."""
 
-import asyncio
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import time as time_of_day
 
 from sqlalchemy import Connection
 
 from bot.access import rules
 from bot.access.rules import Access
-from bot.agents.catalog import Agents
-from bot.features.schedules import store, views
-from bot.features.schedules.store import Schedule
-from bot.inbox import options
+from bot.features.schedules import dialog_view, rounds, sentences, store, views
+from bot.features.schedules.dialog_view import ADD_TO, NEW, TITLE
+from bot.features.schedules.entries import Entries, Entry, audit_details, own
+from bot.features.schedules.sentences import Wish
+from bot.features.schedules.store import MAX_QUESTIONS, Schedule, ScheduledQuestion
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs, objections, replace_with
-from bot.inbox.options import Options
-from bot.inbox.payloads import Click, Json, Refused, Submission
+from bot.inbox.offered import OfferedMessages
+from bot.inbox.options import QUICK
+from bot.inbox.payloads import Click, Json, Refused, Submission, number
 from bot.inbox.replies import or_reason
-from bot.model import MAX_QUESTION_CHARS, Button, Frame, Run, is_dm
+from bot.model import Button, Frame, Request, Run, is_dm
 from bot.recurring.cadence import Cadence
-from bot.render.blocks import Block, escape
+from bot.recurring.form import RepeatForm, is_private
+from bot.render.blocks import Block, modal
+from bot.render.home import one_line
 from bot.runs import find
-from bot.settings import Settings
+from bot.runs.submit import Submitter
 from bot.slack.directory import Directory
-from bot.slack.errors import SlackError
-from bot.slack.text import decode
+from bot.slack.names import Names
+from bot.store import threads
 from bot.store.database import Database
-from bot.timers import Timers
-from bot.zones import known_zone
 
 
 def add_button(run: Run, frame: Frame) -> Frame:
@@ -37,98 +36,125 @@ def add_button(run: Run, frame: Frame) -> Frame:
     return frame if run.is_copy else replace(frame, buttons=(*frame.buttons, choice))
 
 
-async def require_access(access: Access, user: str, channel: str, agent: str) -> None:
-    """Make the check that each run will. A paused bot is no reason to refuse a plan for later."""
-    refusal = await access.refusal(user, channel, agent, present=False)
-    if refusal and refusal is not rules.PAUSED:
-        raise Refused(refusal.message)
-
-
-async def why_in_dm(access: Access, schedule: Schedule, timers: Timers) -> str | None:
-    """Say why a schedule for a channel would be answered in the DM today, if Slack tells in time."""
-    with suppress(SlackError, TimeoutError):
-        async with asyncio.timeout(timers.dialog_answer):
-            if not schedule.private:
-                return await access.reason_for_privacy(schedule.channel, access.terms(schedule.agent))
-    return None
-
-
 @dataclass(frozen=True)
 class ScheduleDialog:
     database: Database
     clicked: ClickedRuns
+    offered: OfferedMessages
     dialogs: Dialogs
+    form: RepeatForm
+    entries: Entries
     access: Access
     directory: Directory
-    agents: Agents
-    settings: Settings
+    names: Names
+    submitter: Submitter
+    max_schedules: int
 
     async def on_schedule(self, click: Click) -> None:
         run = await self._schedulable(click.user, click.value)
-        self._require_room(await self.database.read(store.of_user, click.user))
-        # A private question is offered only in the DM thread where it was answered, or once it is shared.
-        seen = [
-            other
-            for other in reversed(await self.database.read(find.of_root, run.root))
-            if other.id < run.id and other.report_ts and (not other.private or other.place == run.place)
-        ]
-        question, name = views.standing_alone([each.question or "" for each in (*seen, run)]), None
-        if not is_dm(run.origin):
-            channel = await self.directory.channel(run.origin)
-            name = (
-                f"#{channel.name}"
-                if channel.name and not channel.is_mpim
-                else "The conversation it was asked in"
+        question = ScheduledQuestion(await self._question_of(run), run.agent)
+        await self._open(click, question, Wish(""), run.origin, run.id, private=run.private)
+
+    async def on_typed(self, click: Click) -> None:
+        request, report = await self.offered.read(click)
+        wish = sentences.read(await self.names.typed(request.text), in_thread=bool(report)) or Wish("")
+        if report and not wish.question:
+            run = await self._schedulable(click.user, str(report.id))
+            question = ScheduledQuestion(await self._question_of(run), request.agent or run.agent)
+            await self._open(
+                click, question, wish, run.origin, run.id, private=run.private or request.private
             )
-        zone = known_zone((await self.directory.person(click.user)).tz)
-        await self.dialogs.open(
-            click.trigger_id,
-            views.dialog(question, zone, name, private=run.private, state=f"{run.id}:{zone}"),
-        )
+            return
+        thread = await self.database.read(threads.get, request.place)
+        channel = thread.origin if thread else request.channel
+        agent = request.agent or await self._usual_agent(request, channel, report.agent if report else None)
+        private = request.private or is_dm(request.channel)
+        question = ScheduledQuestion((QUICK if request.quick else "") + wish.question, agent)
+        await self._open(click, question, wish, channel, None, private=private)
 
     async def on_submit(self, submission: Submission) -> Json:
-        values, errors = submission.values, {}
-        try:
-            typed = options.parse(escape(values.get("question") or ""), self.agents)
-            if not 0 < len(decode(typed.text)) <= MAX_QUESTION_CHARS:
-                raise Refused(f"Type a question, of at most {MAX_QUESTION_CHARS:,} characters.")
-        except Refused as refusal:
-            errors["question"] = str(refusal)
-        if values.get("days") not in views.CHOICES:
-            errors["days"] = "Choose how often."
-        try:
-            at = time_of_day.fromisoformat(values.get("at") or "")
-        except ValueError:
-            errors["at"] = "Choose a time."
-        if errors:
-            return objections(**errors)
-        cadence = Cadence(views.CHOICES[values["days"]], at, known_zone(submission.state.partition(":")[2]))
-        return replace_with(views.TITLE, await or_reason(self._create(submission, typed, cadence)))
+        # A dialog that was open during an upgrade has only the first two.
+        run_id, zone, channel, agent = (*submission.state.split(":", 3), "", "")[:4]
+        found, errors = self.entries.read(submission.values, [agent])
+        cadence, about_cadence = self.form.read(submission.values, zone)
+        if errors or cadence is None:
+            return objections(**errors, **about_cadence)
+        return replace_with(
+            TITLE, await or_reason(self._save(submission, found[0], cadence, run_id, channel))
+        )
 
-    async def _create(self, submission: Submission, typed: Options, cadence: Cadence) -> Block:
-        user, source = submission.user, submission.view_id
-        run = await self._schedulable(user, submission.state, typed.agent)
-        wanted = {
-            "question": (options.QUICK if typed.quick else "") + decode(typed.text),
-            "agent": typed.agent or run.agent,
-            "private": typed.private or is_dm(run.origin) or submission.values.get("to") != "channel",
-        }
-
-        def add(connection: Connection) -> Schedule:
-            theirs = store.of_user(connection, user)
-            if made := next((schedule for schedule in theirs if schedule.source == source), None):
-                return made
+    async def _open(
+        self,
+        click: Click,
+        question: ScheduledQuestion,
+        wish: Wish,
+        channel: str,
+        run_id: int | None,
+        *,
+        private: bool,
+    ) -> None:
+        user = click.user
+        await self.form.require_access(user, channel, question.agent)
+        theirs = await self.database.read(store.of_user, user)
+        if not (with_room := {each.id: await self._label(each) for each in theirs if each.has_room}):
             self._require_room(theirs)
-            when = {"cadence": cadence, "next_at": cadence.next_after(time.time())}
-            channel = run.origin
-            made = store.add(connection, source=source, user=user, channel=channel, **when, **wanted)
-            store.record(connection, made, "create", when=views.when(cadence), **wanted)
+        cadence = await self.form.suggest(user, wish.days, wish.at)
+        blocks = [
+            *dialog_view.new_question(question, await self.access.agents_for(user, channel)),
+            *dialog_view.add_to(with_room, may_be_new=len(theirs) < self.max_schedules),
+            *await self.form.fields(user, channel, cadence, private=private),
+        ]
+        state = f"{run_id or ''}:{cadence.zone}:{channel}:{question.agent}"
+        view = modal(TITLE, blocks, callback=views.SCHEDULE, submit="Schedule", state=state)
+        await self.dialogs.open(click.trigger_id, view)
+
+    async def _save(
+        self, submission: Submission, entry: Entry, cadence: Cadence, run_id: str, channel: str
+    ) -> Block:
+        user, question = submission.user, entry.question
+        if run_id:
+            run = await self._schedulable(user, run_id)
+            channel, question = run.origin, replace(question, agent=question.agent or run.agent)
+        if (target := submission.values.get(ADD_TO) or NEW) == NEW:
+            await self.form.require_access(user, channel, question.agent)
+            private = entry.is_private or is_private(submission.values, channel)
+            schedule = await self.database.write(
+                self._create, submission, question, cadence, channel, private
+            )
+        else:
+            schedule = own(await self.database.read(store.get, number(target)), user)
+            await self.form.require_access(user, schedule.channel, question.agent)
+            private = entry.is_private or submission.values.get("to") == "dm"
+            schedule = await self.database.write(_add_question, schedule, question, private)
+        return dialog_view.confirmation("Scheduled", schedule, await self.entries.why_in_dm(schedule))
+
+    def _create(
+        self,
+        connection: Connection,
+        submission: Submission,
+        question: ScheduledQuestion,
+        cadence: Cadence,
+        channel: str,
+        private: bool,
+    ) -> Schedule:
+        theirs = store.of_user(connection, submission.user)
+        if made := next((schedule for schedule in theirs if schedule.source == submission.view_id), None):
             return made
+        self._require_room(theirs)
+        made = store.add(
+            connection,
+            source=submission.view_id,
+            user=submission.user,
+            channel=channel,
+            private=private,
+            questions=(question,),
+            cadence=cadence,
+            next_at=cadence.next_after(time.time()),
+        )
+        store.record(connection, made, "create", **audit_details(made))
+        return made
 
-        schedule = await self.database.write(add)
-        return views.confirmation(schedule, await why_in_dm(self.access, schedule, self.settings.timers))
-
-    async def _schedulable(self, user: str, value: str, agent: str | None = None) -> Run:
+    async def _schedulable(self, user: str, value: str) -> Run:
         run, _ = await self.clicked.readable(user, value)
         if run.is_copy:
             raise Refused("A shared copy cannot be scheduled. Ask me the question, then schedule my answer.")
@@ -137,11 +163,53 @@ class ScheduleDialog:
                 "That answer rests on an attached file, and a schedule cannot keep one. Ask in a new thread "
                 "with the values in the question itself, then schedule that answer."
             )
-        await require_access(self.access, user, run.origin, agent or run.agent)
         return run
 
+    async def _question_of(self, run: Run) -> str:
+        # A private question is offered only in the DM thread where it was answered, or once it is shared.
+        seen = [
+            other
+            for other in reversed(await self.database.read(find.of_root, run.root))
+            if other.id < run.id and other.report_ts and (not other.private or other.place == run.place)
+        ]
+        earlier = [] if run.kind == rounds.KIND else seen  # The questions of a digest each stand alone.
+        return dialog_view.standing_alone([each.question or "" for each in (*earlier, run)])
+
+    async def _usual_agent(self, request: Request, channel: str, of_thread: str | None) -> str:
+        """Choose the agent that the dialog starts with. A schedule keeps one, so it cannot be `auto`."""
+        if not (names := await self.access.agents_for(request.user, channel)):
+            raise Refused(
+                (
+                    rules.NOT_ALLOWED if await self.access.is_member(request.user) else rules.NOT_A_MEMBER
+                ).message
+            )
+        usual = of_thread or self.submitter.default_agent(request.user, channel)
+        return usual if usual in names else names[0]
+
+    async def _label(self, schedule: Schedule) -> str:
+        name = "" if schedule.private else (await self.directory.channel(schedule.channel)).name
+        where = "your DM" if schedule.private else f"#{name}" if name else "a channel"
+        when = f"{schedule.cadence.days.label} at {schedule.cadence.at:%H:%M}"
+        return f"{when}, to {where}: {one_line(schedule.questions[0].text)}"
+
     def _require_room(self, theirs: list[Schedule]) -> None:
-        if len(theirs) >= (most := self.settings.max_schedules):
+        if len(theirs) >= (most := self.max_schedules):
             raise Refused(
                 f"You have reached the limit of {most:,} schedules. Delete one in my Home tab to make room."
             )
+
+
+def _add_question(
+    connection: Connection, seen: Schedule, question: ScheduledQuestion, private: bool
+) -> Schedule:
+    schedule = own(store.lock(connection, seen.id), seen.user)
+    if question in schedule.questions:  # Slack may send a dialog twice.
+        return schedule
+    if not schedule.has_room:
+        raise Refused(f"That schedule has {MAX_QUESTIONS} questions, which is the most. Choose another.")
+    if private and not schedule.private:
+        raise Refused("You asked for a private answer, and that schedule posts in a channel.")
+    schedule = replace(schedule, questions=(*schedule.questions, question))
+    store.update(connection, schedule.id, questions=schedule.questions)
+    store.record(connection, schedule, "edit", **audit_details(schedule))
+    return schedule

@@ -10,6 +10,13 @@ from bot.store import audit
 from bot.store.schema import Id, Json, metadata, upsert
 
 MAX_FAILURES = 3  # This many in a row pause a schedule.
+MAX_QUESTIONS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class ScheduledQuestion:
+    text: str
+    agent: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,14 +24,21 @@ class Schedule:
     id: int
     source: str  # Absorbs repeats of the dialog that made it.
     user: str
-    agent: str
     channel: str  # The channel whose rules apply.
     private: bool  # It is answered in the owner's DM.
-    question: str
+    questions: tuple[ScheduledQuestion, ...]
     cadence: Cadence
     next_at: float | None  # None while it is paused.
     failures: int  # In a row.
     last_run: int | None
+
+    @property
+    def agents(self) -> list[str]:
+        return list(dict.fromkeys(question.agent for question in self.questions))
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.questions) < MAX_QUESTIONS
 
 
 table = sa.Table(
@@ -33,10 +47,9 @@ table = sa.Table(
     sa.Column("id", Id, primary_key=True),
     sa.Column("source", sa.Text, nullable=False, unique=True),
     sa.Column("user", sa.Text, nullable=False, index=True),
-    sa.Column("agent", sa.Text, nullable=False),
     sa.Column("channel", sa.Text, nullable=False),
     sa.Column("private", sa.Boolean, nullable=False),
-    sa.Column("question", Json(str), nullable=False),
+    sa.Column("questions", Json(tuple[ScheduledQuestion, ...]), nullable=False),
     sa.Column("cadence", Json(Cadence), nullable=False),
     sa.Column("next_at", sa.Double, index=True),
     sa.Column("failures", sa.Integer, nullable=False, default=0),
@@ -66,12 +79,13 @@ def get(connection: sa.Connection, schedule_id: int) -> Schedule | None:
     return _one(connection.execute(sa.select(table).where(c.id == schedule_id)))
 
 
+def lock(connection: sa.Connection, schedule_id: int) -> Schedule | None:
+    """Read a schedule, and keep it as it is until the transaction ends."""
+    return update(connection, schedule_id, failures=c.failures)
+
+
 def of_user(connection: sa.Connection, user: str) -> list[Schedule]:
     return _all(connection.execute(sa.select(table).where(c.user == user).order_by(c.id)))
-
-
-def due(connection: sa.Connection, now: float) -> list[int]:
-    return list(connection.scalars(sa.select(c.id).where(c.next_at <= now).order_by(c.next_at, c.id)))
 
 
 def update(

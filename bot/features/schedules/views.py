@@ -1,126 +1,84 @@
-"""The Schedule dialog, and the words for a schedule and for its failures."""
+"""The words for a schedule on the Home tab, and for its failures. No I/O."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from bot.features.schedules.store import MAX_FAILURES, Schedule
-from bot.model import Place, is_dm
-from bot.recurring.cadence import Cadence, Days
-from bot.render import forms
+from bot.model import Failure, Place, Run, is_dm
+from bot.recurring.views import delete_button, describe, detour
 from bot.render.blocks import (
-    Action,
     Block,
     Message,
     actions,
     button,
     context,
     escape,
-    modal,
     mrkdwn,
     plain,
     section,
     shorten,
 )
 from bot.render.home import Home, moment, one_line
+from bot.slack.text import decode
 
-SCHEDULE = "schedule"  # The button, and its dialog.
+SCHEDULE = "schedule"  # The button under a report, and its dialog.
+SCHEDULE_TYPED = "schedule_typed"  # The button that a typed sentence gets.
 # The buttons on the Home tab. Their value is the schedule's id.
 PAUSE = "schedule_pause"
 RESUME = "schedule_resume"
 RUN_NOW = "schedule_run"
+STOP = "schedule_stop"
+EDIT = "schedule_edit"  # Also its dialog.
 DELETE = "schedule_delete"
 PAGE_SIZE = 10
-TITLE = "Schedule this question"
-MANAGE = "You can pause, run or delete your schedules in my Home tab."
-
-_ALL_DAYS = [
-    Days("day"),
-    Days("weekday"),
-    *(Days("week", day) for day in range(7)),
-    *(Days("month", day) for day in range(1, 32)),
-]
-CHOICES = {f"{days.every}:{days.on}": days for days in _ALL_DAYS}
+MANAGE = "You can edit, pause, run or delete your schedules in my Home tab."
 
 
-def standing_alone(questions: Sequence[str]) -> str:
-    """Join a thread's questions, oldest first, into one that needs no thread. Those that fit are kept."""
-    *earlier, last = questions
-    earlier = [question for question in dict.fromkeys(earlier) if question != last]
-    while earlier:
-        listed = "\n".join(f"- {question}" for question in earlier)
-        text = f"{last}\n\nFor context, that follows on from these questions:\n{listed}"
-        if len(text) <= forms.MAX_INPUT_CHARS:
-            return text
-        del earlier[1 if len(earlier) > 1 else 0]  # The first usually names the subject, so it goes last.
-    return last
+@dataclass(frozen=True, slots=True)
+class Listed:
+    schedule: Schedule
+    why_in_dm: str | None
+    is_running: bool
 
 
-def dialog(question: str, zone: str, channel: str | None, *, private: bool, state: str) -> Block:
-    """Draw the dialog. `channel` is the name of the one that it may be sent to."""
-    hint = "I ask it afresh each time, so it should make sense on its own."
-    if len(question) > forms.MAX_INPUT_CHARS:
-        hint = f"Only the first {forms.MAX_INPUT_CHARS:,} characters of the question fit. Check its end."
-    labels = {value: days.label for value, days in CHOICES.items()}
-    blocks = [
-        forms.field("question", "Question", forms.text_box(question), hint=hint),
-        forms.field("days", "Repeat", forms.choice(labels, "weekday:0")),
-        forms.field("at", "Time", forms.time_picker("09:00"), hint=f"In your time zone, {_zone(zone)}."),
-    ]
-    if channel is None:
-        blocks.append(context(plain("Answers come to your direct messages.")))
-    else:
-        places = {"channel": channel, "dm": "My direct messages"}
-        to = forms.choice(places, "dm" if private else "channel", "radio_buttons")
-        hint = "If someone in the channel may not see an answer, it goes to your direct messages."
-        blocks.append(forms.field("to", "Send to", to, hint=hint))
-    return modal(TITLE, blocks, callback=SCHEDULE, submit="Schedule", state=state)
-
-
-def confirmation(schedule: Schedule, why_in_dm: str | None) -> Block:
-    first = moment(schedule.next_at or 0, schedule.cadence.zone)
-    said = section(mrkdwn(f"{describe(schedule)}.\nI will first ask it on *{first}*."))
-    return modal("Scheduled", [said, *map(section, _detour(why_in_dm)), context(plain(MANAGE))])
-
-
-def running(place: Place | None) -> Message:
+def running(place: Place | None, left_out: Failure | None) -> Message:
     words = "It is in the queue. The answer will start a new thread."
     if place:
         where = "your direct messages" if is_dm(place.channel) else f"<#{place.channel}>"
-        words = f"The answer goes to a new thread in {where}."
+        words = f"When it is ready, the answer goes to a new thread in {where}."
+    if left_out:
+        words += f"\nNot all of its questions were taken. {escape(left_out.message)}"
     return Message(words, (section(mrkdwn(words)),))
 
 
-def describe(schedule: Schedule) -> str:
-    """Say when and where, as mrkdwn."""
-    return f"{escape(when(schedule.cadence))}, to {_where(schedule)}"
-
-
-def when(cadence: Cadence) -> str:
-    return f"{cadence.days.label} at {cadence.at:%H:%M} ({_zone(cadence.zone)})"
-
-
-def failed(run_id: int, question: str, reason: str, thread_url: str | None, *, paused: bool) -> Message:
+def failed(schedule_id: int, runs: Sequence[Run], size: int, *, paused: bool) -> Message:
+    """Tell the owner why these runs, of a round of `size` questions, have no answer."""
     lead = "Your scheduled question was not answered."
     if paused:
-        lead = f"Your scheduled question failed {MAX_FAILURES} times in a row, so I have paused it."
-    blocks = [
-        section(mrkdwn(f"*{lead}*")),
-        section(plain(f"“{shorten(question, 300)}”")),
-        section(plain(reason)),
-        context(plain(f"Run {run_id} · {'You can resume it in my Home tab.' if paused else MANAGE}")),
+        lead = f"Your schedule failed {MAX_FAILURES} times in a row, so I have paused it."
+    elif size > 1:
+        lead = f"{len(runs)} of your {size} scheduled questions {'were' if runs[1:] else 'was'} not answered."
+    blocks, reasons = [section(mrkdwn(f"*{lead}*"))], []
+    for run in runs:
+        reasons.append(run.outcome.message if isinstance(run.outcome, Failure) else "I could not post it.")
+        question = shorten(run.question or decode(run.request.text), 300)
+        blocks += [section(plain(f"“{question}”")), section(plain(reasons[-1]))]
+    ids = f"Run {', '.join(str(run.id) for run in runs)}"
+    blocks.append(context(plain(f"{ids} · {'You can resume it in my Home tab.' if paused else MANAGE}")))
+    blocks.append(actions(button("Run now", RUN_NOW, schedule_id)))
+    return Message(f"{lead} {escape(shorten(reasons[0], 500))} ({ids})", tuple(blocks))
+
+
+def home_section(home: Home, schedules: Sequence[Listed]) -> list[Block]:
+    items = [
+        _item(each, may_edit=bool(home.agents)) for each in schedules[home.skip("schedules", PAGE_SIZE) :]
     ]
-    if thread_url:
-        blocks.append(actions(button("Open the thread", Action.LINK, run_id, url=thread_url)))
-    return Message(f"{lead} {escape(shorten(reason, 500))} (Run {run_id})", tuple(blocks))
-
-
-def home_section(home: Home, schedules: Sequence[tuple[Schedule, str | None]]) -> list[Block]:
-    """Draw each schedule, with any reason why its answers cannot go to its channel."""
-    items = [_item(*each) for each in schedules[home.skip("schedules", PAGE_SIZE) :]]
     empty = "None yet. To get a report regularly, open More under it and choose Schedule."
     return home.paged("Your schedules", "schedules", PAGE_SIZE, items, empty)
 
 
-def _item(schedule: Schedule, why_in_dm: str | None) -> list[Block]:
+def _item(listed: Listed, *, may_edit: bool) -> list[Block]:
+    schedule = listed.schedule
     if schedule.next_at is not None:
         state = f"Next: {moment(schedule.next_at, schedule.cadence.zone)}"
         if schedule.failures:
@@ -131,30 +89,15 @@ def _item(schedule: Schedule, why_in_dm: str | None) -> list[Block]:
             f" after {MAX_FAILURES} failures in a row" if schedule.failures >= MAX_FAILURES else ""
         )
         switch = button("Resume", RESUME, schedule.id, style="primary")
-    question = one_line(schedule.question)
-    confirm = {
-        "title": plain("Delete this schedule?"),
-        "text": plain(question, 300),
-        "confirm": plain("Delete"),
-        "deny": plain("Keep"),
-        "style": "danger",
-    }
-    delete = button("Delete", DELETE, schedule.id, style="danger") | {"confirm": confirm}
-    facts = mrkdwn(f"{describe(schedule)}\n`{escape(schedule.agent)}` · {state}")
-    return [
-        section(plain(question)),
-        context(facts, *_detour(why_in_dm)),
-        actions(switch, button("Run now", RUN_NOW, schedule.id), delete),
+    lines = [one_line(question.text) for question in schedule.questions]
+    questions = "\n".join(f"{n}. {line}" for n, line in enumerate(lines, 1)) if lines[1:] else lines[0]
+    agents = ", ".join(f"`{escape(agent)}`" for agent in schedule.agents)
+    facts = f"{describe(schedule.cadence, schedule.channel, private=schedule.private)}\n{agents} · {state}"
+    buttons = [
+        switch,
+        button("Run now", RUN_NOW, schedule.id),
+        *([button("Stop this run", STOP, schedule.id)] if listed.is_running else []),
+        *([button("Edit", EDIT, schedule.id)] if may_edit else []),
+        delete_button(DELETE, schedule.id, "schedule", questions),
     ]
-
-
-def _detour(why: str | None) -> list[Block]:
-    return [plain(f"As things stand, its answers go to your direct messages, because {why}.")] if why else []
-
-
-def _where(schedule: Schedule) -> str:
-    return "your direct messages" if schedule.private else f"<#{schedule.channel}>"
-
-
-def _zone(name: str) -> str:
-    return name.replace("_", " ")
+    return [section(plain(questions)), context(mrkdwn(facts), *detour(listed.why_in_dm)), actions(*buttons)]

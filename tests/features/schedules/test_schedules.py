@@ -6,6 +6,7 @@ import time
 import pytest
 
 from bot.sandbox.databricks import Answer, Approval, Fail, Pause, Refuse
+from tests.features.schedules.support import ended, prefilled, run_now, scheduled
 from tests.helpers.questions import Secret, answered
 from tests.helpers.steps import (
     LINK,
@@ -22,36 +23,10 @@ from tests.helpers.steps import (
     sign_in_link,
     ticked,
 )
-from tests.helpers.world import World, run_id, showing
+from tests.helpers.world import run_id, showing
 
 DAY = 86_400
 NOT_ANSWERED = "Your scheduled question was not answered."
-
-
-@pytest.fixture(scope="module")
-async def ticking(tmp_path_factory):
-    async with World(tmp_path_factory.mktemp("schedules")) as world:
-        await world.start_bot(timers=TICK, GENIEBOT_MAX_SCHEDULES=6)
-        yield world
-
-
-async def scheduled(world, question, **fields):
-    """Give a new person who has scheduled a question, and their channel."""
-    owner = world.person()
-    channel = world.channel(owner)
-    await schedule(world, owner, await answered(world, owner, channel), question, **fields)
-    return owner, channel
-
-
-def prefilled(dialog):
-    return next(
-        control.element["initial_value"] for control in dialog.controls if control.label == "Question"
-    )
-
-
-async def run_now(world, person):
-    await home(world, person)
-    await world.opens(person, person.home, "Run now")
 
 
 async def test_a_colleague_schedules_a_report_and_each_run_takes_follow_ups(ticking):
@@ -119,8 +94,9 @@ async def test_the_limit_holds_and_all_of_a_persons_schedules_run_at_the_same_ti
     owner.dialogs.append(left_open)
     await owner.submit()
     assert "limit of 6 schedules" in owner.dialogs.pop().text
-    await owner.choose(report, "more", "Schedule")
-    await ticking.told(owner, "limit of 6 schedules")
+    at_the_limit = await ticking.opens(owner, report, "Schedule")
+    assert "must join one of them" in str(at_the_limit.blocks)
+    assert "A new schedule" not in str(at_the_limit.blocks)
     make_due(ticking, owner)
     await ticking.databricks.until(lambda: len(ticking.databricks.asked(word)) == 6)
     pause.release()
@@ -132,7 +108,7 @@ async def test_pause_resume_run_now_and_delete_are_the_owners_and_are_audited(ti
     number = next(
         control.value for control in (await home(ticking, owner)).controls if control.label == "Pause"
     )
-    for action in ("schedule_pause", "schedule_run", "schedule_delete"):
+    for action in ("schedule_pause", "schedule_run", "schedule_stop", "schedule_edit", "schedule_delete"):
         await stranger.forge_click(await home(ticking, stranger), action, number)
         await ticking.told(stranger, "cannot find that schedule")
         stranger.dialogs.clear()
@@ -199,8 +175,8 @@ async def test_three_failures_in_a_row_pause_it_and_each_is_told_once(ticking):
         await ticking.slack.until(lambda count=count: len(notices()) == count)
     assert [NOT_ANSWERED in notice.text for notice in notices()] == [True, True, True, False]
     assert "failed 3 times in a row, so I have paused it" in notices()[-1].text
-    link = next(control.element["url"] for control in notices()[-1].controls)
-    assert link == channel.messages[-1].permalink
+    assert "Run now" in notices()[-1].buttons
+    assert "It broke." not in ticking.slack.ever_shown(channel)
     assert "after 3 failures in a row" in (await home(ticking, owner)).text
 
 
@@ -219,12 +195,13 @@ async def test_a_paused_bot_and_a_stop_are_no_failures(ticking):
         await command(ticking, admin, admin.dm_channel, "resume", "taking questions again")
     make_due(ticking, owner)
     await pause.reached()
-    thread = channel.messages[-1]
-    await ticking.slack.until(lambda: any("Stop" in reply.buttons for reply in thread.replies))
-    await owner.click(thread, "Stop")
+    await home(ticking, owner, "Next: ")
+    await press(ticking, owner, "Stop this run")
+    await ended(ticking, owner)
     pause.release()
-    await ticking.settled(thread)
     view = await home(ticking, owner)
+    assert "Stop this run" not in view.buttons
+    assert not showing(owner, channel, "scheduled question")
     assert "Pause" in view.buttons
     assert "failed" not in view.text
 
@@ -304,7 +281,7 @@ async def test_replicas_run_each_schedule_once_and_carry_on_when_one_dies(new_wo
             await victim.stop()
         make_due(world, *(owner for owner, _ in made), at=time.time() - number * DAY)
         for owner, channel in made:
-            await world.slack.until(lambda o=owner, c=channel, n=number: len(showing(o, c, "Done.")) == n)
+            await world.slack.until(lambda o=owner, c=channel, n=number: len(showing(o, c, "Done.")) == 2 * n)
             await world.settled(channel.messages[-1])
         await ticked(world)
         if victim:
