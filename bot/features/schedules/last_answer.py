@@ -11,7 +11,7 @@ from bot.features.schedules import rounds, store
 from bot.model import Report, Run
 from bot.render.report import as_markdown
 from bot.runs import find
-from bot.runs.kinds import Draft, Material
+from bot.runs.kinds import Material, PendingQuestion
 from bot.slack.errors import SlackError
 from bot.store.database import Database
 from bot.store.runs import c
@@ -31,7 +31,7 @@ class LastAnswers:
     database: Database
     access: Access
 
-    async def supply(self, run: Run, draft: Draft) -> Material | None:
+    async def supply(self, run: Run, draft: PendingQuestion) -> Material | None:
         if run.kind != rounds.KIND or not (found := await self.database.read(_last_answer, run)):
             return None
         last, zone = found
