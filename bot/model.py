@@ -378,6 +378,11 @@ class Run:
         return self.place != self.opened_in
 
     @property
+    def awaits_thread(self) -> bool:
+        """Tell whether its channel or DM has been chosen, and its thread there is yet to be started."""
+        return self.place is not None and self.place.thread_ts is None
+
+    @property
     def is_copy(self) -> bool:
         """Tell whether it shows a channel another run's report."""
         return bool(self.terms and self.terms.for_channel)

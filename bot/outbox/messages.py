@@ -91,9 +91,9 @@ class Messages:
                 return Posted(post.intent.place.channel, ts)
         return None
 
-    async def edit(self, posted: Posted, draw: Draw, fallback: Fallback) -> bool:
+    async def edit(self, posted: Posted, draw: Draw, fallback: Fallback, check: Check | None = None) -> bool:
         with suppress(MessageGone):
-            await send_with_fallback(fallback, draw, lambda new: self._poster.edit(posted, new))
+            await send_with_fallback(fallback, draw, lambda new: self._poster.edit(posted, new), check)
             return True
         return False
 

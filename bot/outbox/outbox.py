@@ -94,13 +94,18 @@ class Outbox:
 
     async def edit(self, run_id: int, name: str, message: Message) -> bool:
         """Edit an earlier post, ahead of all progress. Return False if it is gone, or closed to edits."""
+        return await self.edit_drawn(run_id, name, partial(without, message))
+
+    async def edit_drawn(
+        self, run_id: int, name: str, draw: Draw, *, before_edit: Check | None = None
+    ) -> bool:
+        """Like `edit`, for a message that is drawn anew for each attempt."""
         async with self._messages.lock(run_id, name):
             post = await self._database.read(posts.find_post, run_id, name)
             if not (posted := await self._messages.locate(post)):
                 return False
-            return await self._messages.edit(
-                posted, partial(without, message), Fallback(self._refused_blocks)
-            )
+            with _keeping_check_errors(before_edit) as check:
+                return await self._messages.edit(posted, draw, Fallback(self._refused_blocks), check)
 
     async def host_image(self, image: File) -> str | None:
         """Give the id under which an image can go in a report, or None if Slack refuses the upload.

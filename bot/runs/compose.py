@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from bot.access.identity import Identity
 from bot.access.rules import Access
-from bot.model import AgentConfig, Exchange, Failure, Question, Report, Run
+from bot.model import AgentConfig, Exchange, Failure, Place, Question, Report, Run
 from bot.render.report import as_markdown
 from bot.runs import find
 from bot.runs.context import ThreadContext
@@ -38,6 +38,8 @@ class Composer:
         thread, conversation = None, Conversation(turn.conversation)
         if run.root != run.source or run.request.message_ts not in (None, run.request.thread_ts):
             thread, conversation, earlier = await self.database.read(_surroundings, run, turn.conversation)
+            if not run.conversation and (begun := _begun_before_thread(run, config, identity, earlier)):
+                conversation = await self.database.read(conversations.first_open, begun)
             turn = replace(turn, conversation=conversation.id, earlier=earlier)
             for wait in self.registry.waits.values():
                 if isinstance(adjusted := await wait.before_turn(run, turn), Failure):
@@ -89,6 +91,14 @@ def _conversation_id(run: Run, config: AgentConfig, identity: Identity) -> str:
     workspace = (config.workspace_key,) if config.workspace_key else ()  # The first one's keys have none.
     key = "|".join(map(str, (run.root, *agent, identity.key, *private_to, *workspace)))
     return str(uuid.uuid5(uuid.NAMESPACE_URL, key))
+
+
+def _begun_before_thread(run: Run, config: AgentConfig, identity: Identity, earlier: list[Run]) -> str | None:
+    """Find a private conversation whose thread was started after its first answer, and is not in its key."""
+    if not (run.private and run.place):
+        return None
+    begun = _conversation_id(replace(run, place=Place(run.place.channel)), config, identity)
+    return begun if any(other.conversation == begun for other in earlier) else None
 
 
 def _history(turn: Turn) -> tuple[Exchange, ...]:

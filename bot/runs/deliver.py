@@ -60,9 +60,11 @@ class Delivery:
     async def deliver(self, run: Answered) -> tuple[Answered, str | None]:
         """Give the run as it then stands, and the ts of its report's first message if it has one."""
         kind = self.registry.kind_of(run)
-        if reason := await kind.before_delivery(run):
-            run = await self.database.write(withhold, run, reason)
         try:
+            if run.awaits_thread:
+                run = await kind.start_thread(run)
+            if reason := await kind.before_delivery(run):
+                run = await self.database.write(withhold, run, reason)
             return run, await self._post(run)
         except Exposed as exposed:
             why = str(exposed)
@@ -84,7 +86,8 @@ class Delivery:
     async def _post(self, run: Answered) -> str | None:
         outcome = run.outcome
         if wait := self.registry.wait_for(outcome):
-            await wait.ask_person(run)
+            if await self.registry.kind_of(run).should_ask_person(run):
+                await wait.ask_person(run)
         elif isinstance(outcome, Failure | Approval):
             await self._post_failure(run, outcome if isinstance(outcome, Failure) else CANNOT_ASK)
         elif isinstance(outcome, Report) and run.place:

@@ -25,7 +25,7 @@ _BY_ID = sa.select(table).where(c.id == sa.bindparam("run"))
 _REQUEST = sa.select(c.request).where(c.id == sa.bindparam("run"))
 _LOAD = sa.select(
     sa.func.count().filter(_IN_WORKSPACE),
-    sa.func.count().filter(_IN_WORKSPACE, c.user == sa.bindparam("user")),
+    sa.func.count().filter(_IN_WORKSPACE, c.user == sa.bindparam("user"), c.counted),
     sa.func.count().filter(c.root == sa.bindparam("root")),
     sa.select(sa.func.count())
     .where(c.user == sa.bindparam("user"), c.created_at > sa.bindparam("since"), c.counted)
@@ -46,7 +46,7 @@ class Load(NamedTuple):
     """Undelivered runs, and the person's questions of the last 24 hours."""
 
     total: int
-    of_user: int
+    of_user: int  # Those that count toward their limits.
     of_root: int
     today: int
 

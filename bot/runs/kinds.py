@@ -38,6 +38,8 @@ class Kind(ABC):
     label: ClassVar[str] = ""  # What to call its question, if nobody has just asked it.
     is_attended: ClassVar[bool] = True  # Its asker is at the screen.
     shows_progress: ClassVar[bool] = True
+    # Unless it is asked in a thread, nothing shows before its outcome, and its place has no thread till then.
+    starts_thread_late: ClassVar[bool] = False
     waits_its_turn: ClassVar[bool] = True  # It needs a slot, and the thread's earlier runs to be delivered.
     asks_agent: ClassVar[bool] = True  # It counts toward the daily limit of questions.
     # It waits in a queue of its own, and counts in nobody's backlog. It must not wait its turn as well.
@@ -54,6 +56,17 @@ class Kind(ABC):
     @abstractmethod
     async def answer(self, run: Opened | Asking | Stopping) -> Answered | Outcome:
         """Get the outcome, now that it is the run's turn. A kind that stores it itself returns the run."""
+
+    async def start_thread(self, run: Answered) -> Answered:
+        """Give a thread, with `state.give_thread`, to a run that has none. It may wait, as it holds no slot.
+
+        It may raise as a report's delivery does, and is then called again with the asker's DM as the place.
+        """
+        return run
+
+    async def should_ask_person(self, run: Answered) -> bool:
+        """Say no if another run asks the same of the person. This one waits for their reply all the same."""
+        return True
 
     async def before_delivery(self, run: Answered) -> Failure | None:
         """Give a reason, if the outcome must be withheld after all."""

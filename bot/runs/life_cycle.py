@@ -105,6 +105,8 @@ class LifeCycle:
                 return answer if isinstance(answer, Answered) else await self._conclude(run, answer)
             case Answered() if queue_of(run) is Queue.OPEN:  # Its thread's next run must not wait for Slack.
                 return await self._finish_apart(run)
+            case Answered() if run.awaits_thread and queue_of(run) is Queue.ANSWER:  # It may wait for others.
+                return await self._finish_apart(run)
             case Answered():
                 return await self._deliver(run)
             case _:

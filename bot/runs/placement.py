@@ -38,7 +38,10 @@ class Placement:
         request = run.request
         if request.thread_ts and is_dm(request.channel):
             return await self._join_thread(run)
-        if (reason := await self.reason_for_privacy(run)) is None:
+        reason = await self.reason_for_privacy(run)
+        if not request.thread_ts and self.registry.kind_of(run).starts_thread_late:
+            return Place(request.channel) if reason is None else await self.messenger.dm(run.user)
+        if reason is None:
             if request.thread_ts:
                 return await self._join_thread(run)
             with suppress(PlaceGone):
@@ -63,7 +66,10 @@ class Placement:
 
     async def move(self, run: R, reason: str) -> R:
         """Send the rest of a run to the asker's DM, because its place is no longer fit for it."""
-        thread, _ = await self.private_thread(run, reason)
+        if run.awaits_thread:
+            thread = await self.messenger.dm(run.user)
+        else:
+            thread, _ = await self.private_thread(run, reason)
 
         def store(connection: Connection) -> R:
             moved = state.move_to_dm(connection, run, thread)

@@ -78,7 +78,7 @@ class Progress:
             await self._post(run)
 
     async def _post(self, run: Run) -> None:
-        if run.opened_in is None or not self.registry.kind_of(run).shows_progress:
+        if run.opened_in is None or run.awaits_thread or not self.registry.kind_of(run).shows_progress:
             return
         waits = isinstance(run, Opened) and run.id not in self.live
         title = await self._reason_to_wait(run) if waits else None
@@ -91,7 +91,8 @@ class Progress:
             self.outbox.progress.drop(run.id)
 
     def refresh(self, live: Live) -> None:
-        self.outbox.progress.update(live.run.id, partial(_draw, live), partial(self._vet_steps, live))
+        if not live.run.awaits_thread:
+            self.outbox.progress.update(live.run.id, partial(_draw, live), partial(self._vet_steps, live))
 
     def start_spinner(self, live: Live) -> None:
         async def start() -> None:

@@ -68,8 +68,9 @@ class Rights:
             return found
 
         if (reason := await self._verdict(check, 0)) is rules.UNCHECKED:
-            with suppress(SlackError):
-                await self.outbox.post(run.id, "held", place, notice(HELD))
+            if place.thread_ts:
+                with suppress(SlackError):
+                    await self.outbox.post(run.id, "held", place, notice(HELD))
             reason = await self._verdict(check, self.timers.access_patience)
         return STILL_UNCHECKED if reason is rules.UNCHECKED else reason
 

@@ -234,6 +234,11 @@ def move_to_dm(connection: sa.Connection, run: R, thread: Place) -> R:
     return _move(connection, run, type(run), place=thread, private=True)
 
 
+def give_thread(connection: sa.Connection, run: Answered, thread: Place | None, root: str) -> Answered:
+    """Put a run that awaits a thread in one, which it may share with others. None leaves it out of Slack."""
+    return _move(connection, run, Answered, place=thread, opened_in=thread or run.opened_in, root=root)
+
+
 def withhold(connection: sa.Connection, run: Answered, reason: Failure) -> Answered:
     """Put a reason in the place of an outcome that cannot be delivered."""
     return _move(connection, run, Answered, outcome=reason)

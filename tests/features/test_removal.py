@@ -54,11 +54,8 @@ async def test_a_run_of_a_removed_feature_ends_with_the_reason(new_world):
     )
     make_due(world, person)
     await pause.reached()
-    progress = await world.sees(person, person.dm_channel, "Stop")
     await bot.restart(PYTHONPATH=code_without("schedules", world.folder))
-    await world.sees(person, progress.root, "has been removed")
-    await world.settled(progress.root)
-    assert progress.deleted
+    await world.sees(person, person.dm_channel, "has been removed")
 
 
 def test_every_folder_is_in_the_list_of_features():
