@@ -113,7 +113,7 @@ class Access:
 
     async def agents_anywhere(self, user: str) -> dict[str, list[str]]:
         """List the agents that a person may ask, each with its channels unless they may ask it everywhere."""
-        everywhere, found = await self.agents_for(user, ANY_DM), {}
+        everywhere, found = set(await self.agents_for(user, ANY_DM)), {}
         for name in self._agents.offered_to(user):
             terms, channels = self.terms(name), []
             listed = {self._controls.current_id(id) for allow in terms.allow for id in allow.channels}

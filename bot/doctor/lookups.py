@@ -16,9 +16,9 @@ async def check(findings: Findings, settings: Settings, directory: Directory, bo
     lists = {"GENIEBOT_ALLOW": settings.allow} | {
         f"agents.{name}.allow": agent.allow for name, agent in settings.agents.items() if agent.allow
     }
-    lists |= {
-        f"The owners of {name}": agent.owners for name, agent in settings.agents.items() if agent.owners
-    }
+    owners = {f"agents.{name}.owners": agent.owners for name, agent in settings.agents.items()}
+    lists |= {name: each for name, each in owners.items() if each and each != settings.owners}
+    lists |= {"GENIEBOT_OWNERS": settings.owners} if settings.owners else {}
     named = {name: allow.users | allow.groups | allow.channels for name, allow in lists.items()}
     for setting, ids in (named | {"GENIEBOT_ADMINS": settings.admins}).items():
         are_sound = [await check_id(findings, setting, directory, id) for id in sorted(ids)]

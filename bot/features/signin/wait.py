@@ -64,7 +64,7 @@ class SignInWait(Wait):
     async def links(self, user: str, workspaces: Sequence[Workspace], lead: str) -> Message:
         workspaces = workspaces[:MAX_LINKS]
         urls = await asyncio.gather(*(self.sign_ins.link(user, each) for each in workspaces))
-        links = {f"Sign in to {each.title}": url for each, url in zip(workspaces, urls, strict=True)}
+        links = {_label(each): url for each, url in zip(workspaces, urls, strict=True)}
         which, minutes = "The link" if len(links) == 1 else "Each link", self.timers.sign_in_link / 60
         buttons = (
             button(label, f"{Action.LINK}:{index}", "sign_in", style="primary", url=url)
@@ -91,3 +91,8 @@ class SignInWait(Wait):
                 new = self.submitter.repeat(run, f"{run.id}:signed-in", is_retry=False)
                 started.append(self.submitter.add(connection, new))
         return [run for run in started if run]
+
+
+def _label(workspace: Workspace) -> str:
+    """A button shows about 30 characters, and the workspace's name must be among them."""
+    return f"Sign in ({workspace.label})" if workspace.label else "Sign in to Databricks"
