@@ -112,6 +112,17 @@ async def test_forget_deletes_conversations_in_both(pair):
     assert in_eu.conversation not in pair.eu.genie.conversations
 
 
+async def test_a_question_left_to_auto_takes_a_slot_of_the_workspace_that_is_chosen(new_pair):
+    world, person = new_pair, new_pair.person()
+    config = 'default_agent = "auto"\n' + settings_file(world, more='description = "Contracts and lawsuits"')
+    await world.start_bot(config=config, EU_TOKEN=world.eu.token, GENIEBOT_MAX_RUNS=1)
+    word, _ = scripted(world.eu, pause := Pause())
+    await person.dm(f"How many legal contracts and lawsuits? {word}")
+    await pause.reached()
+    word, answer = scripted(world.us)
+    await world.sees(person, await person.dm(f"What were sales of outdoor gear? {word}"), answer)
+
+
 async def test_only_a_link_to_the_reports_own_workspace_hides_its_address(new_pair):
     world, person = new_pair, new_pair.person()
     config = settings_file(world).replace("127.0.0.1", "localhost")
