@@ -13,12 +13,13 @@ A run that ends early, as when it is refused, goes straight to `finish`, which d
 import asyncio
 from collections.abc import Awaitable
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import structlog
 from sqlalchemy import Connection
 
+from bot.locks import Locks
 from bot.model import Failure, Outcome, Run
 from bot.runs import find, state
 from bot.runs.deliver import Delivery, withhold
@@ -71,6 +72,7 @@ class LifeCycle:
     trials: Trials
     replica: Replica
     settings: Settings
+    _posting: Locks = field(default_factory=Locks)
 
     async def advance(self, run_id: int, workflow: str) -> None:
         structlog.contextvars.bind_contextvars(run=run_id)
@@ -151,8 +153,10 @@ class LifeCycle:
     async def _deliver(self, run: Answered) -> Run:
         # A report that Slack keeps failing on must not hold its thread for ever. `finish` goes on trying.
         seconds = None if queue_of(run) is Queue.FINISH else self.settings.run_deadline_minutes * 60
+        # Two workspaces can answer in one thread at once, and their reports' parts must not mix.
+        turn = self._posting(run.root) if queue_of(run) is Queue.ANSWER else nullcontext()
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(seconds), turn:
                 run, report_ts = await self.delivery.deliver(run)
         except TimeoutError:
             return await self._finish_apart(run)

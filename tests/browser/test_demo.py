@@ -36,6 +36,12 @@ async def test_a_sample_question_ends_in_a_report_with_its_evidence(page):
     await expect(thread.get_by_role("heading", name="Revenue by channel")).to_be_visible()
 
 
+async def test_an_agent_that_was_discovered_in_the_second_workspace_answers(page):
+    await press(page, "--agent outlet-stores")
+    await expect(page.locator("#thread").get_by_role("cell", name="Asia Pacific")).to_be_visible()
+    await expect(page.locator("#thread")).to_contain_text("outlet-stores")
+
+
 async def test_a_schedule_made_in_a_dialog_shows_on_home(page):
     await send(page, "@genie What are our top five products?")
     thread = page.locator("#thread")
