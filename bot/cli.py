@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import sys
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -22,11 +24,25 @@ app = typer.Typer(
 
 
 def main() -> None:
+    _add_commands_of_features()
     try:
         app(prog_name="geniebot")
     except StartupError as error:
         typer.echo(error, err=True)
         sys.exit(1)
+
+
+def _add_commands_of_features() -> None:
+    """Add the `commands` of each feature's `command_line.py`.
+
+    The file is loaded by its path, since importing it would import its whole feature for every command.
+    """
+    for path in sorted(Path(__file__).parent.glob("features/*/command_line.py")):
+        spec = spec_from_file_location(f"{path.parent.name}_command_line", path)
+        assert spec
+        assert spec.loader
+        spec.loader.exec_module(module := module_from_spec(spec))
+        app.registered_commands += module.commands.registered_commands
 
 
 def _print_version(wanted: bool) -> None:
