@@ -188,6 +188,7 @@ async def assemble(settings: Settings) -> Process:
         registry.kinds.update({kind.name: kind for kind in feature.kinds})
         registry.waits.update({wait.name: wait for wait in feature.waits})
         registry.choosers.extend([feature.choose_agent] if feature.choose_agent else [])
+        registry.kind_choosers.extend([feature.choose_kind] if feature.choose_kind else [])
         registry.button_sources.extend([feature.buttons_after] if feature.buttons_after else [])
         registry.framers.extend([feature.frame] if feature.frame else [])
         registry.remarkers.extend([feature.remarks] if feature.remarks else [])

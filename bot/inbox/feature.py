@@ -11,7 +11,7 @@ from bot.inbox.replies import Reply
 from bot.model import Frame, Remark, Request, Run
 from bot.render.blocks import Block, Message
 from bot.render.home import Home
-from bot.runs.kinds import ButtonSource, Chooser, Kind, Remarker, Supplier, Wait
+from bot.runs.kinds import ButtonSource, Chooser, Kind, KindChooser, Remarker, Supplier, Wait
 from bot.runs.workflows import Job
 from bot.store.threads import Thread
 
@@ -68,6 +68,11 @@ class Feature:
     # Given a question that is left to `auto`, and the several agents that its asker may use, names one of
     # them. Or it ends the run with a failure, for one of its waits to take up.
     choose_agent: Chooser | None = None
+    # Given a plain question and its agent, which may be `auto`, names a kind of run to take it instead.
+    # Every question calls it, in the transaction that stores the run.
+    choose_kind: KindChooser | None = None
+    # Given the names of agents, gives questions to suggest for each, ahead of its samples.
+    suggested_questions: Callable[[Sequence[str]], Awaitable[Mapping[str, Sequence[str]]]] | None = None
     # Gives what to send the agent with a question, or a failure that ends the run and may lead to a wait.
     # Every question calls it, so it must return None at once if it has nothing to add.
     material: Supplier | None = None

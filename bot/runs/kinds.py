@@ -31,6 +31,9 @@ class NewRun:
     continues: Run | None = None  # A run whose question the agent has already, and must not get again.
 
 
+KindChooser = Callable[[Connection, NewRun, str], str | None]
+
+
 class Kind(ABC):
     """A kind of run. Its methods are called in this order, and any of them again after a crash."""
 
@@ -162,12 +165,19 @@ class Registry:
     framers: list[Callable[[Run, Frame], Frame]] = field(default_factory=list)
     remarkers: list[Remarker] = field(default_factory=list)
     choosers: list[Chooser] = field(default_factory=list)
+    kind_choosers: list[KindChooser] = field(default_factory=list)
     button_sources: list[ButtonSource] = field(default_factory=list)
     on_delivery: list[Callable[[Connection, Run], None]] = field(default_factory=list)
     suppliers: list[Supplier] = field(default_factory=list)
 
     def kind_of(self, run: Run) -> Kind:
         return self.kinds.get(run.kind) or self.kinds[GONE]
+
+    def kind_for(self, connection: Connection, new: NewRun, agent: str) -> Kind:
+        """Give a new run's kind. A feature may take a plain question for a kind of its own."""
+        choosers = self.kind_choosers if new.kind == QUESTION else ()
+        chosen = (choose(connection, new, agent) for choose in choosers)
+        return self.kinds[next(filter(None, chosen), new.kind)]
 
     def frame(self, run: Run, frame: Frame) -> Frame:
         """Let the run's kind, and then each feature, add to what stands around its report."""

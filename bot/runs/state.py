@@ -205,6 +205,10 @@ def assign(connection: sa.Connection, run: Queued, agent: str) -> None:
     _move(connection, run, Queued, agent=agent)
 
 
+def change_kind(connection: sa.Connection, run: Queued, kind: str, *, counted: bool) -> None:
+    _move(connection, run, Queued, kind=kind, counted=counted)
+
+
 def take_edit(connection: sa.Connection, run: Opened, text: str, question: str) -> Opened:
     """Make an edit the wording that is asked. A still newer edit stays an edit."""
     now = lock(connection, run.id)

@@ -45,11 +45,12 @@ class Submitter:
 
     def add(self, connection: Connection, new: NewRun) -> Run | None:
         """Do the same within the caller's transaction."""
-        request, kind = new.request, self.registry.kinds[new.kind]
+        request = new.request
         thread = threads.get(connection, request.place) if request.thread_ts else None
         agent = (
             request.agent or (thread and thread.agent) or self.default_agent(request.user, request.channel)
         )
+        kind = self.registry.kind_for(connection, new, agent)
         elsewhere = self.agents.elsewhere_than(agent)
         load = find.load(connection, request.user, thread.root if thread else new.source, elsewhere)
         # A run with no agent yet may go to any workspace, so it has the room of all, and is opened first.
@@ -68,7 +69,7 @@ class Submitter:
             connection,
             Queue.BACKGROUND if kind.is_background and not refusal else queue,
             source=new.source,
-            kind=new.kind,
+            kind=kind.name,
             details=new.details,
             request=replace(request, text=request.text[: MAX_QUESTION_CHARS * 2]) if refusal else request,
             user=request.user,

@@ -10,7 +10,7 @@ from bot.services import Services
 
 def build(s: Services) -> Feature:
     home = HomeListeners(
-        s.database, s.slack, s.directory, s.access, s.submitter, s.home_tab, s.tasks, s.agents
+        s.database, s.slack, s.directory, s.access, s.submitter, s.home_tab, s.tasks, s.agents, s.features
     )
     return Feature(
         events={"app_home_opened": home.on_opened},

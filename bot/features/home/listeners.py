@@ -1,5 +1,6 @@
 """Opening the Home tab or the agent pane, and asking a sample question."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
@@ -8,6 +9,7 @@ import structlog
 from bot.access.rules import ANY_DM, Access
 from bot.agents.catalog import Agents
 from bot.features.home import views
+from bot.inbox.feature import Feature
 from bot.inbox.home_tab import HomeTab
 from bot.inbox.payloads import Click, Json, Refused, number
 from bot.model import Failure, Request
@@ -39,6 +41,7 @@ class HomeListeners:
     home_tab: HomeTab
     tasks: Tasks
     agents: Agents
+    features: Sequence[Feature]
 
     async def on_opened(self, envelope: Json) -> None:
         event = envelope["event"]
@@ -82,15 +85,19 @@ class HomeListeners:
         try:
             names, default = await self.access.agents_for(user, dm), self.submitter.default_agent(user, dm)
             names.sort(key=lambda name: name != default)
-            turns = zip_longest(*(self._prompts(name, is_default=name == default) for name in names))
+            added = [await f.suggested_questions(names) for f in self.features if f.suggested_questions]
+            turns = zip_longest(*(self._prompts(name, added, is_default=name == default) for name in names))
             prompts = [prompt for prompt in chain(*turns) if prompt][:MAX_PROMPTS]
             await self.slack.ask("assistant.threads.setSuggestedPrompts", channel_id=dm, prompts=prompts)
         except SlackError as error:  # The app may have been made without the agent pane.
             log.debug("prompts_not_set", error=error.code)
 
-    def _prompts(self, agent: str, *, is_default: bool) -> list[Json]:
+    def _prompts(
+        self, agent: str, added: Sequence[Mapping[str, Sequence[str]]], *, is_default: bool
+    ) -> list[Json]:
+        questions = chain(*(each.get(agent, ()) for each in added), views.samples(self.agents[agent]))
         label, option = ("", "") if is_default else (f"{agent}: ", f"--agent {agent} ")
         return [
             {"title": shorten(label + question, MAX_PROMPT_TITLE_CHARS), "message": option + question}
-            for question in views.samples(self.agents[agent])
+            for question in dict.fromkeys(questions)
         ]
