@@ -36,6 +36,13 @@ class _NoAnswer(Exception):
     """The digest would hold no answer, so it is not posted."""
 
 
+@dataclass
+class _Withheld(Exception):
+    """The owner has lost the right to the answer of the run that is posting."""
+
+    reason: Failure
+
+
 @dataclass(frozen=True)
 class Digests:
     database: Database
@@ -52,12 +59,12 @@ class Digests:
             return await self.database.write(_enter, run, None)
         if not isinstance(run.outcome, Approval):
             await self._wait_for_others(run)
-        if refusal := await self.rights.reason_to_withhold(run, run.place, is_attended=False):
-            return await self.database.write(lambda c: _enter(c, withhold(c, run, refusal), None))
         try:
             thread = await self._post(run, run.place)
         except _NoAnswer:
             thread = None
+        except _Withheld as withheld:
+            run, thread = await self.database.write(withhold, run, withheld.reason), None
         return await self.database.write(_enter, run, thread)
 
     async def _wait_for_others(self, run: Answered) -> None:
@@ -87,6 +94,8 @@ class Digests:
             digest.entries = [entry for entry in entries if entry]
             if run.private and not run.request.private:
                 digest.why_private = await self.audience.reason_for_privacy(run, run.origin) or UNFIT
+            if refusal := await self.rights.reason_to_withhold(run, place, is_attended=False):
+                raise _Withheld(refusal)
             await self.audience.check(run)
             if not any(entry.is_answer for entry in digest.entries):
                 raise _NoAnswer

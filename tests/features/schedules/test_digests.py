@@ -131,6 +131,17 @@ async def test_an_owner_who_loses_access_midway_gets_no_headline(ticking):
     assert not slow.was_shown(channel, owner.dm_channel)
 
 
+async def test_access_is_checked_again_when_slack_has_kept_a_headline_waiting(ticking):
+    owner, channel = await scheduled(ticking, (secret := Secret(ticking)).word)
+    hold = ticking.slack.faults.hold("chat.postMessage", when=holding(secret.value))
+    make_due(ticking, owner)
+    await hold.reached()
+    await ticking.slack.change_user(owner, role="guest")
+    hold.drop()
+    await ticking.sees(owner, owner.dm_channel, "only answer full members")
+    assert not secret.was_shown(channel, owner.dm_channel)
+
+
 async def test_a_schedule_made_private_midway_posts_nothing_in_its_channel(ticking):
     owner, channel = await scheduled(ticking, (secret := Secret(ticking, pause := Pause())).word)
     make_due(ticking, owner)
