@@ -6,6 +6,7 @@ A verdict is shown to many under its owner's name, so words that can be read as 
 import re
 from dataclasses import dataclass
 
+MAX_VERIFY_CHARS = 80  # It is a few words. On a long run of marks, its pattern would take seconds.
 _OPENING = r"[\s*_`\"“]*(?:(?:please|pls)\s+)?"
 _OBJECT = r"(?:\s+(?:it|(?:this|that)(?:\s+(?:one|report|answer))?|the\s+(?:report|answer)))?"
 _VERIFY = re.compile(
@@ -42,7 +43,7 @@ class Typed:
 
 def read(text: str) -> Typed | None:
     """Give the verdict in a message's text, or None if it holds none."""
-    if _VERIFY.fullmatch(text):
+    if len(text) <= MAX_VERIFY_CHARS and _VERIFY.fullmatch(text):
         return Typed(None)
     if not (
         found := _CORRECT.fullmatch(text.strip("`") if text.count("`") == 2 and text[0] == text[-1] else text)

@@ -52,7 +52,7 @@ def test_these_correct(text, words):
         *("correct the total for Q3", "correct the total for 2026", "correct revenue for 2026?"),
         *("correctly shipped orders", "correct :+1:", "correct me if I am wrong", "correct thanks"),
         *("corrected invoices by month", "correction rate by region", "is that correct", ""),
-        *("correct it to exclude tax", "correct_orders by week"),
+        *("correct it to exclude tax", "correct_orders by week", "verify" + "!" * 80),
     ],
 )
 def test_these_are_for_the_agent(text):
