@@ -1,0 +1,102 @@
+"""Telling an owner, once, that a watch cannot do its work, and once that it can again."""
+
+from dataclasses import dataclass
+
+import structlog
+from sqlalchemy import Connection
+
+from bot.access import rules
+from bot.features.watches import store
+from bot.features.watches.reader import numerals_for
+from bot.features.watches.rule import Problem
+from bot.features.watches.store import Watch
+from bot.features.watches.words import Words, title_of
+from bot.model import Failure
+from bot.outbox.outbox import Outbox
+from bot.render.blocks import Message, context, escape, mrkdwn, plain, section
+from bot.runs.ask import SIGNED_OUT
+from bot.runs.messenger import Messenger
+from bot.runs.workflows import Workflows
+from bot.slack.errors import SlackError
+from bot.store.database import Database
+
+TELL = "tell_watcher"  # The job.
+# These stop all of a person's watches, so one message speaks for all.
+OWNER_WIDE = {
+    SIGNED_OUT.cause: "You are not signed in to Databricks. Send me “login” to sign in.",
+    rules.PAUSED.cause: "An admin has paused me.",
+}
+ONCE = (
+    "I keep trying, and will say so when it works again. Until then, silence does not mean that all is well."
+)
+
+log = structlog.get_logger()
+
+
+def problem_of(failure: Failure) -> Problem:
+    return Problem(failure.cause, OWNER_WIDE.get(failure.cause, failure.message))
+
+
+@dataclass(frozen=True)
+class Troubles:
+    database: Database
+    workflows: Workflows
+    outbox: Outbox
+    messenger: Messenger
+
+    def note(
+        self, connection: Connection, run_id: int, watch: Watch, theirs: list[Watch], problem: Problem | None
+    ) -> None:
+        """Record a look's problem, or its lack of one, and have the owner told if that is news."""
+        if problem and problem.cause not in watch.troubles:
+            for each in theirs if problem.cause in OWNER_WIDE else [watch]:
+                store.update(connection, each.id, troubles=(*each.troubles, problem.cause))
+            store.record(connection, watch, "trouble", run_id, cause=problem.cause)
+            self.workflows.add_job(connection, TELL, run_id, run_id)
+        elif watch.troubles and not problem:
+            ended = OWNER_WIDE.keys() & watch.troubles
+            for each in theirs if ended else ():
+                _untell(connection, each, ended)
+            store.update(connection, watch.id, troubles=())
+            store.record(connection, watch, "recovered", run_id)
+            self.workflows.add_job(connection, TELL, run_id, run_id)
+
+    async def tell(self, run_id: int) -> None:
+        record = await self.database.read(store.look_of, run_id)
+        if not record or not (watch := await self.database.read(store.get, record.watch)):
+            return
+        problem = record.look.problem
+        words = Words(watch.rule, await numerals_for(watch.subject))
+        name = f"{title_of(watch.subject)}: when {words.condition}"
+        try:
+            await self.outbox.post(
+                run_id, "trouble", await self.messenger.dm(watch.user), _message(run_id, name, problem)
+            )
+        except SlackError as error:
+            log.warning("owner_not_told", run=run_id, error=error.code)
+            if problem:  # The next look then tries again.
+                await self.database.write(_not_told, watch, problem.cause)
+
+
+def _untell(connection: Connection, watch: Watch, causes: set[str]) -> None:
+    store.update(connection, watch.id, troubles=tuple(each for each in watch.troubles if each not in causes))
+
+
+def _not_told(connection: Connection, watch: Watch, cause: str) -> None:
+    for each in store.of_user(connection, watch.user, lock=True):
+        if each.id == watch.id or cause in OWNER_WIDE:
+            _untell(connection, each, {cause})
+
+
+def _message(run_id: int, name: str, problem: Problem | None) -> Message:
+    lead, lines = "Your watch is working again.", [name]
+    if problem and problem.cause in OWNER_WIDE:
+        lead, lines = "Your watches cannot look.", [problem.message, ONCE]
+    elif problem:
+        lead, lines = "Your watch has a problem.", [name, problem.message, ONCE]
+    blocks = (
+        section(mrkdwn(f"*{lead}*")),
+        *(section(plain(line)) for line in lines),
+        context(plain(f"Run {run_id} · You can edit, pause or delete your watches in my Home tab.")),
+    )
+    return Message(f"{lead} {escape(lines[0])}", blocks)
