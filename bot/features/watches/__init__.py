@@ -14,7 +14,10 @@ from bot.services import Services
 
 def build(s: Services) -> Feature:
     form = RepeatForm(s.access, s.directory, s.settings.timers, offers_hourly=True)
-    reader, clock = Reader(s.database, s.agents, s.identities), Clock(s.database, s.submitter, s.settings)
+    reader, clock = (
+        Reader(s.database, s.agents, s.identities),
+        Clock(s.database, s.submitter, s.sql_runner, s.settings),
+    )
     told = troubles.Troubles(s.database, s.workflows, s.outbox, s.messenger)
     drafts = Drafts(s.database, reader, form)
     listed = home.WatchList(s.database, s.access, form, reader, clock, s.home_tab)

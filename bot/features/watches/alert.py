@@ -87,10 +87,15 @@ class Alert:
         return Table(columns, kept, len(kept), title=f"{self.words.series} so far", query_id=HISTORY)
 
 
-def why(summary: str, sql: str) -> str:
+def why(report: Report) -> str:
     """Write the question that Ask why puts. With the SQL, the agent explains the same figure."""
+    prose, sql = (
+        "".join(part.markdown for part in report.parts if isinstance(part, Prose)),
+        report.queries[0].sql,
+    )
+    said = re.sub(r"\\(.)|\*\*", r"\1", prose)  # This undoes `_literal`.
     source = f"\n\nThe figure comes from this query:\n{sql}" if 0 < len(sql) <= MAX_QUOTED_SQL else ""
-    return f"Why did this change, and what drove it? {summary}{source}"
+    return f"Why did this change, and what drove it?\n\n{said}{source}"
 
 
 def _literal(text: str) -> str:

@@ -14,6 +14,7 @@ from bot.model import Request
 from bot.recurring import turns
 from bot.render.blocks import escape
 from bot.runs.kinds import NewRun
+from bot.runs.sql_runner import SqlRunner
 from bot.runs.submit import Submitter
 from bot.settings import Settings
 from bot.store.database import Database
@@ -21,19 +22,16 @@ from bot.store.database import Database
 log = structlog.get_logger()
 
 
-def require_allowance(connection: Connection, user: str, settings: Settings) -> None:
-    if store.count_by_hand(connection, user) >= (limit := settings.daily_sql_limit):
-        raise Refused(
-            f"You have reached your daily limit for running stored queries again ({limit:,}). "
-            "It counts the last 24 hours. Your watches still look by the clock."
-        )
-
-
 @dataclass(frozen=True)
 class Clock:
     database: Database
     submitter: Submitter
+    runner: SqlRunner
     settings: Settings
+
+    def require_allowance(self, connection: Connection, user: str) -> None:
+        if refusal := self.runner.past_limit(connection, user):
+            raise Refused(refusal.message)
 
     async def submit_due(self) -> None:
         """Each takes its own transaction and then a rest, so that a person's question gets in between."""
@@ -45,7 +43,7 @@ class Clock:
             await asyncio.sleep(self.settings.timers.row_poll)
 
     def look_now(self, connection: Connection, watch: Watch) -> None:
-        require_allowance(connection, watch.user, self.settings)
+        self.require_allowance(connection, watch.user)
         for now in store.of_user(connection, watch.user, lock=True):
             if now.id == watch.id and not store.is_looking(connection, now):
                 self._submit(connection, now, f"after-{now.last_run}", store.LOOK_NOW)

@@ -11,7 +11,7 @@ from bot.features.watches import store
 from bot.features.watches.clock import Clock
 from bot.features.watches.reader import Reader, numerals_for
 from bot.features.watches.store import Record, Watch
-from bot.features.watches.words import FIRST_LOOK, Words, title_of
+from bot.features.watches.words import FIRST_LOOK, Words
 from bot.inbox.home_tab import HomeTab
 from bot.inbox.payloads import Click, Json, Refused, number
 from bot.inbox.replies import Reply
@@ -79,7 +79,7 @@ class WatchList:
 
         latest, is_looking = await self.database.read(read)
         words, channel = Words(watch.rule, await numerals_for(watch.subject)), watch.subject.channel
-        name, found = f"{title_of(watch.subject)}: when {words.condition}", "No look is on record."
+        name, found = words.name(watch.subject), "No look is on record."
         for record in latest:
             may_see = record.look.value is None or await self._may_see(watch, record)
             found = f"Last look, {moment(record.at, zone)}: {_state(record, words) if may_see else HIDDEN}"

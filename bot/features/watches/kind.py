@@ -81,17 +81,18 @@ class LookKind(SilentSqlKind):
             return refusal
         if not (alert := await self._alert(run)):
             return DELETED
+        name = alert.words.name(alert.watch.subject)  # Lists of answers show it, so it holds no value.
         reason = ON_PURPOSE if alert.watch.private else await self.placement.reason_for_privacy(run)
         if reason is None:
             try:
-                return Opening(await self._open_in_channel(run, alert), alert.summary)
+                return Opening(await self._open_in_channel(run, alert), name)
             except Exposed as exposed:
                 reason = str(exposed)
             except PlaceGone:
                 reason = rules.ABSENT
         with suppress(PlaceGone):
             thread, _ = await self.placement.private_thread(replace(run, question=alert.summary), reason)
-            return Opening(thread, alert.summary, private=True)
+            return Opening(thread, name, private=True)
         return NOWHERE
 
     async def report(self, run: Run, results: Results) -> Report | Failure:
@@ -156,7 +157,7 @@ class LookKind(SilentSqlKind):
             store.record(connection, watch, "start" if standing.holds else "stop", record.run_id)
         if advice and look.problem:
             problems.add(connection, watch.agent, look.problem.cause, advice, record.run_id, record.at)
-        self.troubles.note(connection, record.run_id, watch, theirs, look.problem)
+        self.troubles.note(connection, record, watch, theirs)
         return has_news
 
     async def _open_in_channel(self, run: Run, alert: Alert) -> Place:

@@ -8,7 +8,6 @@ from bot.agents.catalog import Agents
 from bot.agents.stored_sql.execution import has_warehouse
 from bot.features.watches import alert, dialog_view, sentences, store
 from bot.features.watches.choices import words_in
-from bot.features.watches.clock import require_allowance
 from bot.features.watches.dialog_view import WATCH
 from bot.features.watches.home import WatchList
 from bot.features.watches.preview import SETUP, Setup
@@ -104,7 +103,7 @@ class Openings:
     async def on_edit(self, click: Click) -> None:
         watch = await self.listed.own(click)
         await self.form.require_access(click.user, watch.subject.channel, watch.agent)
-        await self.database.read(require_allowance, click.user, self.settings)
+        await self.database.read(self.listed.clock.require_allowance, click.user)
         titles = (title_of(watch.subject),)
         await self._open(
             click, Setup("", watch.subject, titles, 0, watch.cadence, watch.private, watch=watch.id)
@@ -114,7 +113,7 @@ class Openings:
         run, report = await self.clicked.readable(click.user, click.value)
         if run.place is None or run.kind not in (store.LOOK, store.LOOK_NOW):
             raise Refused("That button no longer works.")
-        text = escape(alert.why(run.question or "", report.queries[0].sql))
+        text = escape(alert.why(report))
         request = Request(
             click.user, text, run.place.channel, run.place.thread_ts, agent=run.agent, echo=True
         )
@@ -131,7 +130,7 @@ class Openings:
 
         def check(connection: Connection) -> Subject:
             require_room(store.of_user(connection, user), self.settings)
-            require_allowance(connection, user, self.settings)
+            self.listed.clock.require_allowance(connection, user)
             address = conversations.address_of(connection, run.conversation or "") or config.address()
             query = Query(queries[chosen].id, queries[chosen].title, queries[chosen].sql)
             return Subject(run.id, query, address, run.origin, run.terms, locale)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection
 
 from bot.agents.stored_sql.execution import read_sql
 from bot.features.watches import choices, dialog_view, sentences, store
@@ -26,9 +25,9 @@ from bot.recurring.cadence import Cadence
 from bot.recurring.form import RepeatForm, is_private
 from bot.render.blocks import Block, Message, modal
 from bot.render.home import moment
-from bot.runs import state
 from bot.runs.ask import SIGNED_OUT
-from bot.runs.state import Done, Queued
+from bot.runs.outcome import INTERNAL
+from bot.runs.state import Queued
 from bot.runs.stored_sql import Plan, Results, SilentSqlKind
 from bot.store.database import Database
 
@@ -117,6 +116,7 @@ class Drafts:
 class PreviewKind(SilentSqlKind):
     name: ClassVar[str] = store.PREVIEW
     is_background: ClassVar[bool] = False  # Someone is looking at the dialog.
+    keeps_rows: ClassVar[bool] = True
 
     database: Database
     drafts: Drafts
@@ -138,8 +138,4 @@ class PreviewKind(SilentSqlKind):
         return False
 
     async def report(self, run: Run, results: Results) -> Failure:
-        raise NotImplementedError("It never has news.")
-
-    def _end_in_silence(self, connection: Connection, run: Queued) -> Done:
-        """Keep the rows, for the dialog's later choices."""
-        return state.end_in_silence(connection, run)
+        return INTERNAL  # Only a run with news gets here.

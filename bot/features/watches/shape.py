@@ -8,7 +8,7 @@ from bot.features.watches.judging import Result
 from bot.features.watches.rule import Period
 from bot.model import Column
 from bot.render import cells
-from bot.render.columns import PERIOD_WORDS, holds_labels, words_of
+from bot.render.columns import PERIOD_WORDS, names_rows, words_of
 
 SAMPLE_ROWS = 1_000
 
@@ -42,7 +42,7 @@ def shape_of(result: Result) -> Shape:
 
 def _holds_labels(column: Column, values: list[str | None]) -> bool:
     numbers = [number for value in values if (number := cells.number(value)) is not None]
-    return column.name.lower() in PERIOD_WORDS or (bool(numbers) and holds_labels(column.name, numbers))
+    return bool(numbers) and names_rows(column.name, numbers)
 
 
 def _is_dated(column: Column, values: list[str | None]) -> bool:

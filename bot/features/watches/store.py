@@ -1,6 +1,5 @@
 """Watches, and their looks. A watch holds no value: those are in its looks, which follow retention."""
 
-import time
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -12,7 +11,6 @@ from bot.features.watches.standing import Standing
 from bot.recurring.cadence import Cadence
 from bot.runs import find
 from bot.store import audit, runs
-from bot.store.lifetimes import DAY
 from bot.store.schema import Id, Json, metadata, replace_text
 
 LOOK, LOOK_NOW, PREVIEW = "watch", "watch_now", "watch_preview"  # The names of the kinds of run.
@@ -120,12 +118,6 @@ def move_channel(connection: sa.Connection, old: str, new: str) -> None:
 def is_looking(connection: sa.Connection, watch: Watch) -> bool:
     unfinished = sa.select(runs.c.id).where(runs.c.id == (watch.last_run or 0), find.UNFINISHED)
     return connection.scalar(unfinished) is not None
-
-
-def count_by_hand(connection: sa.Connection, user: str) -> int:
-    """Count the queries that a person has had run in the last 24 hours, by the dialog and by Look now."""
-    today = (runs.c.user == user, runs.c.created_at > time.time() - DAY, runs.c.kind.in_([LOOK_NOW, PREVIEW]))
-    return connection.scalar(sa.select(sa.func.count()).where(*today)) or 0
 
 
 def add_look(connection: sa.Connection, record: Record) -> None:

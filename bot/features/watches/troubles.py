@@ -9,8 +9,8 @@ from bot.access import rules
 from bot.features.watches import store
 from bot.features.watches.reader import numerals_for
 from bot.features.watches.rule import Problem
-from bot.features.watches.store import Watch
-from bot.features.watches.words import Words, title_of
+from bot.features.watches.store import Record, Watch
+from bot.features.watches.words import Words
 from bot.model import Failure
 from bot.outbox.outbox import Outbox
 from bot.render.blocks import Message, context, escape, mrkdwn, plain, section
@@ -44,21 +44,24 @@ class Troubles:
     outbox: Outbox
     messenger: Messenger
 
-    def note(
-        self, connection: Connection, run_id: int, watch: Watch, theirs: list[Watch], problem: Problem | None
-    ) -> None:
-        """Record a look's problem, or its lack of one, and have the owner told if that is news."""
-        if problem and problem.cause not in watch.troubles:
-            for each in theirs if problem.cause in OWNER_WIDE else [watch]:
-                store.update(connection, each.id, troubles=(*each.troubles, problem.cause))
-            store.record(connection, watch, "trouble", run_id, cause=problem.cause)
-            self.workflows.add_job(connection, TELL, run_id, run_id)
-        elif watch.troubles and not problem:
-            ended = OWNER_WIDE.keys() & watch.troubles
-            for each in theirs if ended else ():
-                _untell(connection, each, ended)
-            store.update(connection, watch.id, troubles=())
+    def note(self, connection: Connection, record: Record, watch: Watch, theirs: list[Watch]) -> None:
+        """Record a look's problem, or the end of earlier ones, and have the owner told if that is news."""
+        run_id, problem = record.run_id, record.look.problem
+        causes: tuple[str, ...] = (problem.cause,) if problem else ()
+        is_new = not set(causes) <= set(watch.troubles)
+        # A look that judged its rows ends every other problem, even if some rows have one of their own.
+        ended = set(watch.troubles) - set(causes) if record.look.value is not None else set()
+        if ended:
+            for each in theirs if ended & OWNER_WIDE.keys() else ():
+                _untell(connection, each, ended & OWNER_WIDE.keys())
+            store.update(connection, watch.id, troubles=causes)
             store.record(connection, watch, "recovered", run_id)
+        elif problem and is_new:
+            for each in theirs if problem.cause in OWNER_WIDE else [watch]:
+                store.update(connection, each.id, troubles=(*each.troubles, *causes))
+        if problem and is_new:
+            store.record(connection, watch, "trouble", run_id, cause=problem.cause)
+        if ended or is_new:
             self.workflows.add_job(connection, TELL, run_id, run_id)
 
     async def tell(self, run_id: int) -> None:
@@ -66,11 +69,10 @@ class Troubles:
         if not record or not (watch := await self.database.read(store.get, record.watch)):
             return
         problem = record.look.problem
-        words = Words(watch.rule, await numerals_for(watch.subject))
-        name = f"{title_of(watch.subject)}: when {words.condition}"
+        name = Words(watch.rule, await numerals_for(watch.subject)).name(watch.subject)
         try:
             await self.outbox.post(
-                run_id, "trouble", await self.messenger.dm(watch.user), _message(run_id, name, problem)
+                run_id, "trouble", await self.messenger.dm(watch.user), _message(record, name)
             )
         except SlackError as error:
             log.warning("owner_not_told", run=run_id, error=error.code)
@@ -88,10 +90,13 @@ def _not_told(connection: Connection, watch: Watch, cause: str) -> None:
             _untell(connection, each, {cause})
 
 
-def _message(run_id: int, name: str, problem: Problem | None) -> Message:
+def _message(record: Record, name: str) -> Message:
+    run_id, problem = record.run_id, record.look.problem
     lead, lines = "Your watch is working again.", [name]
     if problem and problem.cause in OWNER_WIDE:
         lead, lines = "Your watches cannot look.", [problem.message, ONCE]
+    elif problem and record.look.value is not None:
+        lead, lines = "Your watch is working, except for some rows.", [name, problem.message]
     elif problem:
         lead, lines = "Your watch has a problem.", [name, problem.message, ONCE]
     blocks = (

@@ -46,6 +46,9 @@ class Words:
             else f"{what} is {comparison} {threshold}"
         )
 
+    def name(self, subject: Subject) -> str:
+        return f"{title_of(subject)}: when {self.condition}"
+
     def number(self, value: Decimal) -> str:
         return amounts.write(value, self.numerals)
 

@@ -12,7 +12,7 @@ from tests.helpers.database import holders
 from tests.helpers.steps import TICK, command, home, sign_in
 from tests.helpers.waiting import eventually
 from tests.helpers.watches import BELOW_500, Watcher, orders
-from tests.helpers.world import holding, showing
+from tests.helpers.world import World, holding, press, showing
 
 pytestmark = pytest.mark.slow
 
@@ -102,3 +102,19 @@ async def test_replicas_share_the_dialog_and_make_one_look_and_one_alert(new_wor
     for value in (400, 410, 900):
         await it.tick(orders(value))
     assert len(it.alerts()) == 2 and len(world.databricks.warehouse.ran(it.query)) == 4
+
+
+async def test_limits_are_told_and_a_watch_works_with_default_timers_and_slacks_limits(tmp_path):
+    async with World(tmp_path, rate_limits=True) as world:
+        await world.start_bot(GENIEBOT_TIMERS=None, GENIEBOT_MAX_WATCHES=1, GENIEBOT_DAILY_SQL_LIMIT=2)
+        it = Watcher(world)
+        await it.open()
+        await it.owner.submit({"Rule": "falls:look", "Threshold": "5", "Repeat": "Monthly on the 1st"})
+        assert "I keep values for 30 days" in it.owner.dialog.errors["days"]
+        await it.save({"Row": "West", "Repeat": "Every day"})
+        await press(it.owner, it.report, "Watch")
+        await world.told(it.owner, "limit of 1 watches")
+        await it.look(orders(600))
+        assert "down 50% from 1,200" in it.alerts()[0].text
+        await it.owner.click(it.owner.home, "Look now")
+        await world.told(it.owner, "your daily limit")

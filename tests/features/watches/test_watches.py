@@ -92,6 +92,15 @@ async def test_each_problem_is_told_to_the_owner_once_and_so_is_its_end(world):
     assert not it.alerts()
 
 
+async def test_a_row_that_is_always_null_hides_no_failure_and_no_recovery(world):
+    it = await Watcher(world, Query("Orders", REGIONS, orders(None))).watch({"Threshold": "500"})
+    for count in (1, 2):
+        await it.look([])
+        await it.look(orders(None))
+        await world.slack.until(lambda count=count: len(it.told("except for some rows")) == count)
+        assert len(it.told("returned no rows")) == count
+
+
 async def test_a_cached_or_a_cut_result_is_no_look(world):
     it = await Watcher(world).watch()
     it.query.row_cap = 1
@@ -147,7 +156,7 @@ async def test_only_its_owner_edits_pauses_and_deletes_a_watch(world):
     await press(world, it.owner, "Pause")
     await it.owner.click(await home(world, it.owner, "Paused"), "Resume")
     await it.owner.click(await home(world, it.owner, "Next:"), "Delete")
-    await home(world, it.owner, "Your watches", without="is below")
+    await home(world, it.owner, "Your watches", without="Look now")
     assert not world.sql("SELECT run_id FROM gb_watch_looks WHERE watch = :id", id=int(watch_id))
 
 
