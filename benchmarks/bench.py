@@ -22,7 +22,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import chatter, controls, features, latency, load
+from benchmarks import chatter, controls, features, latency, load, watches
 from benchmarks.figures import HEADER, Figure
 from benchmarks.program import PY_SPY
 from benchmarks.rig import Rig
@@ -41,6 +41,7 @@ TARGETS = by_name(
     latency.slow_slack,
     controls.controls,
     load.crowd,
+    watches.watches,
     chatter.chatter,
     load.start,
     load.restart,

@@ -73,6 +73,7 @@ FEATURES = (
     "signin",
     "home",
     "schedules",
+    "watches",
     "review",
     "admin",
     "feedback",

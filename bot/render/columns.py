@@ -16,6 +16,7 @@ RELATIVE_WORDS = {"this", "last", "next", "previous", "prev", "prior", "current"
 YEAR_WORDS = {"year", "yr", "fy", "yyyy", "cohort", "vintage", "season", "born", "founded", "built"}
 YEAR_WORDS |= {"jahr", "jaar", "anno", "ano", "annee"}
 PERIOD_WORDS = YEAR_WORDS | {"quarter", "month", "week", "day", "date", "period", "yyyymm", "yyyymmdd"}
+TIME_WORDS = PERIOD_WORDS | {"hour", "minute", "weekday", "dayofweek", "dow", "of", "iso", "fiscal"}
 YEARS = range(1500, 2200)
 PERIOD = re.compile(r"(?:1[5-9]|2[01])[0-9]{3,6}")  # 20241, 202401 or 20240131.
 
@@ -34,6 +35,13 @@ def holds_labels(name: str, numbers: Sequence[Decimal]) -> bool:
     if all(int(number) in YEARS for number in numbers):
         return any(word in YEAR_WORDS or word.endswith("year") for word in words) or _count_up(numbers)
     return bool(PERIOD_WORDS.intersection(words)) and all(PERIOD.fullmatch(f"{n:.0f}") for n in numbers)
+
+
+def names_rows(name: str, numbers: Sequence[Decimal]) -> bool:
+    """Tell whether a column of numbers tells rows apart, and is no measure of them."""
+    words = words_of(name)
+    is_time = bool(words) and TIME_WORDS.issuperset(words)  # Such as `month`, from 1 to 12.
+    return holds_labels(name, numbers) or (is_time and all(n == n.to_integral_value() for n in numbers))
 
 
 def _names_an_amount(words: list[str]) -> bool:

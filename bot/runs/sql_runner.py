@@ -146,7 +146,9 @@ class SqlRunner:
             config.address(),
         ):
             return rules.agent_gone(run.agent)
-        if refusal := self._past_limit(connection, run):
+        # Runs in the background are not counted: whatever starts them by the clock has its own limit.
+        is_counted = not self.registry.kind_of(run).is_background
+        if is_counted and (refusal := self.past_limit(connection, run.user)):
             return refusal
         handle, sql = Handle(turn=NO_TURN), tuple(query.sql for query in plan.queries)
         state.keep_sql(connection, run, sql)
@@ -157,14 +159,11 @@ class SqlRunner:
         state.keep_statements(connection, run, handle)
         return run
 
-    def _past_limit(self, connection: sa.Connection, run: Run) -> Failure | None:
-        """Runs in the background are not counted: whatever starts them by the clock has its own limit."""
-        if self.registry.kind_of(run).is_background:
-            return None
+    def past_limit(self, connection: sa.Connection, user: str) -> Failure | None:
         kinds = [
             name for name, kind in self.registry.kinds.items() if not (kind.asks_agent or kind.is_background)
         ]
-        today = (c.user == run.user, c.created_at > time.time() - DAY, c.started_at.is_not(None))
+        today = (c.user == user, c.created_at > time.time() - DAY, c.sql != ())
         count = connection.scalar(sa.select(sa.func.count()).where(*today, c.kind.in_(kinds))) or 0
         if count < (limit := self.settings.daily_sql_limit):
             return None

@@ -122,6 +122,7 @@ class SilentSqlKind(StoredSqlKind):
     is_background: ClassVar[bool] = True
     shows_progress: ClassVar[bool] = False
     waits_its_turn: ClassVar[bool] = False
+    keeps_rows: ClassVar[bool] = False  # They stay with a run that ends in silence.
 
     @abstractmethod
     async def has_news(self, run: Queued, found: Results | Failure) -> bool:
@@ -158,6 +159,7 @@ class SilentSqlKind(StoredSqlKind):
 
     def _end_in_silence(self, connection: Connection, run: Queued) -> Done:
         done = state.end_in_silence(connection, run)
-        evidence.drop_results(connection, run.id)
+        if not self.keeps_rows:
+            evidence.drop_results(connection, run.id)
         self.finished(connection, done)
         return done

@@ -24,6 +24,7 @@ WORDLESS = {
     "scope",
     "setting",
     "value",
+    "watch",
     "with_evidence",
     "workspace",
 }

@@ -7,12 +7,11 @@ from decimal import Decimal
 
 from bot.model import Column, Row
 from bot.render import cells
-from bot.render.columns import PERIOD_WORDS, holds_labels, words_of
+from bot.render.columns import names_rows
 
 # A warehouse adds floats up in any order, so their last digits differ between runs over the same data.
 NOISE = Decimal("1e-12")
 NOISELESS_DIGITS = 11
-TIME_WORDS = PERIOD_WORDS | {"hour", "minute", "weekday", "dayofweek", "dow", "of", "iso", "fiscal"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +86,7 @@ def _places(columns: Sequence[Column]) -> dict[tuple[str, int], int]:
 def _describe(column: Column, old_index: int, new_index: int, values: list[str]) -> Paired:
     if cells.kind_of(column, values) == "number":
         numbers = [number for number in map(cells.number, values) if number is not None]
-        is_number, is_label = True, bool(numbers) and _names_rows(column.name, numbers)
+        is_number, is_label = True, bool(numbers) and names_rows(column.name, numbers)
     else:
         # SQL can format a measure as text, as in "$1,250". Bare digits in text are more likely a code.
         written = [cells.written_number(value) for value in values]
@@ -96,9 +95,3 @@ def _describe(column: Column, old_index: int, new_index: int, values: list[str])
     return Paired(
         column, old_index, new_index, is_number, is_label, max(map(abs, numbers), default=Decimal(0))
     )
-
-
-def _names_rows(name: str, numbers: list[Decimal]) -> bool:
-    words = words_of(name)
-    is_time = bool(words) and TIME_WORDS.issuperset(words)  # Such as `month`, from 1 to 12.
-    return holds_labels(name, numbers) or (is_time and all(n == n.to_integral_value() for n in numbers))

@@ -223,6 +223,8 @@ async def test_the_fullest_home_fits_and_every_list_turns_its_pages(new_world):
         ("usage", "*agent03*\n*Last"),
         ("reasons", "reason-agent05"),
     ]:
+        for show in [control for control in admin.home.controls if control.value == f"0:{name}"]:
+            await press(world, admin, show)  # The list was folded to make room.
         assert expected not in admin.home.text
         turn = next(control for control in admin.home.controls if control.value == f"1:{name}")
         assert expected in (await press(world, admin, turn)).text
