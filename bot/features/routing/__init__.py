@@ -3,6 +3,7 @@
 from bot.features.routing import views
 from bot.features.routing.choice import SHOW_ENDING, ChoiceWait
 from bot.features.routing.descriptions import Descriptions
+from bot.features.routing.history import History
 from bot.features.routing.listeners import Listeners
 from bot.features.routing.other_agents import OtherAgents
 from bot.features.routing.ranker import Ranker
@@ -13,9 +14,15 @@ from bot.services import Services
 
 
 def build(s: Services) -> Feature:
-    ranker = Ranker(s.database, s.access, s.agents, Descriptions(s.agents, s.identities, s.tasks))
-    if s.settings.chooses_agent:
-        s.tasks.spawn(ranker.prepare(with_descriptions=not s.settings.personal))
+    descriptions, history = (
+        Descriptions(s.agents, s.identities, s.tasks),
+        History(s.database, s.directory, s.features),
+    )
+    ranker = Ranker(s.database, s.access, s.agents, descriptions, history, s.tasks, s.settings.timers)
+    if s.settings.chooses_agent:  # The first question would otherwise go without these.
+        ranker.keep_learning()
+        if not s.settings.personal:
+            descriptions.refresh_later("", s.agents)
     wait = ChoiceWait(s.database, s.workflows, s.agents, ranker, s.placement, s.messenger, s.outbox)
     others = OtherAgents(s.database, s.access, s.agents, ranker, wait, s.registry, s.submitter, s.stopper)
     listeners = Listeners(s.clicked, others, s.dialogs, s.slack, s.outbox)

@@ -55,6 +55,7 @@ class ChoiceWait(Wait):
     outbox: Outbox
 
     async def choose(self, run: Run, names: Sequence[str]) -> str | Failure:
+        self.ranker.keep_learning()
         self.ranker.descriptions.refresh_later(run.user, names)
         wish = phrases.read(decode(run.request.text), names)
         if wish and wish.agent and wish.sureness is phrases.Sureness.SURE:

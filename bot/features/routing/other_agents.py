@@ -9,6 +9,7 @@ from bot.access.rules import Access
 from bot.agents.catalog import Agents
 from bot.features.routing import views
 from bot.features.routing.choice import ChoiceWait
+from bot.features.routing.history import SENT_ON
 from bot.features.routing.ranker import Ranker
 from bot.features.routing.ranking import Ranking
 from bot.inbox.payloads import Refused
@@ -107,6 +108,6 @@ class OtherAgents:
         )
         # A question that waited for the choice has been counted toward the limits already.
         is_counted = is_choice and request.text == run.request.text
-        new = NewRun(f"{run.id}:agent:{name}", request, limited=not is_counted)
+        new = NewRun(f"{run.id}{SENT_ON}{name}", request, limited=not is_counted)
         if not self.submitter.add(connection, new):
             raise Refused(f"You have already asked {name} that.")

@@ -1,7 +1,7 @@
 """Which agents a question is most likely for, by BM25 over what is written about each. No I/O, no model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -17,11 +17,12 @@ STEMS = "stems"
 
 # A score of 1 is about what an agent gets for a word in one of its samples that no other agent has.
 BREAKDOWN = 0.7  # The weight of a question's words after "by" or "per".
+MOST_FOR_LEARNED = 1.5  # The score that a word nears, the more often people have sent it to an agent.
 NEAR_MISS = 0.3  # The score for a word that is one slip away from an agent's. Alone it only orders buttons.
 MIN_NEAR_MISS_CHARS = 5
 # To be chosen, an agent needs this score, and more for each word of the question that it lacks, since such a
 # word may be the real subject.
-ENOUGH, PER_MISSING_WORD, MAX_MISSING_WORDS = 1.0, 0.3, 4
+ENOUGH, PER_MISSING_WORD, MAX_MISSING_WORDS = 0.9, 0.25, 4
 # Among fewer agents a word matches the wrong one less often, so less is enough: 70% of it for two.
 MANY_AGENTS, CAUTION_POWER = 12, 0.2
 LEAD = 1.5  # The agent also needs this many times the next agent's score.
@@ -46,23 +47,54 @@ class Ranking:
         return list(self.scores)
 
 
-def rank(question: str, agents: Sequence[About], *, out_of: Sequence[About] = ()) -> Ranking:
-    """Rank some agents. `out_of` is all that there are, so that every asker can use the same index."""
+def rank(
+    question: str,
+    agents: Sequence[About],
+    *,
+    out_of: Sequence[About] = (),
+    learned: Mapping[str, Mapping[str, int]] = {},
+) -> Ranking:
+    """Rank some agents. `out_of` is all that there are, so that every asker can use the same index.
+
+    `learned` has each agent's stems from `lessons.learn`. They change too often to be put in the index.
+    """
     if not agents:
         return Ranking({})
     indexed, names = _index(frozenset(out_of or agents)), [agent.name for agent in agents]
     subject, breakdown = words.split(question[:MAX_CHARS], indexed.language)
     weights = dict.fromkeys(subject, 1.0) | {stem: BREAKDOWN for stem in breakdown if stem not in subject}
     weights = dict(islice(weights.items(), MAX_STEMS))
-    found = indexed.scores(weights, names)
+
+    def has(name: str, stem: str) -> bool:
+        return stem in indexed.stems[name] or stem in learned.get(name, ())
+
+    # A word's rarity is judged among these agents alone, and on one scale for 2 or for 200.
+    worth = {
+        stem: weight * words.specificity(stem) * _rarity(count, len(names)) / _rarity(1, len(names))
+        for stem, weight in weights.items()
+        if (count := sum(has(name, stem) for name in names))
+    }
+    written = indexed.scores(worth, unknown=weights.keys() - worth.keys())
+    found = {name: written.get(name, 0.0) + _learned_score(worth, learned.get(name, {})) for name in names}
     if owner := _owner_of_sample(question, agents):
         found[owner] = math.inf
     scores = dict(sorted(found.items(), key=lambda each: -each[1]))
-    leader, (best, second, *_) = next(iter(scores)), (*scores.values(), 0.0)
-    missing = sum(weight for stem, weight in weights.items() if stem not in indexed.stems[leader])
-    enough = ENOUGH + PER_MISSING_WORD * min(missing, MAX_MISSING_WORDS)
-    caution = min(1.0, len(agents) / MANY_AGENTS) ** CAUTION_POWER
-    return Ranking(scores, leader if best >= max(enough * caution, second * LEAD) else None)
+    leader = next(iter(scores))
+    missing = sum(weight for stem, weight in weights.items() if not has(leader, stem))
+    return Ranking(scores, leader if _is_clear([*scores.values()], missing) else None)
+
+
+def _is_clear(scores: list[float], missing_words: float) -> bool:
+    best, second, *_ = *scores, 0.0
+    enough = ENOUGH + PER_MISSING_WORD * min(missing_words, MAX_MISSING_WORDS)
+    caution: float = min(1.0, len(scores) / MANY_AGENTS) ** CAUTION_POWER
+    return best >= max(enough * caution, second * LEAD)
+
+
+def _learned_score(worth: Mapping[str, float], uses: Mapping[str, int]) -> float:
+    """As in BM25, each further use of a word adds less."""
+    shared = worth.keys() & uses.keys()
+    return sum(worth[stem] * MOST_FOR_LEARNED * uses[stem] / (uses[stem] + 1.2) for stem in shared)
 
 
 def _owner_of_sample(question: str, agents: Sequence[About]) -> str | None:
@@ -82,26 +114,28 @@ class _Indexed:
     language: str
     stems: dict[str, frozenset[str]]  # By agent.
 
-    def scores(self, weights: dict[str, float], names: list[str]) -> dict[str, float]:
+    def scores(self, worth: Mapping[str, float], unknown: Iterable[str]) -> dict[str, float]:
         searcher, schema, clauses = self.index.searcher(), self.index.schema, []
-        for stem, weight in weights.items():
-            if count := sum(stem in self.stems[name] for name in names):
-                # A word's rarity is judged among these agents alone, and on one scale for 2 or for 200.
-                rarity = _rarity(count, len(names)) / _rarity(1, len(names))
-                boost = weight * rarity / _rarity(searcher.doc_freq(STEMS, stem), len(self.stems))
-                clauses.append(Query.boost_query(Query.term_query(schema, STEMS, stem), boost))
-            elif len(stem) >= MIN_NEAR_MISS_CHARS:
+        for stem, each in worth.items():
+            # The worth has a rarity in it, which takes the place of the index's own.
+            boost = each / _rarity(searcher.doc_freq(STEMS, stem), len(self.stems))
+            clauses.append(Query.boost_query(Query.term_query(schema, STEMS, stem), boost))
+        for stem in unknown:
+            if len(stem) >= MIN_NEAR_MISS_CHARS:
                 near = Query.fuzzy_term_query(schema, STEMS, stem, prefix=True)
-                clauses.append(Query.const_score_query(near, weight * NEAR_MISS))
+                clauses.append(Query.const_score_query(near, NEAR_MISS))
         query = Query.boolean_query([(Occur.Should, clause) for clause in clauses])
         hits = searcher.search(query, len(self.stems)).hits
-        found = {searcher.doc(address)["name"][0]: score for score, address in hits}
-        return {name: found.get(name, 0.0) for name in names}
+        return {searcher.doc(address)["name"][0]: score for score, address in hits}
 
 
 def _rarity(count: int, total: int) -> float:
     """BM25's weight for a word that so many of the documents have."""
     return math.log(1 + (total - count + 0.5) / (count + 0.5))
+
+
+def language_of(agents: Iterable[About]) -> str:
+    return _index(frozenset(agents)).language
 
 
 @lru_cache(1)  # Each takes some megabytes. A new one is needed only when the agents change.

@@ -1,5 +1,6 @@
 """The words of a text that can tell one agent from another, as stems. No I/O."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -61,6 +62,11 @@ def stems(text: str, language: str) -> list[str]:
     runs = _UNSPACED_RUN.findall(_HIRAGANA.sub(" ", text))
     pairs = [run[at : at + 2] for run in runs for at in range(len(run) - 1)]
     return [stem for stem in spaced if len(stem) > 1 and not stem.isdigit()] + pairs
+
+
+def specificity(stem: str) -> float:
+    """Weigh a stem at about 1. A short word, such as "pay", is common and has many senses."""
+    return 1.0 if _UNSPACED_RUN.match(stem) else math.sqrt(min(len(stem), 8) / 6)
 
 
 @cache

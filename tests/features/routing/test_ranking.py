@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import routing_check
+from bot.features.routing.lessons import Lesson, learn
 from bot.features.routing.ranking import About, rank
 
 DOZEN = routing_check.read_agents(routing_check.AGENTS)
@@ -16,7 +17,7 @@ TWO = [
 def test_under_three_in_a_hundred_of_the_working_set_go_to_a_wrong_agent():
     lines = Path(routing_check.AGENTS.parent, "working.jsonl").read_text().splitlines()
     wrong, unaided = routing_check.shares(routing_check.measure(list(map(json.loads, lines)), DOZEN))
-    assert wrong < 0.03 and unaided > 0.3
+    assert wrong < 0.03 and unaided > 0.4
 
 
 def test_a_sample_question_goes_to_its_agent():
@@ -54,6 +55,21 @@ def test_agents_that_the_asker_may_not_use_are_not_ranked_and_make_no_word_commo
     hidden = [About(f"hidden-{n}", "Tickets and backlog by region.") for n in range(20)]
     ranking = rank("ticket backlog", TWO, out_of=TWO + hidden)
     assert ranking.names == ["support", "sales"] and ranking.clear_choice == "support"
+
+
+def test_one_persons_private_words_teach_nothing():
+    own = [Lesson("U1", "merger severance", is_public=False)] * 9
+    assert learn(own, "english") == {}
+    assert set(learn([*own, Lesson("U2", "merger", is_public=False)], "english")) == {"merger"}
+    assert learn([*own, Lesson("U1", "merger", is_public=True)], "english") == {"merger": 1}
+
+
+def test_a_learned_word_chooses_once_it_has_been_used_enough():
+    assert rank("EBITDA", DOZEN, learned={"finance": {"ebitda": 1}}).clear_choice is None
+    assert rank("EBITDA", DOZEN, learned={"finance": {"ebitda": 3}}).clear_choice == "finance"
+    assert (
+        rank("EBITDA", DOZEN, learned={"finance": {"ebitda": 3}, "sales": {"ebitda": 3}}).clear_choice is None
+    )
 
 
 def test_a_slip_orders_the_buttons_and_chooses_nothing():
