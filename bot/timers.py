@@ -57,6 +57,7 @@ class Timers(BaseModel):
     forget_patience: float = 20  # How long `geniebot forget` waits for a running bot to end a person's runs.
     double_click: float = 2  # A second press of a button this soon after the first is taken for a slip.
     click_patience: float = 2  # How long a click's ack waits for what it changes to be stored.
+    relearn: float = 60  # Between two readings of which agents people have chosen for their questions.
     clean_up: float = 3600
     database_retry: float = 1
     lakebase_token_reuse: float = 30  # Connections that open together share one token.

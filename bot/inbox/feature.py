@@ -88,6 +88,8 @@ class Feature:
     sources_section: Callable[[Run, str, str], Awaitable[list[Block]]] | None = None
     # Given a run, the id of a copy that is being made of it, and the queries whose rows go with the copy.
     on_copy: Callable[[Run, int, Collection[str]], Awaitable[None]] | None = None
+    # Gives those of some runs whose reports a person has found fault with.
+    disputed: Callable[[Connection, Collection[int]], Collection[int]] | None = None
     # Tells whether a report's asker has chosen to show it, and its evidence, to this person.
     is_shown_to: Callable[[str, Run], Awaitable[bool]] | None = None
     # Given a report's run and who is exporting it, gives what they must be told with the file.

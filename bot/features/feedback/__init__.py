@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.features.feedback import views
+from bot.features.feedback import store, views
 from bot.features.feedback.listeners import ADD_REASON, Votes
 from bot.inbox.feature import Feature
 from bot.inbox.replies import after_ack
@@ -20,6 +20,7 @@ def build(s: Services) -> Feature:
         },
         dialogs={views.DIALOG: votes.on_reason},
         frame=lambda _, frame: replace(frame, has_votes=True),
+        disputed=store.voted_down,
         home_section=votes.home_section,
         help=["• Give a report a thumbs up or down, and a reason if you like, to help improve the answers."],
     )

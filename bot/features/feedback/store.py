@@ -55,6 +55,10 @@ def get(connection: sa.Connection, run_id: int, user: str) -> Vote | None:
     return Vote(*row) if row else None
 
 
+def voted_down(connection: sa.Connection, run_ids: Collection[int]) -> set[int]:
+    return set(connection.scalars(sa.select(c.run_id).where(c.run_id.in_(run_ids), ~c.positive)))
+
+
 def cast(connection: sa.Connection, run_id: int, user: str, agent: str, *, positive: bool) -> bool:
     """Store a vote, and say whether it is new. The opposite vote replaces an earlier one and its reason."""
     now = time.time()
