@@ -22,10 +22,10 @@ NEAR_MISS = 0.3  # The score for a word that is one slip away from an agent's. A
 MIN_NEAR_MISS_CHARS = 5
 # To be chosen, an agent needs this score, and more for each word of the question that it lacks, since such a
 # word may be the real subject.
-ENOUGH, PER_MISSING_WORD, MAX_MISSING_WORDS = 0.9, 0.25, 4
+ENOUGH, PER_MISSING_WORD, MAX_MISSING_WORDS = 0.95, 0.32, 4
 # Among fewer agents a word matches the wrong one less often, so less is enough: 70% of it for two.
 MANY_AGENTS, CAUTION_POWER = 12, 0.2
-LEAD = 1.5  # The agent also needs this many times the next agent's score.
+LEAD = 2.0  # The agent also needs this many times the next agent's score.
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ TWO = [
 def test_under_three_in_a_hundred_of_the_working_set_go_to_a_wrong_agent():
     lines = Path(routing_check.AGENTS.parent, "working.jsonl").read_text().splitlines()
     wrong, unaided = routing_check.shares(routing_check.measure(list(map(json.loads, lines)), DOZEN))
-    assert wrong < 0.03 and unaided > 0.4
+    assert wrong < 0.03 and unaided > 0.2
 
 
 def test_a_sample_question_goes_to_its_agent():
