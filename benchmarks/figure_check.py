@@ -16,8 +16,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from bot.features.figures.check import check, facts, numbers
+from bot.features.figures.check import check
+from bot.features.figures.check.results import number_in
 from bot.model import Citation, Column, Prose, Query, Report, Standing, Table
+from bot.render.figures import decimal_mark, figures_in
 from bot.render.markdown import parse
 
 MARK = re.compile("⟦([^⟧⇄]*)(?:⇄([^⟧]*))?⟧")
@@ -88,13 +90,11 @@ def by_the_check(case, change=(-1, "")):
 def by_plain_matching(case, change=(-1, "")):
     """Doubt each figure that is no rounding of any cell, as it stands or as a percentage."""
     report, tables = build(case, change)
-    cells = [
-        abs(n) for table in tables for row in table.rows for n in map(facts.number_in, row) if n is not None
-    ]
+    cells = [abs(n) for table in tables for row in table.rows for n in map(number_in, row) if n is not None]
     text = re.sub(r"\[\d\]|\*", "", report.parts[0].markdown)
     return Counter(
         (figure.text, "")
-        for figure in numbers.figures_in(text, numbers.decimal_mark(text))
+        for figure in figures_in(text, decimal_mark(text))
         if not any(figure.fits(cell) or figure.fits(cell * 100) for cell in cells)
     )
 
@@ -115,9 +115,9 @@ def milliseconds(case):
     """Leave out the parsing of Markdown, which laying the report out needs anyway."""
     report, tables = build(case)
     parse(report.parts[0].markdown)
-    began = time.perf_counter()
+    began = time.process_time()
     check(report, tables, question=case["question"])
-    return (time.perf_counter() - began) * 1_000
+    return (time.process_time() - began) * 1_000
 
 
 def joined(cases, size=100_000):

@@ -11,11 +11,14 @@ from bot.features.figures import store
 from bot.features.figures.check import check
 from bot.features.figures.findings import Findings, findings_of, for_copy
 from bot.features.figures.inputs import InputReader, Inputs
-from bot.model import Report, Run, Standing, Verdict
+from bot.model import Report, Run, Standing
+from bot.runs.find import MAX_EARLIER
 from bot.store import evidence
 from bot.store.database import Database
 
 log = structlog.get_logger()
+
+RECENT_TURNS = 3
 
 
 @dataclass(frozen=True)
@@ -36,17 +39,24 @@ class Checker:
             return Findings()
         if stored and (stored.is_final or not await self._has_all_rows(run, report)):
             return stored.findings
-        inputs = await self.inputs.read(run, report)
-        if inputs.awaits_rows:  # Part of a result can raise no doubt, so checking it would be wasted.
-            return Findings()
+        # Older turns are seldom the source, so they are read only to clear a doubt.
+        for turns in (RECENT_TURNS, MAX_EARLIER):
+            inputs = await self.inputs.read(run, report, turns)
+            if inputs.awaits_rows:  # The rows are on their way, and the check is made once, with all of them.
+                return Findings()
+            findings, is_final = await self._check(run, report, inputs)
+            if not (findings.doubtful and inputs.has_older_turns):
+                break
+        return await self.database.write(store.save, run, store.Check(findings, is_final))
+
+    async def _check(self, run: Run, report: Report, inputs: Inputs) -> tuple[Findings, bool]:
         try:
-            findings, is_final = await asyncio.get_running_loop().run_in_executor(
+            return await asyncio.get_running_loop().run_in_executor(
                 self._thread, _check, report, run.prompt or "", inputs
             )
         except Exception:  # The report goes on without a check, and is not checked again.
             log.exception("figures_not_checked", run=run.id)
-            findings, is_final = Findings(), True
-        return await self.database.write(store.save, run, store.Check(findings, is_final))
+            return Findings(), True
 
     async def copy(self, original: Run, copy_id: int, query_ids: Collection[str]) -> None:
         findings = for_copy(await self.findings(original), query_ids)
@@ -62,8 +72,6 @@ def _check(report: Report, question: str, inputs: Inputs) -> tuple[Findings, boo
     verdicts = check(
         report, inputs.results, question=question, earlier=inputs.earlier, passages=inputs.passages
     )
-    if cut := {table.query_id for table in inputs.earlier if not table.is_whole}:
-        verdicts = [_unless_from(cut, verdict) for verdict in verdicts]
     # A row that a preview lacks changes every sum and share, so such a doubt waits for the stored rows.
     early = [
         each
@@ -75,10 +83,3 @@ def _check(report: Report, question: str, inputs: Inputs) -> tuple[Findings, boo
         report, verdicts, inputs.results, inputs.earlier_places, has_evidence=inputs.has_evidence
     )
     return findings, not early
-
-
-def _unless_from(cut: Collection[str | None], verdict: Verdict) -> Verdict:
-    """Withdraw a doubt about a figure that may come from the missing rows of an earlier result."""
-    if verdict.standing is Standing.DOUBTFUL and (verdict.query_id in cut or not verdict.cites):
-        return replace(verdict, standing=Standing.UNKNOWN)
-    return verdict

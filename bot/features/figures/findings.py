@@ -55,6 +55,7 @@ class Finding:
     is_cited_elsewhere: bool = False  # Its sentence cites only other queries.
     excerpt: Excerpt | None = None
     earlier: EarlierCells | None = None
+    mistaken: Excerpt | None = None  # The other row whose value a doubtful figure is.
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +102,7 @@ def findings_of(
             source=clip(marks(query_id) or f"“{table.title or 'Table'}”", CELL_WEIGHT),
             is_cited_elsewhere=bool(verdict.cites) and query_id not in verdict.cites,
             excerpt=excerpt_of(table, verdict.cells),
+            mistaken=excerpt_of(table, (verdict.mistaken_cell,)) if verdict.mistaken_cell else None,
         )
 
     doubtful = [each for each in verdicts if each.standing is Standing.DOUBTFUL]

@@ -17,7 +17,6 @@ from bot.store import evidence, runs
 from bot.store.database import Database
 
 MAX_RESULT_CELLS, MAX_CELLS = 20_000, 100_000
-MAX_TURNS = 3
 
 
 @dataclass(slots=True)
@@ -27,6 +26,7 @@ class Inputs:
     earlier_places: dict[str, EarlierCells] = field(default_factory=dict)  # By the ids in `earlier`.
     passages: list[str] = field(default_factory=list)
     has_evidence: bool = False  # Here, or earlier in the conversation.
+    has_older_turns: bool = False  # Than those that were read.
     awaits_rows: bool = False
     has_previews: bool = False  # A preview can look whole although Databricks has cut its result.
     cells_left: int = MAX_CELLS
@@ -37,7 +37,7 @@ class InputReader:
     database: Database
     files: ResultFiles
 
-    async def read(self, run: Run, report: Report) -> Inputs:
+    async def read(self, run: Run, report: Report, most_turns: int) -> Inputs:
         inputs = Inputs()
         heads = await self.database.read(evidence.heads, run.id)
         for table in _results_of(report, heads):
@@ -49,7 +49,8 @@ class InputReader:
                 await self._within_limits(inputs, run, replace(table, query_id=f"table:{at}"))
             )
         turns = await self.database.read(_earlier_turns, run)
-        for turn in turns[:MAX_TURNS]:
+        inputs.has_older_turns = len(turns) > most_turns
+        for turn in turns[:most_turns]:
             await self._add_turn(inputs, turn)
         inputs.has_evidence = await asyncio.to_thread(any, map(_has_evidence, [run, *turns]))
         return inputs
@@ -69,7 +70,9 @@ class InputReader:
     async def _within_limits(self, inputs: Inputs, run: Run, table: Table) -> Table:
         """Give all the rows at hand, or if they are too many only the first, marked as cut."""
         if table.row_count * len(table.columns) > min(MAX_RESULT_CELLS, inputs.cells_left):
-            table = replace(table, rows=table.rows[: evidence.HEAD_ROWS], cut=True)
+            table = replace(
+                table, rows=table.rows[: evidence.HEAD_ROWS if inputs.cells_left > 0 else 0], cut=True
+            )
         elif table.is_head and table.query_id:
             table = replace(
                 table, rows=await self.files.rows_between(run.id, table.query_id, 0, table.row_count)

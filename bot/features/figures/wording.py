@@ -30,7 +30,9 @@ def what_rows_hold(finding: Finding, numerals: Numerals) -> str:
         said = f"the rows hold {amount}"
     else:
         said = f"the rows give {f'a {finding.how} of ' if finding.how in STEPS else ''}{amount}"
-    return said + _place(finding.excerpt, numerals) if finding.excerpt else said
+    said += _place(finding.excerpt, numerals) if finding.excerpt else ""
+    whose = _rows_named(finding.mistaken, numerals) if finding.mistaken else ""
+    return f"{said}, and {finding.figure} for {whose}" if whose else said
 
 
 def rows_in_words(excerpt: Excerpt, numerals: Numerals) -> list[str]:
@@ -64,9 +66,13 @@ def _is_negative(finding: Finding) -> bool:
     return all((cell or "").startswith("-") for row in excerpt.table.rows for cell in row[excerpt.labels :])
 
 
-def _place(excerpt: Excerpt, numerals: Numerals) -> str:
+def _rows_named(excerpt: Excerpt, numerals: Numerals) -> str:
     labels = dict.fromkeys(", ".join(row[: excerpt.labels]) for row in _formatted(excerpt, numerals))
-    rows = "" if len(excerpt.table.rows) > 2 else " and ".join(filter(None, labels))
+    return "" if len(excerpt.table.rows) > 2 else " and ".join(filter(None, labels))
+
+
+def _place(excerpt: Excerpt, numerals: Numerals) -> str:
+    rows = _rows_named(excerpt, numerals)
     measures = ", ".join(_one_line(column.name) for column in excerpt.table.columns[excerpt.labels :])
     return f" for {rows} ({measures})" if rows else f" ({measures})"
 

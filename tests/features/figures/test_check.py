@@ -165,6 +165,35 @@ def test_part_of_a_result_supports_and_never_doubts():
     assert standings("Phuket (5,132) and Paris (3,632).", cut) == {"5,132": "supported", "3,632": "unknown"}
 
 
+@pytest.mark.parametrize(
+    ("column", "labels", "text"),
+    [
+        ("country", ("DE", "FR"), "Germany had 4,580 visits."),
+        ("country", ("Germany", "France"), "Mit 4.580 Besuchen liegt Deutschland vorn, und das klar."),
+        ("weekday", ("Mon", "Tue"), "Monday had 4,580 visits."),
+        ("airport", ("SEA", "DEN"), "Seattle had 4,580 visits."),
+        ("term_months", ("24", "36"), "The 24-month plan had 4,580 visits."),
+        ("units", ("5", "2"), "Five-unit orders had 4,580 visits."),
+        ("band", ("$50000-100000", "$100000+"), "The $50K-100K band had 4,580 visits."),
+    ],
+)
+def test_a_row_is_known_by_its_other_names(column, labels, text):
+    source = table(f"{column} visits", [labels[0], "5132"], [labels[1], "4580"])
+    [wrong] = verdicts(text, source)
+    assert (wrong.standing, wrong.value, wrong.mistaken_cell) == (Standing.DOUBTFUL, 5132, (1, 1))
+
+
+def test_the_other_cells_of_a_table_say_which_row_an_unknown_name_is():
+    source = table("line a b c", ["Shoes", "5132", "871", "349"], ["Tents", "4580", "655", "212"])
+    found = standings("| Linie | A | B | C |\n|-|-|-|-|\n| Schuhe | 5,132 | 871 | 212 |", source)
+    assert found == {"5,132": "supported", "871": "supported", "212": "doubtful"}
+
+
+def test_a_column_in_unnamed_thousands_is_no_error():
+    source = table("region revenue", ["Europe", "319.7"], ["Asia", "274.9"])
+    assert "doubtful" not in standings("Europe made $319.7K and Asia $274.9K.", source).values()
+
+
 def test_few_right_figures_are_doubted_in_the_reports_kept_aside():
     cases = load("held_out")
     figures = sum(len(MARK.findall(case["markdown"])) for case in cases)

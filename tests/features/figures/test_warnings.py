@@ -150,6 +150,43 @@ async def test_a_late_warning_goes_to_the_asker_if_a_guest_has_joined(talk, worl
     assert "9,678" not in world.slack.ever_shown(talk.channel)
 
 
+async def test_a_result_too_large_to_check_silences_only_its_own_figures(talk, world):
+    small = Query("Refunds", {"shop": "STRING", "refunds": "BIGINT"}, [["Alpha", 73_519], ["Beta", 12]])
+    steps = wrong(bookings(10_000), f"Alpha had 735,190 refunds {cite(small)}.")
+    question, report = await talk.answered(small, *steps)
+    await done(world, report)
+    [warning] = [message.text.partition(CHECK)[2] for message in showing(talk.analyst, question, CHECK)]
+    assert "735,190" in warning
+    assert "96,780" not in warning
+
+
+async def test_another_rows_value_is_said_to_be_that_rows(talk):
+    _, report = await talk.answered(query := bookings(), Answer(f"Phuket (4,580) leads {cite(query)}."))
+    assert "4,580: the rows hold 9,678 for Phuket (bookings), and 4,580 for Oslo [1]" in report.text
+
+
+async def test_a_doubt_that_waited_for_the_stored_rows_follows_an_earlier_warning(talk, world):
+    query = bookings(Phuket=9678, Oslo=4580, Lima=3127)
+    question, report, rows = await with_rows_held(
+        talk, *wrong(query, f"Bookings total 17,885 {cite(query)}.")
+    )
+    assert HELD in report.text
+    rows.release()
+    late = await talk.sees(question, "17,885: the rows give a sum of 17,385")
+    assert late is not report
+    assert HELD not in late.text
+
+
+async def test_a_figure_from_far_back_in_the_conversation_is_not_doubted(talk, world):
+    question, first = await talk.answered(bookings(Phuket=9678, Oslo=4580), Answer("Here they are."))
+    await done(world, first)
+    now = bookings(Phuket=9878, Oslo=4111)
+    for text in ("Noted.", "Quite so.", "Indeed.", "Phuket had 9,678 bookings."):
+        await talk.analyst.mention(question, talk.word(*[now] * ("Phuket" in text), Answer(text)))
+        await done(world, await talk.sees(question, text))
+    assert not showing(talk.analyst, question, CHECK)
+
+
 async def test_a_result_too_large_to_check_draws_no_warning(talk, world):
     question, report = await talk.answered(*wrong(bookings(10_000)))
     await done(world, report)

@@ -1,196 +1,224 @@
-"""What a figure may stand for: cells, sums and means. Each reading has a weight for how likely it is."""
+"""What a figure may stand for in one result: cells, sums and means, each weighed by how likely it is."""
 
-import itertools
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 
-from bot.features.figures.check.claims import Claim, Named
-from bot.features.figures.check.facts import TOTALS, Fact, Facts, Measure, Selection
-from bot.features.figures.check.numbers import Unit
+from bot.features.figures.check.claims import NOTHING, Claim
+from bot.features.figures.check.labels import TOTALS
+from bot.features.figures.check.results import Dimension, Measure, Result, each_row
+from bot.render.figures import Figure, Unit
 
-MAX_SELECTIONS = 40  # Of one result.
 MANY = 100
 FEW = 4  # So few labels can each be meant without being named, as "a year earlier" is.
+Own = tuple[frozenset[str], bool]  # The labels that a figure belongs to, and whether that is sure.
 
 
-class Reading(NamedTuple):
-    value: float
-    weight: float
-    how: str  # "cell", or the step that gives it, such as "sum".
-    source: Facts | None = None
-    facts: Sequence[Fact] = ()
-
-
-class Quantity(NamedTuple):
-    """A value that a further step can start from."""
+@dataclass(slots=True, eq=False)
+class Quantity:
+    """One value of a measure in some rows, which a step of arithmetic can start from."""
 
     value: float
     weight: float
     how: str
     measure: Hashable
-    rows: frozenset[Hashable]  # Each selected group of labels.
+    groups: frozenset[frozenset[str]]  # The labels chosen in each dimension. They compare across results.
     is_rate: bool
-    source: Facts
-    facts: Sequence[Fact]
+    is_money: bool
+    result: Result
+    cells: tuple[tuple[Measure, int], ...]  # Each measure that it was made of, with the rows.
+
+
+@dataclass(slots=True, eq=False)
+class Reading:
+    value: float  # In the figure's unit, without a sign.
+    weight: float
+    how: str  # "cell", or the step that gives it, such as "sum".
+    result: Result | None = None
+    cells: tuple[tuple[Measure, int], ...] = ()
+    mistaken: "Reading | None" = None  # The cell of another row that the figure matches instead.
+
+    @property
+    def row(self) -> int:
+        return self.cells[0][1].bit_length() - 1
+
+    @property
+    def method(self) -> Hashable:
+        return (self.how, self.cells[0][0], self.cells[-1][0]) if self.cells else None
 
 
 class Scope:
-    """A claim against one result."""
+    """A claim against one result. `implied` is what the figures beside it say of its row."""
 
-    def __init__(self, claim: Claim, source: Facts, weight: float) -> None:
-        self.claim, self.source = claim, source
-        self.named = [claim.named(labels) for labels in source.label_sets]
-        self.own: Selection = tuple(each.own or None for each in self.named)
-        self.is_sure = any(each.is_sure for each in self.named)
-        self.weight = weight * (3 if any(each.in_sentence for each in self.named) else 1)
-        beside, anywhere = claim.words, claim.sentence.text.casefold()
-        wants_money = claim.figure.is_money and any(measure.is_money for measure in source.by_measure)
+    def __init__(self, claim: Claim, result: Result, weight: float, implied: Mapping[Dimension, Own]) -> None:
+        self.claim, self.result, self.weight = claim, result, weight
+        self.own: dict[Dimension, frozenset[str]] = {}
+        self.rows = self.allowed = result.everything  # Those that it belongs to, and those not ruled out.
+        for dimension in sorted(result.dimensions, key=lambda each: not claim.own(each)[1]):
+            own, is_sure = claim.own(dimension)
+            if dimension in implied and not claim.statement.here(dimension):
+                own, is_sure = implied[dimension]
+            # Names that no row has together cannot all be meant. The sure ones come first.
+            self.own[dimension] = own if is_sure or self.rows & dimension.rows(own) else NOTHING
+            self.rows &= dimension.rows(own) if self.own[dimension] else -1
+            self.allowed &= dimension.rows(own | TOTALS) if is_sure else -1
+        self.is_sure = self.allowed != result.everything or not result.dimensions
+        wants_money = claim.figure.is_money and any(measure.is_money for measure in result.measures)
         self.measures = {
             measure: (0.05 if wants_money and not measure.is_money else 1)
-            + 4 * len(measure.words & beside)
-            + sum(word in anywhere for word in measure.words)
-            for measure in source.by_measure
+            + 4 * len(measure.words & claim.words)
+            + len(measure.words & claim.statement.words)
+            for measure in result.measures
         }
 
-    def cells(self) -> Iterator[Reading]:
-        """Give the cells of the rows that the figure belongs to, unless they are too many to tell by."""
-        for measure, affinity in self.measures.items():
-            facts = self.source.select(measure, self.own)
-            for factor, fit in forms(self.claim, measure) if len(facts) <= MANY else ():
-                weight = self.weight * affinity * fit / max(1, len(facts))
-                for fact in facts:
-                    yield Reading(abs(fact.value) * factor, weight, "cell", self.source, (fact,))
-
-    def cells_anywhere(self) -> Iterator[tuple[Reading, bool]]:
-        """Give the cells that match the figure, and whether the sentence rules each one's row out."""
-        total = sum(self.measures.values())
-        for cell in matching_cells(self.claim, self.source):
-            [fact] = cell.facts
-            is_ruled_out = any(
-                named.is_sure and label is not None and label not in named.own and label not in TOTALS
-                for named, label in zip(self.named, fact.labels, strict=True)
+    def cells(self, rows: int) -> list[Reading]:
+        """Give the cells of some rows, unless they are too many to tell by."""
+        return [
+            Reading(
+                abs(measure.values[row]) * factor, weight * fit, "cell", self.result, ((measure, 1 << row),)
             )
-            share = self.measures[fact.measure] / total / len(self.source.by_measure[fact.measure])
-            yield cell._replace(weight=cell.weight * share), is_ruled_out
-
-    def quantities(self) -> Iterator[Quantity]:
-        """Give each measure's value, or its sum and mean, for the groups of rows that may be meant."""
-        options = [
-            _groups(named, dimension, self.claim.counts)
-            for named, dimension in zip(self.named, self.source.dimensions, strict=True)
+            for measure, affinity in self.measures.items()
+            if 0 < (count := (rows & measure.rows).bit_count()) <= MANY
+            for weight in [self.weight * affinity / count]
+            for factor, fit in forms(self.claim.figure, measure)
+            for row in each_row(rows & measure.rows)
         ]
-        selections: list[tuple[Selection, float]] = [((), self.weight)]
-        for groups in options:
-            longer = (
-                ((*chosen, group), weight * more)
-                for chosen, weight in selections
-                for group, more in groups.items()
+
+    def instead_of(self, other: Reading) -> list[Reading]:
+        """Give the cells that differ from another row's only by having the names that the sentence gives."""
+        measure = other.cells[0][0]
+        rows = self.allowed & measure.rows & ~self.result.totals
+        for dimension in self.own:
+            if label := dimension.by_row[other.row]:
+                rows = rows & dimension.rows([label]) or rows
+        factor = other.value / abs(measure.values[other.row] or 1)
+        return [
+            Reading(abs(measure.values[row]) * factor, 1, "cell", self.result, ((measure, 1 << row),), other)
+            for row in islice(each_row(rows), MANY)
+        ]
+
+    def counts(self) -> list[Reading]:
+        """Give the number of rows, of those that the sentence names, and of each dimension's labels."""
+        result = self.result
+        named = (self.rows & (1 << result.height) - 1).bit_count()
+        counts = {result.table.row_count, named, *(len(each.labels) for each in result.dimensions)}
+        return [Reading(count, self.weight, "count", result) for count in counts if count > 1]
+
+    def quantities(self, limit: int) -> list[Quantity]:
+        """Give each measure's value, or its sum and mean, for so many of the likeliest sets of rows."""
+        chosen: list[tuple[int, tuple[float, frozenset[frozenset[str]]]]]
+        chosen = [(self.result.everything, (self.weight, frozenset()))]
+        for options in self._options:
+            longer: dict[int, tuple[float, frozenset[frozenset[str]]]] = {}
+            for rows, (weight, groups) in chosen:
+                for more, group, its_rows in options[:limit]:
+                    if (both := rows & its_rows) and (both not in longer or longer[both][0] < weight * more):
+                        longer[both] = weight * more, groups | {group} if group else groups
+            chosen = sorted(longer.items(), key=lambda each: -each[1][0])[:limit]
+        result, measures = (
+            self.result,
+            [(each, math.sqrt(max(fit, 1))) for each, fit in self.measures.items()],
+        )
+        return [
+            Quantity(
+                value,
+                weight * fit * likely,
+                how,
+                each,
+                groups,
+                each.is_rate,
+                each.is_money,
+                result,
+                ((each, rows),),
             )
-            selections = sorted(longer, key=lambda each: -each[1])[: MAX_SELECTIONS * 2]
-        with_rows = (each for each in selections if self.source.has_rows(each[0]))
-        for selection, weight in itertools.islice(with_rows, MAX_SELECTIONS):
-            yield from self._of_rows(selection, weight)
+            for rows, (weight, groups) in chosen
+            for each, fit in measures
+            for how, value, likely in result.summed_up(each, rows)
+        ]
 
-    def _of_rows(self, selection: Selection, weight: float) -> Iterator[Quantity]:
-        rows = frozenset(filter(None, selection))
-        for measure, affinity in self.measures.items():
-            for how, value, likely, facts in self.source.summed_up(measure, selection):
-                likely *= weight * math.sqrt(max(affinity, 1))
-                yield Quantity(value, likely, how, measure, rows, measure.is_rate, self.source, facts)
-
-
-def matching_cells(claim: Claim, source: Facts) -> Iterator[Reading]:
-    """Give the cells that a figure is a rounding of. Each one's weight is how well its column suits."""
-    for measure in source.by_measure:
-        for factor, fit in forms(claim, measure):
-            for number in claim.figure.numbers:
-                for fact in source.between(measure, number.low / factor, number.high / factor)[:MANY]:
-                    yield Reading(abs(fact.value) * factor, fit, "cell", source, (fact,))
-
-
-def named_cell(claim: Claim, sources: Iterable[Facts]) -> Reading | None:
-    """Find a matching cell in a row that the sentence names. Most figures need no more than this."""
-    for source in sources:
-        named = None
-        for cell in (each for each in matching_cells(claim, source) if each.weight == 1):
-            named = named or [claim.named(labels) for labels in source.label_sets]
-            pairs = [
-                (each.own, label) for each, label in zip(named, cell.facts[0].labels, strict=True) if label
+    @cached_property
+    def _options(self) -> list[list[tuple[float, frozenset[str], int]]]:
+        """For each dimension, its groups of labels with their weights and rows, the likeliest first."""
+        return [
+            [
+                (weight, group, dimension.rows(group) if group else -1)
+                for group, weight in sorted(_groups(self.claim, dimension, own).items(), key=lambda g: -g[1])
             ]
-            is_named = not pairs or any(label in own and len(own) <= FEW for own, label in pairs)
-            if is_named and all(label in own or not own for own, label in pairs):
-                return cell
-    return None
+            for dimension, own in self.own.items()
+        ]
 
 
-def _groups(named: Named, labels: Sequence[str], counts: Sequence[int]) -> dict[frozenset[str] | None, float]:
-    """Weigh the groups of one dimension's labels that a figure may be worked out from."""
-    groups: dict[frozenset[str] | None, float] = {}
+def _groups(claim: Claim, dimension: Dimension, own: frozenset[str]) -> dict[frozenset[str], float]:
+    """Weigh the groups of labels that a figure may be worked out from. The empty one stands for all."""
+    labels, statement, is_time = dimension.in_order, claim.statement, dimension.is_time
+    here = [each.labels for each in statement.here(dimension)]
+    nearby = list(dict.fromkeys(each.labels for found in statement.nearby(dimension) for each in found))[:6]
+    groups = {NOTHING: 0.5 if here else 0.7 if own else 1.0}
 
-    def add(group: Sequence[str] | frozenset[str], weight: float) -> None:
-        key = frozenset(group) if len(group) < len(labels) else None
-        if group and weight > groups.get(key, 0):
-            groups[key] = weight
+    def add(members: Iterable[str], weight: float) -> None:
+        if group := frozenset(members):
+            group = group if len(group) < len(labels) else NOTHING
+            groups[group] = max(weight, groups.get(group, 0))
 
-    every = frozenset[str]().union(*named.in_sentence) or named.own
-    groups[None] = 0.5 if named.in_sentence else 0.7 if named.own else 1
-    add(named.own, 1)
+    every = NOTHING.union(*here) or own
+    add(own, 1.3)
     add(every, 0.6)
-    add(frozenset(labels) - every if every and len(labels) <= MANY else (), 0.12)
-    for weight, mentioned in ((0.7, [named.own, *named.in_sentence]), (0.25, named.nearby)):
+    add(dimension.labels - every if every and len(labels) <= MANY else (), 0.12)
+    for weight, mentioned in ((0.7, [own, *here]), (0.25, nearby)):
         for group in mentioned:
             add(group, weight)
-            for label in group if len(group) <= FEW else ():
-                add([label], weight * (1 if group == named.own else 0.8))
-    is_time = labels[0][0] == "@"
+            for label in sorted(group) if 1 < len(group) <= FEW else ():
+                add([label], weight * (1 if group == own else 0.8))
     for label in labels if len(labels) <= FEW else (*labels[:2], labels[-1]):
-        add([label], (0.6 if is_time and len(labels) == 2 else 0.1 if named.in_sentence else 0.3))
+        add([label], 0.6 if is_time and len(labels) == 2 else 0.1 if here else 0.3)
     if 0 < len(every) <= FEW:  # The row before, as in a funnel or a series, and the periods in between.
         places = sorted(map(labels.index, every))
         add(labels[places[0] - 1 : places[0]], 0.3 if is_time else 0.15)
         add(labels[places[0] : places[-1] + 1] if is_time else (), 0.3)
-    for count in {*counts, 2, 3, 5}:  # "The top three", "the last two".
-        weight = 1 if count in counts else 0.03 if named.in_sentence else 0.1
+    for count in {*statement.counts, 2, 3, 5} - {0}:  # "The top three", "the last two".
+        weight = 1 if count in statement.counts else 0.03 if here else 0.1
         add(labels[:count], weight)
         add(labels[-count:], weight * 0.7)
     return groups
 
 
-def forms(claim: Claim, measure: Measure) -> list[tuple[float, float]]:
+def forms(figure: Figure, measure: Measure) -> list[tuple[float, float]]:
     """Give the factors by which a measure's value may be written as this figure, and how well each suits."""
-    figure = claim.figure
-    if figure.unit in (Unit.PERCENT, Unit.POINTS):
-        fit = (1 if measure.is_rate else 0.02) * (0.1 if figure.unit is Unit.POINTS else 1)
-        as_fraction = [(100.0, fit)] if measure.is_fraction else []
-        return as_fraction + (
-            [(measure.scale, fit / (3 if as_fraction else 1))] if measure.may_be_percent else []
-        )
+    if figure.unit is Unit.AMOUNT:
+        fit = 1 if measure.is_money == figure.is_money and (measure.is_money or not measure.is_rate) else 0.1
+        return [(1, fit)] if measure.scale == 1 else [(1, fit), (measure.scale, fit)]
     if figure.unit is Unit.TIMES:
         return [(1, 0.3 if measure.is_fraction else 0.02)]
-    fit = (
-        0.1 if measure.is_rate and not measure.is_money else 1 if measure.is_money == figure.is_money else 0.1
+    if figure.unit is Unit.POINTS and "point" in measure.words:
+        return [(1, 1)]
+    fit = (1 if measure.is_rate else 0.02) * (0.1 if figure.unit is Unit.POINTS else 1)
+    as_fraction = [(100.0, fit)] if measure.is_fraction else []
+    return as_fraction + (
+        [(measure.scale, fit / (3 if as_fraction else 1))] if measure.may_be_percent else []
     )
-    return [(1, fit), *([(measure.scale, fit)] if measure.scale != 1 else [])]
 
 
-def groups_of_rows(claim: Claim, quantities: Sequence[Quantity]) -> Iterator[Reading]:
-    """Give the sums and means as the figure's unit would write them."""
-    for each in quantities:
-        if each.how != "cell" and isinstance(each.measure, Measure):
-            for factor, fit in forms(claim, each.measure):
-                value = abs(each.value) * factor / each.measure.scale
-                yield Reading(
-                    value, each.weight * fit * claim.cues[each.how], each.how, each.source, each.facts
-                )
+def matching_cells(figure: Figure, result: Result) -> list[Reading]:
+    """Give the cells that a figure is a rounding of. Each one's weight is how well its column suits."""
+    return [
+        Reading(size * factor, fit, "cell", result, ((measure, 1 << row),))
+        for factor in (result.scales if figure.unit is Unit.AMOUNT else (*result.scales, 100))
+        for number in figure.numbers
+        for size, measure, row in result.between(number.low / factor, number.high / factor)[:MANY]
+        for each, fit in forms(figure, measure)
+        if each == factor
+    ]
 
 
-def counts_of_rows(claim: Claim, scopes: Sequence[Scope]) -> Iterator[Reading]:
-    """Give how many rows a result has, how many of them the sentence names, and how many labels there are."""
-    for scope in scopes if claim.figure.unit is Unit.AMOUNT and not claim.figure.is_money else ():
-        source = scope.source
-        counts = {source.table.row_count, *map(len, source.dimensions)}
-        counts |= {
-            len({fact.row for fact in source.select(each, scope.own)}) for each in list(source.by_measure)[:1]
-        }
-        yield from (Reading(count, scope.weight, "count", source) for count in counts if count > 1)
+def sums_and_means(claim: Claim, quantities: Sequence[Quantity]) -> list[Reading]:
+    """Give them as the figure's unit would write them."""
+    cues = claim.cues
+    return [
+        Reading(abs(q.value) * factor / measure.scale, q.weight * fit * cues[q.how], q.how, q.result, q.cells)
+        for q in quantities
+        if q.how != "cell"
+        for measure, _ in q.cells
+        for factor, fit in forms(claim.figure, measure)
+    ]

@@ -16,20 +16,22 @@ _SPACED_MARKS = re.compile(" ?[\ue000-\uefff]")
 _ABBREVIATIONS = (r"\bSt", "bzw", r"\bvs", "Mio", "Mrd", "Tsd", r"\bca", "prox", r"\bNo", r"\b[A-Z]", r"\d")
 _AFTER_AN_END = r"[\s\ue000-\uefff]*"  # Citations after the full stop belong to its sentence.
 _END = re.compile(
-    "".join(f"(?<!{each})" for each in _ABBREVIATIONS)
-    + rf"[.!?]{_AFTER_AN_END}(?=\s[^\sa-z\ue000-\uefff])"
-    + rf"|(?<=\d)[.!?]{_AFTER_AN_END}(?=\s[A-Z$€£]|\s\d)|。{_AFTER_AN_END}|\n"
+    r"[.!?。\n](?:(?<=\n)"
+    + rf"|(?<=。){_AFTER_AN_END}|(?<=\d.){_AFTER_AN_END}(?=\s[A-Z$€£\d])|"
+    + "".join(f"(?<!{each}.)" for each in _ABBREVIATIONS)
+    + rf"{_AFTER_AN_END}(?=\s[^\sa-z\ue000-\uefff]))"
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Sentence:
     text: str
     paragraph: int  # Sentences with the same number stand together, as do the cells of a table's row.
-    above: str  # The headings and the list items that it stands under, the nearest last.
-    citations: tuple[Citation, ...]  # Its own, or else the next in its paragraph.
+    above: tuple[str, ...]  # The headings and the list items that it stands under, the nearest last.
+    cites: tuple[str, ...]  # The ids of the queries that it cites, or else that the next citation does.
     column: tuple[int, int] | None = None  # Which table it is in, and where.
     figures_from: int = 0  # In a table, the text before this is the row's label and the column's heading.
+    caption: str = ""  # In a table, the end of the text before it.
 
 
 def sentences_of(report: Report) -> Iterator[Sentence]:
@@ -46,22 +48,25 @@ def sentences_of(report: Report) -> Iterator[Sentence]:
                 pieces.append(re.sub(r"\d", "_", span.text) if is_code else _MARKS.sub("", span.text))
         return "".join(pieces)
 
-    def cited_in(text: str) -> tuple[Citation, ...]:
-        return tuple(cited[ord(mark) - FIRST_MARK] for mark in _MARKS.findall(text))
+    def cited_in(text: str) -> tuple[str, ...]:
+        found = [cited[ord(mark) - FIRST_MARK].query_id for mark in _MARKS.findall(text)]
+        return tuple(dict.fromkeys(filter(None, found))) if found else ()
 
     above: dict[int, str] = {}  # By depth: headings, then a paragraph that introduces a list, then its items.
-    paragraph = 0
+    paragraph, text = 0, ""
     for item in (
         item for part in report.parts if isinstance(part, Prose) for item in parse(part.markdown).items
     ):
         paragraph += 1
         if isinstance(item, PipeTable):
             header, *rows = [[_MARKS.sub("", text_of(cell)) for cell in row] for row in item.rows]
-            table, headings = paragraph, " | ".join(above.values())
+            table, headings = paragraph, tuple(above.values())
             for row in rows:
                 paragraph += 1
                 for column, lead, cell in _cells(header, row):
-                    yield Sentence(lead + cell, paragraph, headings, (), (table, column), len(lead))
+                    yield Sentence(
+                        lead + cell, paragraph, headings, (), (table, column), len(lead), text[-200:]
+                    )
         elif item.kind != "code" and not _is_footnote(item):
             text, depth = (
                 text_of(item.spans),
@@ -72,7 +77,7 @@ def sentences_of(report: Report) -> Iterator[Sentence]:
             for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
                 if words := _SPACED_MARKS.sub("", text[start:end]).strip():
                     own = cited_in(text[start:end]) or cited_in(text[end : end + 1_000])[:1]
-                    yield Sentence(words, paragraph, " | ".join(above.values()), own)
+                    yield Sentence(words, paragraph, tuple(above.values()), own)
             if depth != 9 or len(text) < 60 or text.rstrip().endswith(":"):
                 above[depth] = _MARKS.sub("", text[-200:])
 

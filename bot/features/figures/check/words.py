@@ -2,106 +2,71 @@
 
 import re
 
+from bot.render.figure_words import phrases
+
 
 def _any(text: str, template: str = r"\b(?:{})\b") -> re.Pattern[str]:
     """Match any of some words. An underscore stands for a space."""
     return re.compile(template.format("|".join(text.split()).replace("_", r"\s")), re.IGNORECASE)
 
 
-SCALES = {
-    **dict.fromkeys(("k", "thousand", "tsd", "tsd.", "tausend", "mille", "mil"), 1e3),
-    "lakh": 1e5,
-    **dict.fromkeys(
-        ("m", "mm", "mn", "mio", "mio.", "million", "millions", "millionen", "millón", "millones"), 1e6
-    ),
-    "crore": 1e7,
-    **dict.fromkeys(("b", "bn", "billion", "mrd", "mrd.", "md", "milliard", "milliards", "milliarden"), 1e9),
-    "mil millones": 1e9,
-    **dict.fromkeys(("t", "tn", "trillion"), 1e12),
-}
-UNITS = (
-    r"percentage[\s-]points?|basis\spoints?|prozentpunkten?|points?|puntos?|punkten?|pp|pts?|bps?|ポイント"
-    r"|percent|per\scent|prozent|pour\scent|por\sciento|x|times|-?fold|mal|fois|veces"
+def _set(text: str) -> frozenset[str]:
+    return frozenset(phrases(text))
+
+
+# Units that can be converted into each other, with their sizes.
+UNITS: tuple[dict[str, float], ...] = (
+    {"ms": 0.001, "millisecond": 0.001, "s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60}
+    | {"h": 3_600, "hr": 3_600, "hrs": 3_600, "hour": 3_600, "day": 86_400, "week": 604_800}
+    | {"month": 2_630_016, "year": 31_557_600},
+    {"wh": 1, "kwh": 1e3, "mwh": 1e6, "gwh": 1e9, "twh": 1e12},
+    {"w": 1, "kw": 1e3, "mw": 1e6, "gw": 1e9},
+    {"byte": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "pb": 1e15},
+    {"g": 1, "gram": 1, "kg": 1e3, "tonne": 1e6, "ton": 1e6, "kt": 1e9, "mt": 1e12},
+    {"litre": 1, "liter": 1, "kl": 1e3, "ml": 1e6, "gl": 1e9},
+    {"metre": 1, "meter": 1, "km": 1e3},
+    {"cent": 1, "usd": 100},
 )
-_MONTH_NAMES = (
-    "january jan januar janvier enero",
-    "february feb februar février febrero",
-    "march mar märz mars marzo",
-    "april apr avril abril",
-    "may mai mayo",
-    "june jun juni juin junio",
-    "july jul juli juillet julio",
-    "august aug août agosto",
-    "september sept sep septembre septiembre",
-    "october oct oktober octobre octubre",
-    "november nov novembre noviembre",
-    "december dec dezember décembre diciembre",
-)
-MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-# A number after one of these is a rank, an id or a period.
-BEFORE_A_NAME = (
-    r"top|bottom|first|last|past|next|previous|trailing|rank(?:ed|s)?|no\.|number|id|weeks?|days?"
-    r"|month|year|quarter|tier|level|step|phase|page|version|line|zone|aged?s?|fy|kw|figure|table|section|hour|http|code"
-)
-
-_BEFORE = r"(?:\b|(?<=\W)|^)(?:{})\s?[-+−]?$"
-_AFTER = r"\s?(?:{})"
-_OVER = r"""over above more_than exceed\w* at_least upwards_of surpass\w* topp(?:ed|ing) tops north_of past
-    beyond > ≥ über mehr_als gut plus_de más_de"""
-_UNDER = """under below less_than fewer_than nearly almost up_to at_most short_of shy_of within approaching
-    < ≤ unter weniger_als fast knapp moins_de près_de presque menos_de casi"""
-_ABOUT = r"""about around approximately approx\. roughly some close_to near circa ca\. estimated ~ ≈ rund etwa
-    ungefähr environ unos unas cerca_de aproximadamente alrededor_de"""
-# For each hedge, the words before a figure and those after it.
-HEDGES = {
-    "over": (_any(_OVER, _BEFORE), _any("or_more and_above 以上 超 を超 強 余", _AFTER)),
-    "under": (_any(_UNDER, _BEFORE), _any("or_less or_fewer 以下 未満 弱 近く", _AFTER)),
-    "about": (_any(_ABOUT, _BEFORE + "|(?:約|およそ)$"), _any("or_so 前後 程度 ほど", _AFTER)),
-}
-
-_SECONDS = {"ms": 0.001, "millisecond": 0.001, "s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60}
-_SECONDS |= {"h": 3_600, "hr": 3_600, "hour": 3_600, "day": 86_400, "week": 604_800}
-_SECONDS |= {"month": 2_630_016, "year": 31_557_600}
-_METRIC = _any("[kMGT]Wh? [kMGTP]B [kMG][tlL] kg g km t tonnes? tons? litres? liters? cents?", r"\s?(?:{})\b")
-
-
-def conversions(after: str) -> list[float]:
-    """Give the factors by which a column may differ from a figure in the unit that follows it."""
-    unit = re.match(r"\s?([a-z]*)", after[:15])
-    if seconds := unit and (_SECONDS.get(unit[1]) or _SECONDS.get(unit[1].removesuffix("s"))):
-        return [1.0, *(seconds / other for other in set(_SECONDS.values()) if other != seconds)]
-    return [1.0, 1e3, 1e6, 1e9, 1e-3, 0.01] if _METRIC.match(after) else [1.0]
-
-
-DECIMAL_COMMA = _any("und der das mit bei von les des avec dans et los las con del que el com")
 
 # In a column's name
-RATE = _any("pct percent percentage perc rate ratio share margin growth change yoy mom qoq ctr cvr util\\w*")
-NAMING = _any(
+RATE = _set(
+    """pct percent percentage perc rate ratio share margin growth change yoy mom qoq ctr cvr util utilization
+    utilisation"""
+)
+NAMING = _set(
     "id code zip postcode key sku no nr rank year yr month quarter qtr week day hour dow tier level"
 )
-AVERAGE = _any("avg average mean per")
-MONEY = _any(
-    "revenue sales cost costs spend price amount value profit usd eur gbp income fees? mrr arr salary"
+AVERAGE = _set("avg average mean median per")
+MONEY = _set(
+    "revenue sales cost costs spend price amount value profit usd eur gbp income fee fees mrr arr salary"
 )
 COLUMN_SCALES = {"k": 1e3, "thousands": 1e3, "m": 1e6, "mm": 1e6, "millions": 1e6, "mn": 1e6, "bn": 1e9}
 COLUMN_SCALES |= {"billions": 1e9, "cents": 0.01, "bps": 0.01, "musd": 1e6, "kusd": 1e3, "keur": 1e3}
 HEADING_POINTS = _any(r"pp|p\.p|ppts?|pts|percentage_points?")
 HEADING_SCALE = re.compile(
-    r"(?:[($€£]\s?|\bin\s)(k|m|mm|b|bn|thousand|million|billion|mio|tsd|mrd)s?\b|\b(k|m)[€$]", re.IGNORECASE
+    r"(?:[($€£]\s?|\bin\s)(k|m|mm|b|bn|thousand|million|billion|mio|tsd|mrd)s?\b|\b(k|m)[€$]",
+    re.IGNORECASE | re.ASCII,
 )
 
 # In a sentence
-COUNTS = {
-    word: count
-    for count, word in enumerate(["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 2)
-}
-SEVERAL = re.compile(rf"\b(?:top|bottom|first|last|final|the|these|those)\s({'|'.join(COUNTS)}|\d\d?)\b")
+COMMON = _set(
+    """the and for with from not new other per all non over under a an as at be by in is it of on or so to up
+    we"""
+)
+# A label after one of these describes something, and names no row: "volume is high".
+BEFORE_A_QUALITY = _set("is are was were be been stay stayed remain remained very still too not")
+COUNTS = {"single": 1} | dict(
+    zip(phrases("one two three four five six seven eight nine ten"), range(1, 11), strict=True)
+)
+SEVERAL = re.compile(rf"\b(?:top|bottom|first|last|final|the|these|those|all)\s({'|'.join(COUNTS)}|\d\d?)\b")
+# These make a supposition of their whole sentence, and the next of the figure beside them.
 SUPPOSING = _any(
-    r"""cagr compound\w* previously i_(?:reported|said)
-    would could should if aim aiming target(?:ing)? goal recommend\w* suggest consider assum\w+
-    project(?:ed|ion|s) forecast annuali[sz]\w+ run[\s-]rate benchmark industry typical(?:ly)? e\.g expect
-    try towards? potential(?:ly)? opportunity würde könnte sollte ziel objectif objetivo"""
+    r"""previously i_(?:reported|said) would could should if aim aiming recommend\w* suggest consider assum\w+
+    e\.g expect try würde könnte sollte"""
+)
+NOT_MEASURED = _any(
+    r"""cagr compound\w* target(?:ing)? goal project(?:ed|ion|s) forecast annuali[sz]\w+ run[\s-]rate
+    benchmark industry typical(?:ly)? towards? potential(?:ly)? opportunity ziel objectif objetivo"""
 )
 ADVICE = _any(
     r"recommend\w* next_steps? actions? suggest\w* empfehlung\w* recommandations? recomendaci\w+ 提言 推奨"
@@ -112,8 +77,9 @@ ORDER = _any(
 # The figure is of a row that the sentence does not name: "against 467 for the leader".
 ANOTHER_ROW = _any(
     r"""vs versus against compared than behind ahead_of while whereas others? rest remaining overall combined
-    leader range[sd]? ranging between followed every each all elsewhere gegenüber contre frente
-    the_(?:average|total|next) and_the for_the those"""
+    leader rivals? competitors? runners?-up range[sd]? ranging between(?!\s?[(,]) followed every each all
+    elsewhere gegenüber contre frente the_(?:average|total|next)
+    and_the(?!_(?:most|least|best|worst|\w+est)) for_the (?<!of_)those"""
 )
 # A name after one of these is what the figure is compared with: "Since January, revenue has grown to 712".
 BEFORE_A_BASELINE = _any(
@@ -122,8 +88,8 @@ BEFORE_A_BASELINE = _any(
     r"\b(?:{})\s(?:the\s)?$",
 )
 ANOTHER_TIME = _any(
-    """from previous(?:ly)? prior earlier before after last ago following then later since
-    vorjahr\\w* von vormonat précédente? anterior""",
+    r"""from(?=[^§]{0,12}§) previous(?:ly)? prior earlier before after last ago following then later since
+    vorjahr\w* von vormonat précédente? anterior""",
     r"\b(?:{})\b|前年|前月|から",
 )
 # Words near a figure, which § stands for, that say how it was worked out.
@@ -151,6 +117,6 @@ STEPS = {
 }
 # A label after one of these belongs to the figure before it: "$301K for stores".
 TIES = re.compile(
-    r"[^,;:()]{0,28}?\b(?:in|for|at|on|from|by|of|during|through|via|im|en|pour|para|für|bei)\s(?:the\s)?|\s?\(|\s",
+    r"[^,;:()]{0,28}?\b(?:in|for|at|on|from|by|of|during|through|via|among|with|im|am|en|au|pour|para|für|bei)\s(?:the\s)?|\s?\(|\s",
     re.IGNORECASE,
 )
