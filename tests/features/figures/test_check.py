@@ -138,6 +138,10 @@ def test_dates_ranks_ids_and_given_numbers_are_no_figures(text):
             table("area sales", ["LA", "1040000"], ["North America", "6120450"]),
         ),
         ("It took 1h 37m.", table("minutes", ["97.25"])),
+        ("Net sales were $383.3 billion.", table("net_sales", ["383285"])),
+        ("The 311 worst were open for days.", table("status n", ["Open", "1284"], ["Escalated", "311"])),
+        ("Revenue came from 18,234 sales.", table("kpi value", ["revenue", "2841920"], ["orders", "18234"])),
+        ("Phuket had 21.5% cancelled, and 4,580 went to the coast.", BOOKINGS),
     ],
 )
 def test_right_prose_that_names_something_else_is_not_doubted(text, source):

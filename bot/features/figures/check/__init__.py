@@ -36,12 +36,12 @@ def check(
     claims = list(claims_in(list(sentences_of(report)), sources, question))
     texts = [*passages, *report.passages, *(citation.passage for citation in report.citations)]
     quoted, given = cache(lambda: _values_in(texts)), cache(lambda: _given(report, question, sources))
+    findings = Search(claims, sources).findings(lambda claim: _is_given(claim, given()))
     verdicts = []
-    for claim, (standing, reading) in zip(claims, Search(claims, sources).findings(), strict=True):
-        is_a_cell = standing is Standing.SUPPORTED and reading and reading.how == "cell"
-        if not is_a_cell and _is_given(claim, given()):
-            continue
+    for claim, (standing, reading) in zip(claims, findings, strict=True):
         if standing is not Standing.SUPPORTED:
+            if _is_given(claim, given()):
+                continue
             found = (
                 None if _is_plain_error(claim, reading) else next(filter(claim.figure.fits, quoted()), None)
             )

@@ -13,7 +13,7 @@ from bot.features.figures.check.readings import Reading
 from bot.render.figures import Number
 
 # How much each kind of error counts. These were set on the working reports of `benchmarks/figure_check.py`.
-WRONG_DIGIT, WRONG_SCALE, INVENTED = 0.4, 0.035, 0.08
+WRONG_DIGIT, WRONG_SCALE, INVENTED = 0.4, 0.035, 0.12
 WRONG_DIGIT_IF_NO_ROW_IS_NAMED = 0.15  # Some cell of a result is a digit away from many a right figure.
 TOO_LIGHT_TO_ACCUSE = 0.01
 

@@ -1,7 +1,7 @@
 """Judging all of a report's figures: first those that are plainly cells, then the rest with their help."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from bot.features.figures.check.claims import Claim
 from bot.features.figures.check.readings import Own, Quantity, Reading, Scope, matching_cells
@@ -30,15 +30,16 @@ class Search:
             if claim.sentence.column:
                 self._columns[claim.sentence.column].append(at)
 
-    def findings(self) -> list[Finding]:
-        rest = []
+    def findings(self, is_given: Callable[[Claim], bool]) -> list[Finding]:
+        """A number that was given, in the question or the SQL, is not searched for."""
+        rest: list[int] = []
         for at, claim in enumerate(self._claims):
             if cell := next((each for each in self._cells(claim) if _is_plain(claim, each)), None):
                 self._found[at] = Standing.SUPPORTED, cell
-            else:
+            elif len(rest) < MAX_SEARCHES and not is_given(claim):
                 rest.append(at)
         # A figure that matches some cell is judged first, since it may be what another was worked out from.
-        for at in sorted(rest[:MAX_SEARCHES], key=lambda at: not self._matches(at)):
+        for at in sorted(rest, key=lambda at: not self._matches(at)):
             self._found[at] = self._judge(at)
         for column in self._columns.values():
             self._review(column)

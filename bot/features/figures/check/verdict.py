@@ -23,7 +23,9 @@ BY_CHANCE = 0.1  # A match with less support than this, for its width, is not of
 IF_LIKE_A_CELL = 0.08  # The share of its belief that arithmetic then keeps.
 # How many results, sets of rows, values and pairs of values a search starts from.
 NEAR, FAR = (2, 6, 10, 14), (4, 30, 28, 150)
-MAX_IN_SENTENCE, ALIKE = 8, 50
+SHORT = 0.02  # The width of a figure of two digits.
+ALIKE = 50  # Rows that differ by a larger factor are not mixed up.
+MAX_IN_SENTENCE = 8
 
 
 @dataclass(slots=True)
@@ -49,6 +51,7 @@ def judge(claim: Claim, matches: Sequence[Reading], context: Context) -> Finding
     if odds.lean_right(3 * chance):
         return Standing.SUPPORTED, heaviest(odds.support)
     worked_out = IF_LIKE_A_CELL if _is_like_a_cell(claim, cells) else 1
+    benefit = -UNFORESEEN * claim.width * worked_out * odds.oddness
     odds.add(steps.from_stated(claim, context.stated), FROM_STATED * worked_out, 1)
     if odds.lean_right(3 * chance):
         return Standing.SUPPORTED, heaviest(odds.support)
@@ -62,12 +65,12 @@ def judge(claim: Claim, matches: Sequence[Reading], context: Context) -> Finding
             odds.add(steps.one_step(claim, quantities[:values], pairs), step * worked_out, usual)
         if odds.lean_right(chance):
             return Standing.SUPPORTED, heaviest(odds.support)
-        if claim.is_supposed:
+        # No far reading could tell for or against a figure of one or two digits.
+        if claim.is_supposed or (claim.width > SHORT and odds.lean_right(benefit)):
             return Standing.UNKNOWN, None
     for scope in scopes[:2]:
         others = scope.cells(scope.allowed & ~scope.rows)
         odds.add([each for each in others if not claim.figure.fits(each.value)], CELL_ELSEWHERE, usual)
-    benefit = -UNFORESEEN * claim.width * worked_out * odds.oddness
     in_sentence = [each.numbers[0].value for each in claim.statement.figures if each is not claim.figure]
     odds.add(
         steps.from_written(claim.figure, in_sentence[:MAX_IN_SENTENCE]), FROM_ITS_SENTENCE * worked_out, 1
