@@ -184,9 +184,8 @@ class Verdict:
     how: str = ""  # "cell", "passage", or a step such as "sum", "mean", "difference", "ratio" or "change".
     value: float | None = None  # In the figure's unit: 21.5 for 21.5%, and 1,200,000 for 1.2M.
     query_id: str | None = None
-    cells: tuple[
-        tuple[int, int], ...
-    ] = ()  # The row and column of the first few, in the table that was checked.
+    cells: tuple[tuple[int, int], ...] = ()  # The row and column of the first few, in the checked table.
+    mistaken_cell: tuple[int, int] | None = None  # Where a doubtful figure does stand, in another row.
 
 
 @dataclass(frozen=True, slots=True)
@@ -412,7 +411,7 @@ class Button:
 class Remark:
     """What the bot itself says of a report, above its footer. Plain text."""
 
-    title: str  # A report gets one remark of each title.
+    title: str  # Items that come too late for the report follow in one reply of the same title.
     items: tuple[str, ...] = ()
     is_warning: bool = False
 

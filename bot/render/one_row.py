@@ -1,41 +1,15 @@
 """Tell whether a report already shows a result of one row, which then needs no file. In doubt it does not."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
 
 from bot.model import Column, Prose, Report, Table
 from bot.render import cells, tables
 from bot.render.document import Line
+from bot.render.figures import Figure, Unit, figures_in
 from bot.render.markdown import parse
 
-POWERS_OF_TEN = {"k": 3, "thousand": 3, "万": 4, "億": 8}
-POWERS_OF_TEN |= dict.fromkeys(("m", "mn", "million", "millions", "millionen", "mio"), 6)
-POWERS_OF_TEN |= dict.fromkeys(("b", "bn", "billion", "milliarden", "mrd"), 9)
-SPACES = " \u00a0\u202f"
-# Digits that are joined to a word, a date or a time are no figure: Q3, 2025-07-30, 10:30.
-FIGURE = re.compile(
-    r"(?<![\w.,])(?<!\w[-/:])(?P<minus>[-−][$€£¥]?)?"
-    rf"(?P<digits>\d{{1,3}}(?:[{SPACES}'’]\d{{3}}){{1,12}}(?:[.,]\d{{1,30}})?|\d{{1,40}}(?:[.,]\d{{1,30}}){{0,12}})"
-    rf"(?:[{SPACES}]?(?P<unit>%|{'|'.join(POWERS_OF_TEN)}))?(?!\w|[-/:.,]\d)",
-    re.ASCII | re.IGNORECASE,
-)
-NO_FIGURE = re.compile(
-    r"(?<![\d.,])(?:19|20)\d\d(?![.,]?\d)|\b(?:top|bottom|first|last|past|next) \d+", re.IGNORECASE
-)
-# Prose follows the language of the question, so a figure is read with a decimal point and with a comma.
-CONVENTIONS = (
-    re.compile(rf"(\d+|[1-9]\d{{0,2}}(?:[,{SPACES}'’]\d{{2,3}})*[,{SPACES}'’]\d{{3}})(?:\.(\d+))?"),
-    re.compile(rf"(\d+|[1-9]\d{{0,2}}(?:[.{SPACES}'’]\d{{3}})+)(?:,(\d+))?"),
-)
-
-
-@dataclass(frozen=True, slots=True)
-class _Figure:
-    value: Decimal
-    margin: Decimal  # How far the exact value may be from it, given the digits that were written.
+_MINUS = re.compile(r"(?<!\w)[-−]|[$€£¥][-−]")
 
 
 class OneRowResults:
@@ -62,7 +36,7 @@ class OneRowResults:
         if not value or not value.strip():
             return False
         if cells.kind_of(column, [value]) == "number" and (exact := cells.number(value)) is not None:
-            return any(abs(exact - figure.value) <= figure.margin for figure in self._figures)
+            return any(_gives(figure, self._prose, float(exact)) for figure in self._figures)
         [cell] = cells.formatted(column, [value], 1)  # A date loses its time of midnight.
         if cell.text not in self._prose:
             return False
@@ -84,24 +58,17 @@ class OneRowResults:
         )
 
     @cached_property
-    def _figures(self) -> set[_Figure]:
-        return {
-            figure
-            for written in FIGURE.finditer(NO_FIGURE.sub(" ", self._prose))
-            for figure in _readings(written)
-        }
+    def _figures(self) -> list[Figure]:
+        return figures_in(self._prose, "")
 
 
-def _readings(written: re.Match[str]) -> Iterator[_Figure]:
-    unit = (written["unit"] or "").lower()
-    powers = (0, -2) if unit == "%" else (POWERS_OF_TEN.get(unit, 0),)  # 21.5% may be 21.5 or 0.215.
-    for convention in CONVENTIONS:
-        if parts := convention.fullmatch(written["digits"]):
-            fraction = parts[2] or ""
-            if len(fraction) == 3 and re.fullmatch(r"[1-9]\d{0,2}", parts[1]):
-                continue  # "9,678" is far more often thousands than decimals.
-            digits = re.sub(r"\D", "", parts[1]) + fraction
-            is_rough = len(digits.lstrip("0")) < 2  # A lone digit could be a rounding of too many things.
-            for power in (power - len(fraction) for power in powers):
-                value = Decimal(f"{'-' if written['minus'] else ''}{digits}E{power}")
-                yield _Figure(value, Decimal(0 if is_rough else f"5E{power - 1}"))
+def _gives(figure: Figure, text: str, exact: float) -> bool:
+    number = max(figure.numbers, key=lambda each: each.value)  # "9,678" is seldom a decimal.
+    # The sign is before the figure, or after its currency.
+    is_negative = any(_MINUS.match(text, at, figure.end) for at in (max(0, figure.start - 1), figure.start))
+    is_rough = number.value < 9.5 * number.step  # A lone digit could be a rounding of too many things.
+    margin = number.step * (1e-9 if is_rough else 0.5001)
+    factors = (1, 100) if figure.unit is Unit.PERCENT else (1,)  # 21.5% may be 21.5 or 0.215.
+    return any(
+        abs(exact * each - (-number.value if is_negative else number.value)) <= margin for each in factors
+    )

@@ -86,10 +86,11 @@ class Attachments:
         await self.evidence.collect_rows(run, report.queries)
         if not (self.registry.remarkers and (frame := await self.outbox.report_frame(run.id))):
             return
-        posted = {remark.title for remark in frame.remarks}
+        posted = {remark.title: remark.items for remark in frame.remarks}
         for remark in await self.registry.remarks_on(run, frame):
-            if remark.title not in posted:
-                await self._send_where_fit(run, place, partial(send, remark, frame))
+            new = tuple(item for item in remark.items if item not in posted.get(remark.title, ()))
+            if new or remark.title not in posted:
+                await self._send_where_fit(run, place, partial(send, Remark(remark.title, new), frame))
 
     async def _send_files(self, run: Run, place: Place, report: Report) -> None:
         async def send(place: Place, check: Check | None) -> None:

@@ -108,7 +108,7 @@ class Delivery:
             await turn.aclose()  # It is laid out, and no other report should wait for Slack behind it.
             await self.audience.check(run)
 
-        ready, frame = await self.charts.ready_in_time(run, place, report), await self._frame(run)
+        ready, frame = await asyncio.gather(self.charts.ready_in_time(run, place, report), self._frame(run))
         async with AsyncExitStack() as turn:
             await turn.enter_async_context(self._layouts)
             try:
