@@ -19,12 +19,15 @@ UNFINISHED = is_in(Queued, Opened, Asking, Stopping, Answered, Delivered)
 # Work in the background takes nobody's place, so it is no part of any load.
 _IN_FOREGROUND = ~c.workflow.startswith(Queue.BACKGROUND)
 _IN_WORKSPACE = c.agent.not_in(sa.bindparam("elsewhere", expanding=True))
+# The clock has started it, and it is first in its thread. `is_scheduled` says the same of a run in hand.
+_SCHEDULED = c.kind.in_(sa.bindparam("unattended", expanding=True)) & ~c.counted & (c.root == c.source)
 MAX_EARLIER = 30  # How far back in a thread anything looks.
 
 _BY_ID = sa.select(table).where(c.id == sa.bindparam("run"))
 _REQUEST = sa.select(c.request).where(c.id == sa.bindparam("run"))
 _LOAD = sa.select(
-    sa.func.count().filter(_IN_WORKSPACE),
+    sa.func.count().filter(_IN_WORKSPACE, ~_SCHEDULED),
+    sa.func.count().filter(_IN_WORKSPACE, _SCHEDULED),
     sa.func.count().filter(_IN_WORKSPACE, c.user == sa.bindparam("user"), c.counted),
     sa.func.count().filter(c.root == sa.bindparam("root")),
     sa.select(sa.func.count())
@@ -33,7 +36,8 @@ _LOAD = sa.select(
     .scalar_subquery(),
 ).where(UNDELIVERED, _IN_FOREGROUND)
 _AHEAD = sa.select(
-    sa.func.count(c.root.distinct()), sa.func.count().filter(c.root == sa.bindparam("root"))
+    sa.func.count(c.root.distinct()).filter(~_SCHEDULED | is_in(Asking, Stopping)),
+    sa.func.count().filter(c.root == sa.bindparam("root")),
 ).where(UNDELIVERED, _IN_FOREGROUND, _IN_WORKSPACE, c.id < sa.bindparam("run"))
 _INTERLEAVED = sa.select(c.place, c.request).where(
     c.root == sa.bindparam("root"),
@@ -45,14 +49,15 @@ _INTERLEAVED = sa.select(c.place, c.request).where(
 class Load(NamedTuple):
     """Undelivered runs, and the person's questions of the last 24 hours."""
 
-    total: int
+    of_people: int
+    scheduled: int
     of_user: int  # Those that count toward their limits.
     of_root: int
     today: int
 
 
 class Ahead(NamedTuple):
-    """What came before a run and is not yet delivered."""
+    """What came before a run and is not yet delivered. A scheduled run that still waits is not ahead."""
 
     threads: int
     in_its_thread: int
@@ -95,14 +100,22 @@ def is_asked_privately(connection: sa.Connection, run_id: int) -> bool:
     return bool(request and request.private)
 
 
-def load(connection: sa.Connection, user: str, root: str, elsewhere: list[str]) -> Load:
+def is_scheduled(run: Run, unattended: list[str]) -> bool:
+    """`unattended` names the kinds whose asker is away. Run now and Retry are counted, as a person's are."""
+    return run.kind in unattended and not run.counted and run.root == run.source
+
+
+def load(
+    connection: sa.Connection, user: str, root: str, elsewhere: list[str], unattended: list[str]
+) -> Load:
     """`elsewhere` names the agents of other workspaces, whose runs take no room in this one."""
-    values = {"user": user, "root": root, "since": time.time() - DAY, "elsewhere": elsewhere}
-    return Load(*connection.execute(_LOAD, values).one())
+    values = {"user": user, "root": root, "elsewhere": elsewhere, "unattended": unattended}
+    return Load(*connection.execute(_LOAD, values | {"since": time.time() - DAY}).one())
 
 
-def ahead_of(connection: sa.Connection, run: Run, elsewhere: list[str]) -> Ahead:
-    return Ahead(*connection.execute(_AHEAD, {"run": run.id, "root": run.root, "elsewhere": elsewhere}).one())
+def ahead_of(connection: sa.Connection, run: Run, elsewhere: list[str], unattended: list[str]) -> Ahead:
+    values = {"run": run.id, "root": run.root, "elsewhere": elsewhere, "unattended": unattended}
+    return Ahead(*connection.execute(_AHEAD, values).one())
 
 
 def is_interleaved(connection: sa.Connection, run: Run) -> bool:

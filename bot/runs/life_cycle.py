@@ -1,11 +1,13 @@
 """What a run's workflows do. Each takes the run from the state in its row, until it hands the run over.
 
-    queue    takes a run from    to           and
-    open     Queued              Opened       shows that it waits
-    answer   Queued or Opened    Delivered    then frees its thread and its slot
-    finish   Delivered           Done
+    queue       takes a run from    to           and
+    open        Queued              Opened       shows that it waits
+    answer      Queued or Opened    Delivered    then frees its thread and its slot
+    scheduled   Opened              Answered     then frees its slot
+    finish      Delivered           Done
 
-A run goes by `open` only if it has to wait for its turn.
+A person's run goes by `open` only if it has to wait for its turn.
+A run that the clock has started goes by `open` and `scheduled`, where it gets a slot only after people.
 A run that nobody waits for goes by `background` instead of those two, and may end there with nothing said.
 A run that ends early, as when it is refused, goes straight to `finish`, which delivers it.
 """
@@ -19,6 +21,7 @@ from typing import TypeVar
 import structlog
 from sqlalchemy import Connection
 
+from bot.agents.catalog import Agents
 from bot.locks import Locks
 from bot.model import Failure, Outcome, Run
 from bot.runs import find, state
@@ -28,6 +31,7 @@ from bot.runs.kinds import Registry
 from bot.runs.outcome import INTERNAL, conclude
 from bot.runs.progress import Progress
 from bot.runs.replicas import Replica
+from bot.runs.slots import Slots
 from bot.runs.state import (
     Answered,
     Asking,
@@ -56,6 +60,8 @@ KEEPS_CRASHING = Failure(
     "Check whether the bot ran out of memory.",
 )
 
+WITH_SLOT = (Queue.ANSWER, Queue.SCHEDULED)
+
 T = TypeVar("T")
 
 log = structlog.get_logger()
@@ -71,7 +77,9 @@ class LifeCycle:
     finisher: Finisher
     trials: Trials
     replica: Replica
+    agents: Agents
     settings: Settings
+    _slots: dict[str, Slots] = field(default_factory=dict)  # By workspace.
     _posting: Locks = field(default_factory=Locks)
 
     async def advance(self, run_id: int, workflow: str) -> None:
@@ -80,7 +88,17 @@ class LifeCycle:
         run = await self.database.read(find.by_id, run_id)
         if run and run.workflow == workflow:
             with suppress(Overtaken):
-                await self._work_on(run)
+                await self._in_its_turn(run)
+
+    async def _in_its_turn(self, run: Run) -> None:
+        if queue_of(run) not in WITH_SLOT:
+            await self._work_on(run)
+            return
+        slots = self._slots.setdefault(self.agents.workspace_key(run.agent), Slots(self.settings.max_runs))
+        async with slots.one(is_scheduled=queue_of(run) is Queue.SCHEDULED) as has_waited:
+            now = await self.database.read(find.by_id, run.id) if has_waited else run
+            if now and now.workflow == run.workflow:
+                await self._work_on(now)
 
     async def _work_on(self, run: Run) -> None:
         """Do all that is this workflow's to do."""
@@ -88,7 +106,7 @@ class LifeCycle:
         async with nullcontext() if is_first else self.trials.of(run):
             if run.attempts >= MAX_ATTEMPTS:
                 run = await self._cut_short(run)
-            elif isinstance(run, Opened | Asking | Stopping) and queue_of(run) is Queue.ANSWER:
+            elif isinstance(run, Opened | Asking | Stopping) and queue_of(run) in WITH_SLOT:
                 if not is_first:
                     self.progress.post_if_missing(run)
                 run = await self._review(run) if isinstance(run, Opened) else run
@@ -107,7 +125,7 @@ class LifeCycle:
                 return answer if isinstance(answer, Answered) else await self._conclude(run, answer)
             case Answered() if queue_of(run) is Queue.OPEN:  # Its thread's next run must not wait for Slack.
                 return await self._finish_apart(run)
-            case Answered() if run.awaits_thread and queue_of(run) is Queue.ANSWER:  # It may wait for others.
+            case Answered() if run.awaits_thread and queue_of(run) in WITH_SLOT:  # It may wait for others.
                 return await self._finish_apart(run)
             case Answered():
                 return await self._deliver(run)
@@ -142,9 +160,11 @@ class LifeCycle:
         return await self._conclude(run, KEEPS_CRASHING)
 
     def _queue_for_answer(self, connection: Connection, run: Opened) -> Opened:
-        handed = state.hand_over(connection, run, Queue.ANSWER)
+        is_scheduled = find.is_scheduled(run, self.registry.unattended)
+        handed = state.hand_over(connection, run, Queue.SCHEDULED if is_scheduled else Queue.ANSWER)
         self.workflows.enqueue(connection, handed)
-        self.progress.post_by_job(connection, handed.id)
+        if not run.awaits_thread:
+            self.progress.post_by_job(connection, handed.id)
         return handed
 
     async def _conclude(self, run: Unanswered, outcome: Outcome) -> Answered:

@@ -14,6 +14,7 @@ from bot.model import MAX_QUESTION_CHARS, Failure, Request, Run, is_dm
 from bot.runs import find, state
 from bot.runs.kinds import Kind, NewRun, Registry
 from bot.runs.replicas import Replica
+from bot.runs.slots import scheduled_share
 from bot.runs.state import Overtaken, Queue
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
@@ -51,18 +52,18 @@ class Submitter:
             request.agent or (thread and thread.agent) or self.default_agent(request.user, request.channel)
         )
         kind = self.registry.kind_for(connection, new, agent)
-        elsewhere = self.agents.elsewhere_than(agent)
-        load = find.load(connection, request.user, thread.root if thread else new.source, elsewhere)
+        root, elsewhere = thread.root if thread else new.source, self.agents.elsewhere_than(agent)
+        load = find.load(connection, request.user, root, elsewhere, self.registry.unattended)
         # A run with no agent yet may go to any workspace, so it has the room of all, and is opened first.
         workspaces = 1 if agent in self.agents else len(self.agents.workspaces)
-        load = load._replace(total=load.total // workspaces, of_user=load.of_user // workspaces)
+        load = load._replace(of_people=load.of_people // workspaces, of_user=load.of_user // workspaces)
         refusal = self._past_limit(request, load, kind) if new.limited else None
         if request.thread_ts and not (thread or refusal):
             thread = threads.begin(connection, request.place, new.source, agent)
         if thread and load.of_root:  # This run goes by the open queue, and must not overtake them there.
             self.open_first(connection, (c.root == thread.root) & (c.source != new.source))
         # A run that need not wait is opened by its answer workflow, which saves the time of one queue.
-        has_room = workspaces == 1 and load.total < self.settings.max_runs * len(self.replica.alive)
+        has_room = workspaces == 1 and kind.is_attended and self._has_free_slot(load)
         starts_now = has_room and not (load.of_root or refusal) and kind.waits_its_turn
         queue = Queue.ANSWER if starts_now else Queue.OPEN
         run = state.add(
@@ -111,6 +112,10 @@ class Submitter:
             return chosen
         return AUTO if self.settings.chooses_agent else self.settings.default_agent
 
+    def _has_free_slot(self, load: find.Load) -> bool:
+        size, replicas = self.settings.max_runs, len(self.replica.alive)
+        return load.of_people + min(load.scheduled, scheduled_share(size) * replicas) < size * replicas
+
     def _past_limit(self, request: Request, load: find.Load, kind: Kind) -> Failure | None:
         settings = self.settings
         if (length := len(decode(request.text))) > MAX_QUESTION_CHARS:
@@ -132,7 +137,7 @@ class Submitter:
                 "Wait for an answer, or stop one, and try again.",
                 retry=True,
             )
-        if load.total >= settings.max_backlog:
+        if load.of_people >= settings.max_backlog:
             return Failure(
                 "backlog",
                 "I have too many questions waiting just now, so I could not take this one. "

@@ -95,7 +95,8 @@ class Upkeep:
             return
         first = Queue.OPEN if isinstance(run, Queued | Opened) else Queue.ANSWER
         queue = Queue.FINISH if isinstance(run, Delivered) or workflow.startswith(Queue.FINISH) else first
-        queue = Queue.BACKGROUND if workflow.startswith(Queue.BACKGROUND) else queue
+        if workflow.startswith((Queue.SCHEDULED, Queue.BACKGROUND)):
+            queue = state.queue_of(run)
         self.workflows.enqueue(connection, state.requeue(connection, run, queue))
 
 

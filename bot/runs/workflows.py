@@ -16,6 +16,7 @@ from dbos import DBOS, DBOSClient, EnqueueOptions, ScheduleInput, SetWorkflowID
 from sqlalchemy import Connection
 
 from bot.model import Run
+from bot.runs.slots import scheduled_share
 from bot.runs.state import Queue, queue_of
 from bot.store.database import Database, after_commit
 
@@ -25,7 +26,7 @@ NAME = "geniebot"
 VERSION = "v1"  # DBOS runs only the workflows of its own version, so a new one would drop the queued jobs.
 JOBS = "jobs"  # No cap, for short work that must not wait behind questions.
 # Each workspace has its own of these, so that runs which wait out its outage take no slot from another's.
-CAPPED = (Queue.ANSWER, Queue.BACKGROUND)
+CAPPED = (Queue.ANSWER, Queue.SCHEDULED, Queue.BACKGROUND)
 WORKFLOWS = ("advance", "job", "tick")
 LIVE = ["ENQUEUED", "PENDING"]
 ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
@@ -93,6 +94,8 @@ class Workflows:
         await DBOS.register_queue_async(Queue.OPEN, partition_concurrency=1)
         for name in self._names([Queue.ANSWER]):
             await DBOS.register_queue_async(name, partition_concurrency=1, worker_concurrency=max_runs)
+        for name in self._names([Queue.SCHEDULED]):
+            await DBOS.register_queue_async(name, worker_concurrency=scheduled_share(max_runs))
         await DBOS.register_queue_async(Queue.FINISH)
         for name in self._names([Queue.BACKGROUND]):
             await DBOS.register_queue_async(name, worker_concurrency=MAX_IN_BACKGROUND)
