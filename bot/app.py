@@ -144,7 +144,7 @@ async def assemble(settings: Settings) -> Process:
     finisher = Finisher(database, progress, attachments, registry)
     trials = Trials(database, tasks, timers)
     life_cycle = LifeCycle(
-        database, workflows, registry, progress, delivery, finisher, trials, replica, settings
+        database, workflows, registry, progress, delivery, finisher, trials, replica, agents, settings
     )
 
     features: list[Feature] = []

@@ -173,6 +173,10 @@ class Registry:
     def kind_of(self, run: Run) -> Kind:
         return self.kinds.get(run.kind) or self.kinds[GONE]
 
+    @property
+    def unattended(self) -> list[str]:
+        return [name for name, kind in self.kinds.items() if not kind.is_attended]
+
     def kind_for(self, connection: Connection, new: NewRun, agent: str) -> Kind:
         """Give a new run's kind. A feature may take a plain question for a kind of its own."""
         choosers = self.kind_choosers if new.kind == QUESTION else ()

@@ -155,7 +155,8 @@ class Progress:
             await asyncio.gather(self.settle(run), self.end_spinner(run))
 
     async def _reason_to_wait(self, run: Run) -> str | None:
-        ahead = await self.database.read(find.ahead_of, run, self.agents.elsewhere_than(run.agent))
+        elsewhere = self.agents.elsewhere_than(run.agent)
+        ahead = await self.database.read(find.ahead_of, run, elsewhere, self.registry.unattended)
         if ahead.in_its_thread:
             return BEHIND_ANOTHER
         return NO_FREE_SLOT if ahead.threads >= self.settings.max_runs * len(self.replica.alive) else None

@@ -205,7 +205,7 @@ async def test_each_run_gets_its_questions_last_answer_if_its_audience_may_see_t
 async def test_a_slow_or_private_question_holds_no_other_and_a_waiting_answer_holds_no_slot(new_world):
     world, owner = new_world, new_world.person()
     await world.start_bot(
-        timers=TICK | {"digest_wait": 1}, config=two_agents(world, owner), GENIEBOT_MAX_RUNS=2
+        timers=TICK | {"digest_wait": 1}, config=two_agents(world, owner), GENIEBOT_MAX_RUNS=4
     )
     channel, pay = world.channel(owner), Secret(world)
     report = await answered(world, owner, channel)
