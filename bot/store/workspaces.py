@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from bot.model import DEFAULT_WORKSPACE
 from bot.settings.workspaces import WorkspaceConfig
+from bot.store.lifetimes import keeps
 from bot.store.schema import add_if_new, metadata
 
 table = sa.Table(
@@ -21,6 +22,7 @@ table = sa.Table(
     sa.Column("host", sa.Text, nullable=False),
     sa.Column("workspace_id", sa.Text, nullable=False),
 )
+keeps(table)  # Conversations hold its keys, and are kept for good too.
 
 
 class Site(NamedTuple):
