@@ -1,7 +1,7 @@
 """How long each table's rows last, and how a person is erased from them.
 
 Two column names are enough for most tables. Rows with a `run_id` go when their run does, and rows with a
-`user` go when that person is erased. A table that needs more says so with `expires` or `erases`.
+`user` go when that person is erased. A table that needs more says so with `expires`, `erases` or `keeps`.
 """
 
 from collections.abc import Callable, Collection
@@ -26,6 +26,11 @@ def expires(column: sa.Column[float] | sa.Column[int], oldest: Callable[[Setting
 def erases(table: sa.Table, eraser: Eraser) -> None:
     """Erase a person from a table in this way, in place of deleting the rows whose `user` they are."""
     table.info["erases"] = eraser
+
+
+def keeps(table: sa.Table) -> None:
+    """Say that a table's rows are kept for good. It must be small, and hold nothing about any person."""
+    table.info["keeps"] = True
 
 
 def expire(connection: sa.Connection, settings: Settings, now: float) -> None:

@@ -23,7 +23,11 @@ async def finished(world):
 def test_every_table_expires_or_is_erased():
     app.load_features()
     for table in metadata.tables.values():
-        is_covered = {"run_id", "user"} & set(table.c.keys()) or {"expires", "erases"} & table.info.keys()
+        is_covered = {"run_id", "user"} & set(table.c.keys()) or {
+            "expires",
+            "erases",
+            "keeps",
+        } & table.info.keys()
         assert is_covered, f"Nothing ever deletes from {table.name}: see bot/store/lifetimes.py."
 
 
