@@ -2,9 +2,12 @@
 
 import asyncio
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal
 
 import structlog
+from cachetools import TTLCache
 
 from bot import metrics
 from bot.model import Place
@@ -15,12 +18,18 @@ from bot.timers import Timers
 
 Status = Literal["processing", "active", "suspended"]
 
+METHOD = "agents.sessions.setStatus"
+SPARE_CALLS = 2  # For starts that have been allowed and are not yet counted.
 MAX_TITLE_CHARS = 200
 STATUS_LIFETIME = 3600  # By then Slack has ended "processing" by itself, so retrying is pointless.
 # The error for a workspace without this feature is not documented, so any error but these is taken for it.
 ABOUT_ONE_THREAD = ("not_authorized", "user_not_found", "thread_ts_not_allowed", "invalid_arguments")
 
 log = structlog.get_logger()
+
+
+class _Outdated(Exception):
+    """The run ended while its spinner waited to be sent."""
 
 
 class Statuses:
@@ -31,13 +40,38 @@ class Statuses:
         self._timers = timers
         self._wanted: dict[Place, Json] = {}
         self._senders: dict[Place, asyncio.Task[None]] = {}
+        self._is_at_work: dict[Place, Callable[[], bool]] = {}
         self._off_until = 0.0
+        self._needs_end: TTLCache[int, bool] = TTLCache(10_000, STATUS_LIFETIME)  # By run.
 
-    async def set(self, place: Place, status: Status, title: str, user: str) -> None:
+    def may_start(self, run_id: int, *, may_be_spinning: bool) -> bool:
+        """Allow a spinner only if the budget has a call for it now, and one to end it and each of the others.
+
+        A run that gets none still has its progress message, with Stop.
+        """
+        budget = self._slack.budgets.get(METHOD)
+        may_be_spinning |= self._needs_end.pop(run_id, False)
+        has_room = not budget or budget.left >= 2 + sum(self._needs_end.values()) + SPARE_CALLS
+        self._needs_end[run_id] = has_room or may_be_spinning
+        return has_room
+
+    def needs_end(self, run_id: int) -> bool:
+        """Forget a run, and tell whether its thread may be spinning. It may, if the run is unknown here."""
+        return self._needs_end.pop(run_id, True)
+
+    async def set(
+        self,
+        place: Place,
+        status: Status,
+        title: str,
+        user: str,
+        is_at_work: Callable[[], bool] = lambda: True,
+    ) -> None:
         if not place.thread_ts or time.monotonic() < self._off_until:
             return
         given = {"status": status, "title": shorten(title, MAX_TITLE_CHARS), "initiator_user_id": user}
         self._wanted[place] = self._wanted.get(place, {}) | {key: text for key, text in given.items() if text}
+        self._is_at_work[place] = is_at_work
         if place not in self._senders:
             self._senders[place] = asyncio.create_task(self._send(place))
         await self.sent(place)
@@ -59,16 +93,19 @@ class Statuses:
         async def newest() -> Json:
             nonlocal sent
             sent = self._wanted[place]
+            if not self._is_at_work[place]():
+                raise _Outdated
             return sent | {"channel_id": place.channel, "thread_ts": place.thread_ts}
 
         try:
             async with self._slack.within(STATUS_LIFETIME):
                 while sent is not self._wanted[place]:
-                    await self._slack.retry(lambda: self._slack.send("agents.sessions.setStatus", newest))
+                    with suppress(_Outdated):
+                        await self._slack.retry(lambda: self._slack.send(METHOD, newest))
         except SlackError as error:
             if not isinstance(error, PlaceGone | Unreachable) and error.code not in ABOUT_ONE_THREAD:
                 log.info("agent_status_unavailable", error=error.code)
                 metrics.FALLBACKS.labels("status").inc()
                 self._off_until = time.monotonic() + self._timers.refusal_memory
         finally:
-            del self._wanted[place], self._senders[place]
+            del self._wanted[place], self._is_at_work[place], self._senders[place]

@@ -1,5 +1,6 @@
 """Whether a run's data may still go where it was going."""
 
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -11,8 +12,12 @@ from bot.runs.kinds import Registry
 from bot.slack.client import Slack
 from bot.slack.errors import SlackError, Unreachable
 from bot.store.database import Database
+from bot.timers import Timers
+from bot.urgency import Urgency, no_sooner_than
 
 T = TypeVar("T")
+
+CHECKING_AUDIENCE = "I am checking who can read this channel. In a large one that can take some minutes."
 
 
 class Exposed(Exception):
@@ -24,11 +29,22 @@ class Audience:
     database: Database
     slack: Slack
     registry: Registry
+    timers: Timers
 
     async def reason_for_privacy(self, run: Run, channel: str) -> str | None:
-        kind = self.registry.kind_of(run)
+        """Wait for as long as Slack's budgets need, which can be minutes, and fail closed."""
+        kind, quick = self.registry.kind_of(run), self.timers.audience_wait
         try:
-            return await retry_after_outage(self.slack, lambda: kind.reason_for_privacy(run, channel))
+            with no_sooner_than(Urgency.SOON):
+                while True:
+                    began = time.monotonic()
+                    reason = await retry_after_outage(
+                        self.slack, lambda: kind.reason_for_privacy(run, channel)
+                    )
+                    if reason or time.monotonic() - began <= quick:
+                        return reason
+                    # The channel may have been shared, or set to private, while its members were checked.
+                    quick = self.timers.slack_patience
         except SlackError:
             return rules.AUDIENCE_UNCHECKED
 

@@ -1,7 +1,9 @@
 """Where a run is answered: the thread it was asked in, a new one, or a thread in the asker's DM."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -11,7 +13,7 @@ from bot.outbox.outbox import Outbox
 from bot.render import notices
 from bot.render.blocks import Message, notice
 from bot.runs import state
-from bot.runs.audience import Audience
+from bot.runs.audience import CHECKING_AUDIENCE, Audience
 from bot.runs.kinds import Registry
 from bot.runs.messenger import Messenger
 from bot.runs.outcome import mark_answered
@@ -20,6 +22,7 @@ from bot.slack.errors import PlaceGone
 from bot.store import conversations, threads
 from bot.store.database import Database
 from bot.tasks import Tasks
+from bot.timers import Timers
 
 ON_PURPOSE = ""  # A reason for privacy that needs no explaining.
 
@@ -32,14 +35,20 @@ class Placement:
     audience: Audience
     registry: Registry
     tasks: Tasks
+    timers: Timers
 
     async def choose(self, run: Run) -> Place:
         """Choose the run's thread, and start it if need be."""
         request = run.request
         if request.thread_ts and is_dm(request.channel):
             return await self._join_thread(run)
-        reason = await self.reason_for_privacy(run)
-        if not request.thread_ts and self.registry.kind_of(run).starts_thread_late:
+        kind = self.registry.kind_of(run)
+        is_late = not request.thread_ts and kind.starts_thread_late
+        if is_late or (request.thread_ts and not request.echo):
+            reason = await self.known_reason_for_privacy(run)
+        else:  # The channel has not seen the question, which is kept from outsiders as data is.
+            reason = await self._reason_before_echo(run)
+        if is_late:
             return Place(request.channel) if reason is None else await self.messenger.dm(run.user)
         if reason is None:
             if request.thread_ts:
@@ -48,11 +57,12 @@ class Placement:
                 return await self.start_thread(run, request.channel, self._echo(run))
             reason = rules.ABSENT
         thread, is_new = await self.private_thread(run, reason)
-        if self.registry.kind_of(run).is_attended and thread.channel != request.channel:
+        if kind.is_attended and thread.channel != request.channel:
             self.tasks.spawn(self._point_to_dm(run, reason, is_new=is_new), run=run.id)
         return thread
 
-    async def reason_for_privacy(self, run: Run) -> str | None:
+    async def reason_for_privacy(self, run: Run, *, quickly: bool = False) -> str | None:
+        """With `quickly`, the reason is that the audience is unchecked if Slack is slow to tell."""
         request = run.request
         if request.private or is_dm(request.channel):
             return rules.PERHAPS_ASKED_TO if request.private_in_doubt else ON_PURPOSE
@@ -62,7 +72,18 @@ class Placement:
             asker = await self.database.read(threads.asker, run.root, run.user)
             if asker and asker.private:  # A private conversation never answers in public.
                 return ON_PURPOSE
-        return await self.audience.reason_for_privacy(run, request.channel)
+        check = partial(self.audience.reason_for_privacy, run, request.channel)
+        try:
+            async with asyncio.timeout(self.timers.audience_wait if quickly else None):
+                return await check()
+        except TimeoutError:
+            self.tasks.spawn(check(), run=run.id)  # It goes on, so that the next check is quick.
+            return rules.AUDIENCE_UNCHECKED
+
+    async def known_reason_for_privacy(self, run: Run) -> str | None:
+        """Let a run whose audience is unchecked stay for now. It is checked before any data is posted."""
+        reason = await self.reason_for_privacy(run, quickly=True)
+        return None if reason == rules.AUDIENCE_UNCHECKED else reason
 
     async def move(self, run: R, reason: str) -> R:
         """Send the rest of a run to the asker's DM, because its place is no longer fit for it."""
@@ -94,6 +115,8 @@ class Placement:
         if asker and asker.private_place and not await self.outbox.has_begun_post(run.id, "thread-dm"):
             with suppress(PlaceGone):
                 await self.outbox.post(run.id, "question-dm", asker.private_place, self._echo(run))
+                if not asker.private and reason != rules.AUDIENCE_UNCHECKED:
+                    await self.database.write(threads.make_private, run.root, run.user)
                 return asker.private_place, False
         origin, label = None if is_dm(run.origin) else run.origin, self.registry.kind_of(run).label
         opening = notices.private_question(run.question or "", origin, reason, label)
@@ -103,10 +126,20 @@ class Placement:
         def store(connection: Connection) -> None:
             where = {"origin": run.origin, "origin_ts": None if run.private else run.request.thread_ts}
             threads.add(connection, thread, root=run.root, private=True, agent=run.agent, **where)
-            threads.make_private(connection, run.root, run.user, thread)
+            if reason == rules.AUDIENCE_UNCHECKED:  # Their next question in the channel is checked afresh.
+                threads.note_private_place(connection, run.root, run.user, thread)
+            else:
+                threads.make_private(connection, run.root, run.user, thread)
 
         await self.database.write(store)
         return thread, True
+
+    async def _reason_before_echo(self, run: Run) -> str | None:
+        checking = asyncio.create_task(self.reason_for_privacy(run))
+        await asyncio.wait([checking], timeout=self.timers.optional_look_up)
+        if not checking.done() and self.registry.kind_of(run).is_attended:
+            self.tasks.spawn(self.messenger.tell(run.request, notice(CHECKING_AUDIENCE)), run=run.id)
+        return await checking
 
     async def _join_thread(self, run: Run) -> Place:
         if run.request.echo:

@@ -11,6 +11,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from bot.access import rules
 from bot.agents.catalog import Agents
 from bot.model import Approval, Failure, Report, Run
 from bot.outbox.outbox import Outbox
@@ -18,7 +19,7 @@ from bot.outbox.progress import NAME
 from bot.render import progress as render
 from bot.render.blocks import Message
 from bot.runs import find
-from bot.runs.audience import Audience, Exposed
+from bot.runs.audience import CHECKING_AUDIENCE, Audience, Exposed
 from bot.runs.deliver import failure_post
 from bot.runs.kinds import Registry
 from bot.runs.live import Live, LiveRuns
@@ -95,12 +96,14 @@ class Progress:
             self.outbox.progress.update(live.run.id, partial(_draw, live), partial(self._vet_steps, live))
 
     def start_spinner(self, live: Live) -> None:
-        async def start() -> None:
-            if run.id in self.live:
-                await self.outbox.status(run.place, "processing", title=run.question or "", user=run.user)
-
-        run, live.spinner_set_at = live.run, time.monotonic()
-        self.tasks.spawn(start(), run=run.id)
+        run, live.spinner_set_at, statuses = live.run, time.monotonic(), self.outbox.statuses
+        # An earlier run of the thread leaves its spinner to this one, and so does a process that died.
+        may_be_spinning = run.root != run.source or not isinstance(run, Opened)
+        if not run.awaits_thread and statuses.may_start(run.id, may_be_spinning=may_be_spinning):
+            start = statuses.set(
+                run.place, "processing", run.question or "", run.user, lambda: run.id in self.live
+            )
+            self.tasks.spawn(start, run=run.id)
 
     async def renew_spinners(self) -> None:
         for live in self.live.values():
@@ -137,10 +140,12 @@ class Progress:
 
     async def end_spinner(self, run: Delivered | Done) -> None:
         """End the spinner, unless the thread's next run takes it over."""
+        if not self.outbox.statuses.needs_end(run.id):
+            return
         places = {place for place in (run.place, run.opened_in) if place}
         for place in places:
             # Otherwise our "processing" could land after the next run has ended.
-            await self.outbox.status_sent(place)
+            await self.outbox.statuses.sent(place)
         others = await self.database.read(find.undelivered_of_root, run.root)
         taken = {other.place for other in others if self.registry.kind_of(other).shows_progress}
         is_paused = isinstance(run.outcome, Approval) and run.outcome.approved is None
@@ -169,22 +174,37 @@ class Progress:
 
     async def _vet_steps(self, live: Live) -> None:
         """Show the steps only if the channel may still see them: titles and row counts are data too."""
+        if live.is_audience_awaited:
+            return
         steps = tuple(live.steps.values())  # A step that comes during the check waits for the next.
         try:
-            await self.audience.check(live.run)
-        except Exposed:
-            live.is_hidden = True
-        live.vetted_steps = steps
+            async with asyncio.timeout(self.settings.timers.audience_wait):
+                await self.audience.check(live.run)
+        except TimeoutError:
+            live.is_audience_awaited = True
+            self.tasks.spawn(self._await_audience(live), run=live.run.id)
+        except Exposed as exposed:
+            live.is_hidden |= str(exposed) != rules.AUDIENCE_UNCHECKED  # That may pass before the report.
+        else:
+            live.vetted_steps = steps
+
+    async def _await_audience(self, live: Live) -> None:
+        """Draw the message again once a slow check has ended."""
+        await self.audience.reason_for_privacy(live.run, live.run.place.channel)
+        live.is_audience_awaited = False
+        if live.run.id in self.live:
+            self.refresh(live)
 
 
 def _draw(live: Live, refused: frozenset[str]) -> Message:
     # The message stays in the channel that a moved run has left.
     is_hidden = live.is_hidden or live.run.has_moved
+    notes = (*live.run.notes, CHECKING_AUDIENCE) if live.is_audience_awaited else live.run.notes
     return render.working(
         live.run.id,
         () if is_hidden else live.vetted_steps,
         title="Stopping" if live.stopped_by else None,
-        note=MOVED if is_hidden else " ".join(live.run.notes),
+        note=MOVED if is_hidden else " ".join(notes),
         offer_follow_up=live.run.follows is not None,
         refused=refused,
     )

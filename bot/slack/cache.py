@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from cachetools import TTLCache
 
 from bot.timers import Timers
+from bot.urgency import Urgency, no_sooner_than, urgency
 
 V = TypeVar("V")
 
@@ -28,6 +29,7 @@ class Cache(Generic[V]):
     """Loads each key once at a time. An old value is still given, and reloaded in the background.
 
     `since` is a time on the monotonic clock. A value whose load began before it is not used.
+    A caller never joins a less urgent load, which may be far back in the queue for Slack's budget.
     """
 
     def __init__(
@@ -42,19 +44,20 @@ class Cache(Generic[V]):
         self._entries: TTLCache[str, tuple[V, float]] = TTLCache(
             capacity, timers.directory_expiry, getsizeof=lambda entry: min(weigh(entry[0]), capacity)
         )
-        self._loads: dict[str, _Load[V]] = {}
+        self._loads: dict[tuple[str, Urgency], _Load[V]] = {}
 
     def cached(self, key: str, since: float) -> V | None:
-        entry = self._entries.get(key)
-        return entry[0] if entry and entry[1] >= since else None
-
-    async def get(self, key: str, since: float = -math.inf) -> V:
         if not (entry := self._entries.get(key)) or entry[1] < since:
-            return await self.reload(key, since)
+            return None
         value, loaded_at = entry
         if time.monotonic() - loaded_at > self._refresh_after and len(self._loads) < MAX_REFRESHES:
-            self._start(key)
+            with no_sooner_than(Urgency.LATER):
+                self._start(key)
         return value
+
+    async def get(self, key: str, since: float = -math.inf) -> V:
+        value = self.cached(key, since)
+        return await self.reload(key, since) if value is None else value
 
     async def reload(self, key: str, since: float) -> V:
         while True:
@@ -75,13 +78,13 @@ class Cache(Generic[V]):
         """Change the value in place, and also the one that is being loaded."""
         if entry := self._entries.get(key):
             change(entry[0])
-        if load := self._loads.get(key):
+        for load in self._loads_of(key):
             load.patches.append(change)
 
     def forget(self, key: str, *, unless: Callable[[V], bool] = lambda _: False) -> None:
         if (entry := self._entries.get(key)) and not unless(entry[0]):
             self._entries.pop(key, None)
-        if load := self._loads.get(key):
+        for load in self._loads_of(key):
             load.outdated = True
 
     async def close(self) -> None:
@@ -90,13 +93,17 @@ class Cache(Generic[V]):
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
+    def _loads_of(self, key: str, least_urgent: Urgency = Urgency.LATER) -> list[_Load[V]]:
+        return [load for each in Urgency if each <= least_urgent and (load := self._loads.get((key, each)))]
+
     def _start(self, key: str) -> _Load[V]:
-        if key not in self._loads:
-            load = self._loads[key] = _Load()
-            load.task = asyncio.create_task(self._load(key, load))
-            # A failed refresh has no caller to tell. The old value stands until it expires.
-            load.task.add_done_callback(lambda task: task.cancelled() or task.exception())
-        return self._loads[key]
+        if under_way := self._loads_of(key, urgency.get()):
+            return under_way[0]
+        load = self._loads[key, urgency.get()] = _Load()
+        load.task = asyncio.create_task(self._load(key, load))
+        # A failed refresh has no caller to tell. The old value stands until it expires.
+        load.task.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return load
 
     async def _load(self, key: str, load: _Load[V]) -> V:
         try:
@@ -106,8 +113,9 @@ class Cache(Generic[V]):
                 if not load.outdated:
                     break
         finally:
-            del self._loads[key]
+            del self._loads[key, urgency.get()]
         for change in load.patches:
             change(value)
-        self._entries[key] = (value, load.began)
+        if not (entry := self._entries.get(key)) or entry[1] <= load.began:  # Else a later load overtook it.
+            self._entries[key] = (value, load.began)
         return value

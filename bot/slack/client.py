@@ -20,9 +20,11 @@ from yarl import URL
 from bot import metrics, surrogates
 from bot.render.blocks import Message
 from bot.slack import connection, errors
+from bot.slack.budget import PER_MINUTE, Budget
 from bot.slack.errors import NotSent, SlackError, TokenRefused, Unreachable, UntrustedCertificate
-from bot.slack.rate_limit import AFTER_REPORTS, POST_BURST, RateLimiter
+from bot.slack.rate_limit import AFTER_PEOPLE, AFTER_REPORTS, POST_BURST, RateLimiter
 from bot.timers import Timers
+from bot.urgency import Urgency, urgency
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -32,6 +34,7 @@ SLACK_DOMAINS = ("slack.com", "slack-gov.com")
 FILE_DOMAINS = tuple(f"files.{name}" for name in SLACK_DOMAINS)
 MAX_REQUESTS = 64  # Below aiohttp's pool of 100, so that no request waits again after `Slack.gate`.
 MAX_FAILURES_WITHOUT_OUTAGE = 6
+MINUTES_IN_QUEUE = {Urgency.NOW: 0, Urgency.SOON: 2, Urgency.LATER: 10}  # Added to a call's patience.
 NOT_FROM_SLACK = "not_slacks_reply"
 # Every method takes a form. These also take JSON, which keeps blocks compact.
 JSON_METHODS = ("chat.postMessage", "chat.update", "chat.postEphemeral", "agents.", "assistant.", "views.")
@@ -96,6 +99,8 @@ class Slack:
         )
         self._headers = {**self.web.headers, "Authorization": f"Bearer {self.web.token}"}
         self._limiters: WeakValueDictionary[tuple[str, str], RateLimiter] = WeakValueDictionary()
+        minute = timers.slack_minute
+        self.budgets = {method: Budget(method, minute) for method in PER_MINUTE} if minute else {}
         self._slots = asyncio.Semaphore(MAX_REQUESTS)
 
     async def connect(self) -> None:
@@ -127,9 +132,19 @@ class Slack:
             )
         return self._limiters.setdefault((method, ""), RateLimiter())
 
+    def has_queue(self, method: str) -> bool:
+        """Tell whether calls are waiting for a method's budget."""
+        return method in self.budgets and self.budgets[method].has_queue
+
+    async def workspaces(self) -> list[str]:
+        """List the bot's workspaces. Slack lists people and groups for one at a time."""
+        if not self.me.is_org_wide:
+            return [self.me.team_id]
+        return [team["id"] async for page in pages(self.ask, "auth.teams.list", "teams") for team in page]
+
     async def wait_to_share(self, channel: str) -> None:
         """Wait for a turn among a channel's posts, because sharing files makes a message too."""
-        await self.limiter("chat.postMessage", channel).wait((AFTER_REPORTS, time.monotonic()))
+        await self.limiter("chat.postMessage", channel).wait(_place_in_queue(AFTER_REPORTS))
 
     async def call(self, method: str, /, **arguments: Any) -> Json:
         """Make one attempt, after waiting out any rate limit. Arguments that are None are left out."""
@@ -152,6 +167,8 @@ class Slack:
 
     async def ask(self, method: str, /, *, patience: float | None = None, **arguments: Any) -> Json:
         """Make a call that is safe to repeat, through outages, for at most `patience` seconds."""
+        if patience is None and method in self.budgets and self.budgets[method].left <= 0:
+            patience = self._usual_patience() + self._timers.slack_minute  # A full budget is no failure.
         async with self.within(patience):
             return await self.retry(lambda: self.call(method, **arguments))
 
@@ -189,7 +206,7 @@ class Slack:
     @asynccontextmanager
     async def within(self, patience: float | None = None) -> AsyncIterator[None]:
         """Raise Unreachable if the block outlasts `patience`, which may be infinite."""
-        seconds = self._timers.slack_patience if patience is None else patience
+        seconds = self._usual_patience() if patience is None else patience
         try:
             async with asyncio.timeout(None if math.isinf(seconds) else seconds):
                 yield
@@ -249,6 +266,9 @@ class Slack:
         except (aiohttp.ClientError, OSError) as error:
             raise _transport_error("socket", error) from None
 
+    def _usual_patience(self) -> float:
+        return self._timers.slack_patience + MINUTES_IN_QUEUE[urgency.get()] * self._timers.slack_minute
+
     async def _is_reachable(self) -> bool:
         try:
             await self.call("auth.test")
@@ -271,9 +291,10 @@ class Slack:
         rank: float = 0,
         requeue: bool = True,
     ) -> _Response:
-        limiter, arrived = self.limiter(method, channel), time.monotonic()
+        limiter, place = self.limiter(method, channel), _place_in_queue(rank)
         while True:
-            if waited := await limiter.wait((rank, arrived)):
+            waited = await self.budgets[method].spend() if method in self.budgets else 0
+            if waited := waited + await limiter.wait(place):
                 metrics.RATE_LIMIT_WAITS.labels("slack", method).inc(waited)
             try:
                 arguments = await make_arguments()
@@ -342,6 +363,10 @@ async def pages(
         yield reply.get(key) or []
         if not (cursor := (reply.get("response_metadata") or {}).get("next_cursor")):
             return
+
+
+def _place_in_queue(rank: float) -> tuple[float, float]:
+    return rank + (AFTER_PEOPLE if urgency.get() is Urgency.LATER else 0), time.monotonic()
 
 
 def _transport_error(what: str, error: Exception) -> Unreachable:

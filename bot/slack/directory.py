@@ -4,14 +4,14 @@ Events may come late or twice, so an event never widens access. It only marks an
 next look-up asks Slack. Entries from before a time when events may have been missed are not used.
 """
 
-import asyncio
 import math
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Set
+from collections.abc import Awaitable, Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
@@ -20,8 +20,12 @@ from bot.model import Place
 from bot.slack.cache import Cache
 from bot.slack.client import Json, Slack, pages
 from bot.slack.errors import PlaceGone, SlackError
-from bot.slack.profiles import Channel, Person, Standing, is_admin, read_channel, read_person, read_standing
+from bot.slack.profiles import Channel, Person, Standing, read_channel, read_person
+from bot.slack.standings import WORKSPACE, Standings
+from bot.store import dms
+from bot.store.database import Database
 from bot.timers import Timers
+from bot.urgency import Urgency, urgency
 
 __all__ = ["EVENTS", "Channel", "Directory", "Person", "Standing"]
 
@@ -37,10 +41,7 @@ CHANNEL_EVENTS = (
 )
 EVENTS = (*MEMBER_EVENTS, *PERSON_EVENTS, GROUP_EVENT, *CHANNEL_EVENTS, "channel_id_changed")
 
-OUTSIDERS = (Standing.GUEST, Standing.EXTERNAL)
-MAX_SINGLE_LOOK_UPS = 20  # For more people the roster is read, as users.info allows 100 calls a minute.
 MAX_THREAD_REPLIES = 100
-WORKSPACE = ""  # The one key of the roster, and of the groups' names.
 
 
 @dataclass(slots=True)
@@ -57,45 +58,37 @@ class _Members:
             self.left.add(user)
 
 
-@dataclass(slots=True)
-class _Roster:
-    """The whole workspace, as sets that a large channel can be compared with quickly."""
-
-    insiders: set[str] = field(default_factory=set)
-    outsiders: set[str] = field(default_factory=set)
-    admins: set[str] = field(default_factory=set)
-
-    def forget_if_changed(self, user: str, claimed: Standing) -> None:
-        (self.insiders if claimed in OUTSIDERS else self.outsiders).discard(user)
-
-
 class Directory:
     """Each look-up raises SlackError if it cannot be made in good time."""
 
     EVENTS = EVENTS
 
-    def __init__(self, slack: Slack, timers: Timers) -> None:
+    def __init__(self, slack: Slack, timers: Timers, database: Database | None = None) -> None:
         self.hears_events: Callable[[], bool] = lambda: True
         self._events_missed_until = 0.0
         self._slack = slack
         self._timers = timers
-        self._people = Cache(self._fetch_person, timers, 20_000)
+        self._database = database
+        self._standings = Standings(slack, timers)
+        self._people = self._standings.people
         self._channels = Cache(self._fetch_channel, timers, 10_000)
         self._members = Cache(self._fetch_members, timers, 300_000, lambda found: 20 + len(found.listed))
         self._groups = Cache(self._fetch_group, timers, 200_000, lambda found: 20 + len(found))
         self._group_names = Cache(self._fetch_group_names, timers, 1)
-        self._roster = Cache(self._fetch_roster, timers, 1)
         rarely = {"directory_refresh": timers.admins_refresh, "directory_expiry": math.inf}
         self._admins = Cache(self._fetch_admins, timers.model_copy(update=rarely), 1)
-        self._dms = Cache(self._fetch_dm, timers, 20_000)
+        self._dms = Cache(self._fetch_dm, timers.model_copy(update={"directory_refresh": math.inf}), 20_000)
         self._caches: tuple[Cache[Any], ...] = (
             *(self._people, self._channels, self._members),
-            *(self._groups, self._group_names, self._roster, self._admins, self._dms),
+            *(self._groups, self._group_names, self._standings.rosters, self._admins, self._dms),
         )
         self._last_digested: LRUCache[str, str] = LRUCache(20_000)  # Each person's last `mark`.
 
     async def person(self, id: str) -> Person:
         return await self._get(self._people, id)
+
+    async def standing(self, id: str) -> Standing:
+        return await self._standings.of(id, self.heard_since())
 
     async def channel(self, id: str) -> Channel:
         """Describe a channel. One that the bot cannot see is private, with the bot outside it."""
@@ -112,33 +105,28 @@ class Directory:
         return await self._admins.get(WORKSPACE)
 
     async def dm(self, user: str) -> str:
-        async with self._slack.within():
-            return await self._dms.get(user)
+        return await self._dms.get(user)
 
     async def members(self, channel: str) -> Set[str]:
         """List those who are certainly in a channel."""
-        since = self._heard_since()
-        async with self._slack.within():
+
+        async def look_up(since: float) -> Set[str]:
             members = await self._members.get(channel, since)
             if members.joined or members.left:
                 members = await self._members.reload(channel, since)
-        return members.listed - members.left if members.left else members.listed
+            return members.listed - members.left if members.left else members.listed
 
-    async def has_outsider(self, channel: str) -> bool:
-        """Tell whether a guest, or someone from another organisation, may be in a channel."""
-        since = self._heard_since()
-        async with self._slack.within():
-            members = await self._members.get(channel, since)
-            if members.left and await self._any_outsider(set(members.left), since):
-                members = await self._members.reload(channel, since)
-            if await self._any_outsider(members.listed, since):
-                return True
-            checked: set[str] = set()
-            while newcomers := members.joined - checked:  # More may join while we look.
-                if await self._any_outsider(newcomers, since):
-                    return True
-                checked |= newcomers
-            return False
+        return await self._without_gap(look_up)
+
+    async def has_outsider(self, channel: str, *, max_age: float = math.inf) -> bool:
+        """Tell whether a guest, or someone from another organisation, may be in a channel.
+
+        With nothing known, a large channel takes minutes. Only work that can wait is given that long.
+        """
+        oldest, timers = time.monotonic() - max_age, self._timers
+        patience = timers.slack_patience if urgency.get() is Urgency.NOW else timers.access_patience
+        async with self._slack.within(patience):
+            return await self._without_gap(lambda since: self._has_outsider(channel, max(since, oldest)))
 
     async def thread(self, place: Place, *, oldest: str | None = None) -> list[Json]:
         """Read a thread's parent and its latest replies, oldest first."""
@@ -186,9 +174,7 @@ class Directory:
                 self._groups.forget(group)
             case {"user": user, "mark": mark, "standing": standing}:
                 self._people.forget(user, unless=lambda person: bool(person.mark == mark))
-                self._roster.patch(
-                    WORKSPACE, lambda roster: roster.forget_if_changed(user, Standing(standing))
-                )
+                self._standings.doubt(user, Standing(standing))
                 if self._last_digested.get(user) != mark:
                     self._last_digested.pop(user, None)
 
@@ -223,7 +209,12 @@ class Directory:
         for cache in self._caches:
             await cache.close()
 
-    def _heard_since(self) -> float:
+    @property
+    def is_current(self) -> bool:
+        """Tell whether events are arriving, so that what is learnt now will be kept true."""
+        return self.hears_events() and time.monotonic() >= self._events_missed_until
+
+    def heard_since(self) -> float:
         """Give the time since which no event can have been missed."""
         now = time.monotonic()
         return min(now, self._events_missed_until) if self.hears_events() else now
@@ -244,35 +235,29 @@ class Directory:
         return {"type": kind} | {name: event[name] for name in fields}
 
     async def _get(self, cache: Cache[V], key: str) -> V:
-        async with self._slack.within():
-            return await cache.get(key, self._heard_since())
+        return await self._without_gap(partial(cache.get, key))
 
-    async def _any_outsider(self, people: Set[str], since: float) -> bool:
-        unknown = people - {self._slack.me.user_id}
-        if len(unknown) > MAX_SINGLE_LOOK_UPS or self._roster.cached(WORKSPACE, since):
-            roster = await self._roster.get(WORKSPACE, since)
-            if not roster.outsiders.isdisjoint(unknown):
+    async def _without_gap(self, look_up: Callable[[float], Awaitable[V]]) -> V:
+        """Make a look-up again if it was slow, and events may have been missed while it went on."""
+        while True:
+            began, since = time.monotonic(), self.heard_since()
+            found = await look_up(since)
+            if self.heard_since() == since or time.monotonic() - began <= self._timers.slack_patience:
+                return found
+
+    async def _has_outsider(self, channel: str, since: float) -> bool:
+        while True:
+            members = await self._members.get(channel, since)
+            # People join and change while we learn. So the verdict is on all of them, with no wait in it.
+            found = self._standings.sort(members.listed | members.joined, since)
+            if found.outsiders - members.left:
                 return True
-            unknown -= roster.insiders
-        # The roster lacks newcomers, other organisations, and colleagues from other Grid workspaces.
-        rest = list(unknown)
-        for start in range(0, len(rest), MAX_SINGLE_LOOK_UPS):
-            batch = rest[start : start + MAX_SINGLE_LOOK_UPS]
-            unseen = (id for id in batch if not self._people.cached(id, since))
-            await asyncio.gather(*(self._people.get(id, since) for id in unseen))
-            for id in batch:
-                if (await self._people.get(id, since)).standing in OUTSIDERS:
-                    return True
-        return False
-
-    async def _fetch_person(self, id: str) -> Person:
-        try:
-            reply = await self._slack.ask("users.info", user=id, include_locale=True)
-            return read_person(reply["user"], self._slack.me)
-        except SlackError as error:
-            if error.code not in ("user_not_found", "user_not_visible"):
-                raise
-            return Person(id, id, None, None, is_admin=False, standing=Standing.EXTERNAL)
+            if found.outsiders:  # An event says that they have left, but only Slack's listing is believed.
+                await self._members.reload(channel, since)
+            elif found.unknown:
+                await self._standings.learn(found.unknown, since)
+            else:
+                return False
 
     async def _fetch_channel(self, id: str) -> Channel:
         try:
@@ -285,7 +270,7 @@ class Directory:
         return _Members(frozenset([sys.intern(id) async for page in listing for id in page]))
 
     async def _fetch_group(self, id: str) -> frozenset[str]:
-        for team in await self._workspaces():
+        for team in await self._slack.workspaces():
             try:
                 reply = await self._slack.ask("usergroups.users.list", usergroup=id, team_id=team)
                 return frozenset(reply["users"])
@@ -296,37 +281,18 @@ class Directory:
 
     async def _fetch_group_names(self, _: str) -> dict[str, str]:
         replies = [
-            await self._slack.ask("usergroups.list", team_id=team) for team in await self._workspaces()
+            await self._slack.ask("usergroups.list", team_id=team) for team in await self._slack.workspaces()
         ]
         return {group["id"]: group.get("name") or "" for reply in replies for group in reply["usergroups"]}
 
-    async def _fetch_roster(self, _: str) -> _Roster:
-        roster, patience = _Roster(), self._timers.roster_patience
-        for team in await self._workspaces():
-            async for page in pages(
-                self._slack.ask, "users.list", "members", patience=patience, team_id=team
-            ):
-                for user in page:
-                    side = (
-                        roster.outsiders
-                        if read_standing(user, self._slack.me) in OUTSIDERS
-                        else roster.insiders
-                    )
-                    side.add(sys.intern(user["id"]))
-                    if is_admin(user, self._slack.me):
-                        roster.admins.add(user["id"])
-        return roster
-
     async def _fetch_admins(self, _: str) -> frozenset[str]:
-        return frozenset((await self._roster.get(WORKSPACE)).admins)
-
-    async def _workspaces(self) -> list[str]:
-        """List the bot's workspaces. Slack lists people and groups for one at a time."""
-        if not self._slack.me.is_org_wide:
-            return [self._slack.me.team_id]
-        return [
-            team["id"] async for page in pages(self._slack.ask, "auth.teams.list", "teams") for team in page
-        ]
+        return frozenset((await self._standings.roster(-math.inf)).admins)
 
     async def _fetch_dm(self, user: str) -> str:
-        return str((await self._slack.ask("conversations.open", users=user))["channel"]["id"])
+        database, bot = self._database, self._slack.me.user_id
+        if database and (stored := await database.read(dms.get, user, bot)):
+            return stored
+        channel = str((await self._slack.ask("conversations.open", users=user))["channel"]["id"])
+        if database:
+            await database.write(dms.add, user, bot, channel)
+        return channel

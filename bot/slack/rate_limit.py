@@ -1,4 +1,4 @@
-"""The queue in front of one of Slack's rate limits."""
+"""The queue that spaces calls out, and pauses them after a 429."""
 
 import asyncio
 import heapq
@@ -9,6 +9,7 @@ import time
 BURST = 3
 POST_BURST = 4  # A usual answer: the question, its progress, the report and its files.
 AFTER_REPORTS = 1  # The rank of a message that can wait. A report's is 0.
+AFTER_PEOPLE = 2  # Added to the rank of a call that nobody is waiting for.
 
 
 class RateLimiter:

@@ -76,9 +76,10 @@ async def test_an_ageing_entry_is_refreshed_without_being_waited_for(fake, direc
         await asyncio.sleep(0.005)
 
 
-@pytest.mark.parametrize("timers", [{"directory_expiry": 0, "slack_patience": 0.5}], indirect=True)
+@pytest.mark.parametrize("timers", [{"directory_expiry": 0.3, "slack_patience": 0.5}], indirect=True)
 async def test_an_expired_entry_is_not_used_in_an_outage(fake, directory, sales):
     assert not await directory.has_outsider(sales.id)
+    await asyncio.sleep(0.3)
     fake.faults.outage = True
     with pytest.raises(SlackError):
         await directory.has_outsider(sales.id)
