@@ -22,7 +22,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import chatter, controls, features, latency, load, watches
+from benchmarks import chatter, company, controls, features, latency, load, watches
 from benchmarks.figures import HEADER, Figure
 from benchmarks.program import PY_SPY
 from benchmarks.rig import Rig
@@ -56,8 +56,9 @@ FEATURES = by_name(
     features.home,
     features.http_mode,
 )
+COMPANY = by_name(company.monday, company.first_answer, company.large_channel, company.grid_channel)
 ENDURANCE = by_name(load.endurance)
-NAMES = [*BASELINES, *TARGETS, *FEATURES, "render", *ENDURANCE]
+NAMES = [*BASELINES, *TARGETS, *FEATURES, "render", *COMPANY, *ENDURANCE]
 DATABASES = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
 LIMIT_SECONDS, ENDURANCE_LIMIT_SECONDS = 900, 3_600
 
@@ -78,6 +79,8 @@ class Bench:
         await self._table(f"Other features, on {DATABASES[databases[0]]}", FEATURES, databases[0])
         if "render" in self._options.only:
             await self._render()
+        for database in databases:
+            await self._table(f"Under Slack's limits, on {DATABASES[database]}", COMPANY, database)
         for database in databases:  # Last, since it takes by far the longest.
             await self._table(f"Endurance, on {DATABASES[database]}", ENDURANCE, database)
 

@@ -28,7 +28,8 @@ REPORT_MS = 25
 REST = (0.1, 0.25)  # Seconds between one answer and the next question.
 PATIENCE = 90  # Seconds that one thing may take before its scenario counts as broken.
 NO_EDIT_BUDGET = {"edit_spacing": 0.0}
-NO_POST_SPACING = {"post_spacing": 0.0}  # Every question is asked in one channel, several in a second.
+# Every question is asked in one channel, several in a second.
+NO_PACING = {"post_spacing": 0.0, "slack_minute": 0.0}
 REFERENCE = re.compile(r"ref\d+x")
 
 
@@ -111,7 +112,7 @@ class Rig(World):
         """Start a bot on a new database, with only these timers changed. Give the seconds until ready."""
         file = self.folder / f"bot-{len(self.bots)}.db"
         self.database_url = await self._postgres.database() if self._postgres else f"sqlite:///{file}"
-        changed = json.dumps(NO_POST_SPACING | (timers or {}))  # In place of the short ones that tests use.
+        changed = json.dumps(NO_PACING | (timers or {}))  # In place of the short ones that tests use.
         env = self.add_bot(GENIEBOT_TIMERS=changed, GENIEBOT_DATABASE_URL=self.database_url, **options).env
         self.bots[-1] = Program(self.folder, env, command)
         return await self.boot()

@@ -92,7 +92,7 @@ async def assemble(settings: Settings) -> Process:
     every_key = await database.read(workspace_keys.every_key)
 
     slack = Slack(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, timers)
-    directory = Directory(slack, timers)
+    directory = Directory(slack, timers, database)
     names = Names(directory, timers)
     outbox = Outbox(slack, directory, database, timers)
     messenger = Messenger(slack, directory, outbox, timers)
@@ -111,9 +111,9 @@ async def assemble(settings: Settings) -> Process:
     workflows = Workflows(database, replica.id, every_key, agents.workspace_key)
     submitter = Submitter(database, workflows, registry, controls, agents, replica, settings)
     stopper = Stopper(database, workflows, registry, live, timers)
-    audience = Audience(database, slack, registry)
+    audience = Audience(database, slack, registry, timers)
     rights = Rights(access, slack, directory, outbox, timers)
-    placement = Placement(database, outbox, messenger, audience, registry, tasks)
+    placement = Placement(database, outbox, messenger, audience, registry, tasks, timers)
     choice = AgentChoice(database, rights, registry, agents, identities)
     opener = Opener(database, directory, names, rights, choice, placement, settings)
     progress = Progress(

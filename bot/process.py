@@ -18,6 +18,7 @@ from slack_bolt.async_app import AsyncApp
 from bot import metrics
 from bot.errors import StartupError
 from bot.inbox.routes import Routes
+from bot.runs.learning import Learner
 from bot.runs.life_cycle import LifeCycle
 from bot.runs.live import LiveRuns
 from bot.runs.progress import POST_PROGRESS
@@ -28,6 +29,7 @@ from bot.slack.client import Slack
 from bot.slack.errors import SlackError, Unreachable, UntrustedCertificate
 from bot.slack.socket import Socket
 from bot.slack.text import mend_payload
+from bot.urgency import Urgency, no_sooner_than
 from bot.web import server
 from bot.web.probes import Readiness
 
@@ -100,7 +102,8 @@ class Process:
         s, timers = self._services, self._services.settings.timers
 
         async def tick() -> None:
-            await asyncio.gather(*(feature.on_tick() for feature in s.features if feature.on_tick))
+            with no_sooner_than(Urgency.LATER):
+                await asyncio.gather(*(feature.on_tick() for feature in s.features if feature.on_tick))
 
         jobs = {name: job for feature in s.features for name, job in feature.jobs.items()}
         jobs[POST_PROGRESS] = self._life_cycle.progress.post_as_job
@@ -124,6 +127,7 @@ class Process:
         s.tasks.repeat(self._upkeep.open_overdue, timers.sweep)
         s.tasks.repeat(self._upkeep.requeue_stranded, timers.sweep)
         s.tasks.repeat(self._upkeep.clean_up, timers.clean_up)
+        s.tasks.repeat(Learner(s.database, s.directory, timers).learn_if_due, timers.sweep)
         if s.sign_ins:
             s.tasks.spawn(s.sign_ins.rotate_keys())
 

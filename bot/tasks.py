@@ -7,6 +7,8 @@ from typing import Any
 
 import structlog
 
+from bot.urgency import urgency
+
 log = structlog.get_logger()
 
 
@@ -26,7 +28,9 @@ class Tasks:
                 log.exception("task_failed")
 
         # A fresh context, or the engine would take the task for part of the step that began it.
-        task = asyncio.create_task(logged(), context=Context())
+        context = Context()
+        context.run(urgency.set, urgency.get())
+        task = asyncio.create_task(logged(), context=context)
         self._running.add(task)
         task.add_done_callback(self._running.discard)
         return task

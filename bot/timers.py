@@ -36,7 +36,9 @@ class Timers(BaseModel):
     post_spacing: float = 1  # After a short burst, a channel takes one message a second.
     slack_retry: float = 0.5  # The first wait in an outage. It doubles, up to twenty times this.
     slack_patience: float = 15  # How long a look-up or a private notice may take, all waits included.
-    roster_patience: float = 120  # For a page of users.list, which may have to wait out a minute's limit.
+    slack_minute: float = 60  # The window of Slack's rate limits. With 0, only a 429 makes a call wait.
+    quick_listing: float = 0.3  # How long look-ups wait for a listing that would make them needless.
+    audience_wait: float = 0.5  # How long a question waits to learn who can read its channel.
     directory_refresh: float = 300  # An older look-up is still used, and made again in the background.
     directory_expiry: float = 3600
     admins_refresh: float = 21_600  # Finding the workspace's admins takes a listing of all its members.

@@ -181,7 +181,7 @@ class Access:
         return await self._is_listed(user, channel.id, terms, True)
 
     async def _is_member(self, user: str) -> bool:
-        return (await self._directory.person(user)).standing is Standing.MEMBER
+        return await self._directory.standing(user) is Standing.MEMBER
 
     async def _is_in(self, user: str, channel_id: str) -> bool:
         channel = await self._channel(channel_id)

@@ -42,7 +42,7 @@ class Outbox:
         self._edit_limiter = slack.limiter("chat.update")
         self._refused_blocks = RefusedBlocks(timers)
         self._uploads = Uploads(slack, database, timers)
-        self._statuses = Statuses(slack, timers)
+        self.statuses = Statuses(slack, timers)
         self._poster = poster = Poster(slack, timers)
         self._messages = Messages(poster, database)
         self._reports = Reports(poster, self._uploads, self._refused_blocks, database)
@@ -54,7 +54,7 @@ class Outbox:
 
     async def close(self) -> None:
         await self.progress.close()
-        await self._statuses.close()
+        await self.statuses.close()
 
     @property
     def replicas(self) -> int:
@@ -64,6 +64,8 @@ class Outbox:
     def replicas(self, count: int) -> None:
         self._replicas = max(count, 1)
         self._edit_limiter.spacing = self._timers.edit_spacing * self._replicas
+        for budget in self._slack.budgets.values():
+            budget.share_among(self._replicas)
 
     async def post(self, run_id: int, name: str, place: Place, message: Message) -> Posted:
         """Post a message, once for each name in a run."""
@@ -175,10 +177,7 @@ class Outbox:
 
     async def status(self, place: Place, status: Status, *, title: str = "", user: str = "") -> None:
         """Set a thread's agent status, where the workspace has one."""
-        await self._statuses.set(place, status, title, user)
-
-    async def status_sent(self, place: Place) -> None:
-        await self._statuses.sent(place)
+        await self.statuses.set(place, status, title, user)
 
     async def whisper(self, place: Place, user: str, message: Message, *, has_replies: bool = False) -> None:
         """Tell one person something, where they will see it. Gives up quietly after a while."""

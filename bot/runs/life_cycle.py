@@ -50,6 +50,7 @@ from bot.runs.trials import MAX_ATTEMPTS, Trials
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
 from bot.store.database import Database
+from bot.urgency import Urgency, no_sooner_than
 
 CRASHED = "This was too much for me, even after several tries"
 KEEPS_CRASHING = Failure(
@@ -87,7 +88,8 @@ class LifeCycle:
         await self.replica.hold()
         run = await self.database.read(find.by_id, run_id)
         if run and run.workflow == workflow:
-            with suppress(Overtaken):
+            level = Urgency.NOW if self.registry.kind_of(run).is_attended else Urgency.LATER
+            with suppress(Overtaken), no_sooner_than(level):
                 await self._in_its_turn(run)
 
     async def _in_its_turn(self, run: Run) -> None:

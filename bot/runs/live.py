@@ -14,6 +14,7 @@ class Live:
     steps: dict[str, Step] = field(default_factory=dict)
     vetted_steps: tuple[Step, ...] = ()  # As they were at the last check of who can see them.
     is_hidden: bool = False  # Its steps may no longer be shown where its progress message is.
+    is_audience_awaited: bool = False  # Slack is slow to tell who can see them.
     stopped_by: str | None = None
     deadline: asyncio.Timeout | None = None  # Ends the wait for the agent.
     early_fetches: list[asyncio.Task[None]] = field(default_factory=list)

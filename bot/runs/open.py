@@ -62,7 +62,7 @@ class Opener:
             question = await self.names.typed(run.edited_text)
             if len(question) <= MAX_QUESTION_CHARS:
                 run = await self.database.write(state.take_edit, run, run.edited_text, question)
-        if run.private or (reason := await self.placement.reason_for_privacy(run)) is None:
+        if run.private or (reason := await self.placement.known_reason_for_privacy(run)) is None:
             return run
         try:
             return await self.placement.move(run, reason)

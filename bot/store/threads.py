@@ -117,6 +117,10 @@ def make_private(connection: sa.Connection, root: str, user: str, place: Place |
     put(connection, askers, root=root, user=user, private=True, **({"private_place": place} if place else {}))
 
 
+def note_private_place(connection: sa.Connection, root: str, user: str, place: Place) -> None:
+    put(connection, askers, root=root, user=user, private_place=place)
+
+
 def remove_asker(connection: sa.Connection, root: str, user: str) -> None:
     """Stop taking a person's replies as questions, unless that would undo their privacy."""
     removal = sa.delete(askers).where(_IS_ASKER, ~askers.c.private)

@@ -24,6 +24,7 @@ QUICK = {
     "progress_interval": 0.05,
     "edit_spacing": 0,
     "post_spacing": 0,
+    "slack_minute": 0,
     "slack_retry": 0.05,
     "read_back": 0.1,
     "image_retry": 0.1,
@@ -33,6 +34,8 @@ QUICK = {
     "database_retry": 0.2,
     "row_poll": 0.02,
     "remark_wait": 10,  # Longer than usual, so that a busy machine does not move a warning into a reply.
+    "audience_wait": 10,  # Likewise, so that it does not put off the choice between channel and DM.
+    "quick_listing": 10,
 }
 _markers = itertools.count(1)
 

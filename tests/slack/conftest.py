@@ -10,6 +10,7 @@ from bot.timers import Timers
 def timers(request):
     """Short waits. A test may change some by parametrizing this fixture."""
     short = {"slack_retry": 0.002, "read_back": 0.01, "image_retry": 0.02, "post_spacing": 0}
+    short |= {"slack_minute": 0, "quick_listing": 10}
     return Timers(**short | {"progress_interval": 0.01, "edit_spacing": 0} | getattr(request, "param", {}))
 
 

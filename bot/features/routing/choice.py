@@ -87,7 +87,8 @@ class ChoiceWait(Wait):
         if run.private or is_dm(run.request.channel):
             return True
         for name in names:
-            if await self.placement.reason_for_privacy(replace(run, agent=name, terms=None)) is not None:
+            as_if_chosen = replace(run, agent=name, terms=None)
+            if await self.placement.reason_for_privacy(as_if_chosen, quickly=True) is not None:
                 return False
         return True
 
