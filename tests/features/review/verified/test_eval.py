@@ -151,8 +151,9 @@ async def test_a_check_survives_a_restart_and_waits_for_people(new_world, databa
     await world.bot.restart()
 
     await team.asker.dm(world.script(busy := Pause(), Answer("Done.")))
-    await team.colleague.dm(world.script(Answer("Done too.")))
     await eventually(lambda: world.sql("SELECT 1 FROM gb_runs WHERE state = 'asking'"))
+    await team.colleague.dm(world.script(Answer("Done too.")))
+    await eventually(lambda: world.sql("SELECT 1 FROM gb_runs WHERE state = 'opened'"))
     pause.release()
     await home(world, team.owner, "1 asked so far")
     await asyncio.sleep(0.5)
