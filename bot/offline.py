@@ -1,7 +1,8 @@
 """Reach the bot's database from outside the bot, which may be running."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -41,14 +42,20 @@ def location(settings: Settings) -> str:
 
 
 async def with_engine(settings: Settings, use: Callable[[Engine], T]) -> T:
-    """Call `use` in a thread, since Lakebase's passwords come from this loop."""
+    async with opened(settings) as engine:
+        return await asyncio.to_thread(use, engine)
+
+
+@asynccontextmanager
+async def opened(settings: Settings) -> AsyncIterator[Engine]:
+    """Use the engine only in threads, since Lakebase's passwords come from this loop."""
     databricks = Databricks(
         settings.databricks_host, settings.timers, workspace_id=settings.databricks_workspace_id
     )
     try:
         engine = open_engine(settings.database_url, await passwords(settings, databricks))
         try:
-            return await asyncio.to_thread(use, engine)
+            yield engine
         finally:
             engine.dispose()
     except DBAPIError as error:

@@ -68,7 +68,7 @@ class Feature:
     # Given a question that is left to `auto`, and the several agents that its asker may use, names one of
     # them. Or it ends the run with a failure, for one of its waits to take up.
     choose_agent: Chooser | None = None
-    # Given a plain question and its agent, which may be `auto`, names a kind of run to take it instead.
+    # Given a plain question and its agent, which may be `auto`, can give a run of another kind instead.
     # Every question calls it, in the transaction that stores the run.
     choose_kind: KindChooser | None = None
     # Given the names of agents, gives questions to suggest for each, ahead of its samples.

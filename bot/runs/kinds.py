@@ -31,7 +31,7 @@ class NewRun:
     continues: Run | None = None  # A run whose question the agent has already, and must not get again.
 
 
-KindChooser = Callable[[Connection, NewRun, str], str | None]
+KindChooser = Callable[[Connection, NewRun, str], NewRun | None]
 
 
 class Kind(ABC):
@@ -177,11 +177,10 @@ class Registry:
     def unattended(self) -> list[str]:
         return [name for name, kind in self.kinds.items() if not kind.is_attended]
 
-    def kind_for(self, connection: Connection, new: NewRun, agent: str) -> Kind:
-        """Give a new run's kind. A feature may take a plain question for a kind of its own."""
+    def with_chosen_kind(self, connection: Connection, new: NewRun, agent: str) -> NewRun:
+        """Let a feature take a plain question for a kind of its own."""
         choosers = self.kind_choosers if new.kind == QUESTION else ()
-        chosen = (choose(connection, new, agent) for choose in choosers)
-        return self.kinds[next(filter(None, chosen), new.kind)]
+        return next(filter(None, (choose(connection, new, agent) for choose in choosers)), new)
 
     def frame(self, run: Run, frame: Frame) -> Frame:
         """Let the run's kind, and then each feature, add to what stands around its report."""

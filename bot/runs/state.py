@@ -206,8 +206,8 @@ def assign(connection: sa.Connection, run: Queued, agent: str) -> None:
     _move(connection, run, Queued, agent=agent)
 
 
-def change_kind(connection: sa.Connection, run: Queued, kind: str, *, counted: bool) -> None:
-    _move(connection, run, Queued, kind=kind, counted=counted)
+def change_kind(connection: sa.Connection, run: Queued, kind: str, details: dict[str, Any]) -> None:
+    _move(connection, run, Queued, kind=kind, details=details)
 
 
 def take_edit(connection: sa.Connection, run: Opened, text: str, question: str) -> Opened:

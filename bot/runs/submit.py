@@ -51,7 +51,8 @@ class Submitter:
         agent = (
             request.agent or (thread and thread.agent) or self.default_agent(request.user, request.channel)
         )
-        kind = self.registry.kind_for(connection, new, agent)
+        new = self.registry.with_chosen_kind(connection, new, agent)
+        kind = self.registry.kinds[new.kind]
         root, elsewhere = thread.root if thread else new.source, self.agents.elsewhere_than(agent)
         load = find.load(connection, request.user, root, elsewhere, self.registry.unattended)
         # A run with no agent yet may go to any workspace, so it has the room of all, and is opened first.
@@ -70,7 +71,7 @@ class Submitter:
             connection,
             Queue.BACKGROUND if kind.is_background and not refusal else queue,
             source=new.source,
-            kind=kind.name,
+            kind=new.kind,
             details=new.details,
             request=replace(request, text=request.text[: MAX_QUESTION_CHARS * 2]) if refusal else request,
             user=request.user,

@@ -5,8 +5,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from bot.features.review import judging, problems, request_jobs, request_views, stamps
-from bot.features.review.extension import Extension
+from bot.features.review import judging, problems, request_jobs, request_views, stamps, verified
 from bot.features.review.readers import Readers
 from bot.features.review.request_dialogs import RequestDialogs
 from bot.features.review.sending import through_outages
@@ -14,6 +13,7 @@ from bot.features.review.to_agent import ToAgent
 from bot.features.review.travel import Travel
 from bot.features.review.typed_verdicts import TypedVerdicts
 from bot.features.review.verdict_dialogs import CORRECT, VERIFY, VerdictDialogs
+from bot.features.review.verified.keeping import Keeping
 from bot.inbox.feature import Feature
 from bot.inbox.replies import after_ack
 from bot.model import Button, Frame, Run
@@ -33,7 +33,8 @@ def add_buttons(run: Run, frame: Frame) -> Frame:
 
 
 def build(s: Services) -> Feature:
-    extension, readers = Extension(), Readers(s.database, s.access, s.owners, s.names)
+    extension = Keeping(s.database, s.agents, s.workflows)
+    readers = Readers(s.database, s.access, s.owners, s.names)
     judge = judging.Judging(s.workflows, extension)
     forms = VerdictDialogs(
         s.database, s.clicked, s.dialogs, s.directory, readers, judge, extension, s.home_tab, s.tasks
@@ -67,7 +68,7 @@ def build(s: Services) -> Feature:
         judging.COMMENT: to_agent.comment,
         problems.TELL: failures.tell,
     }
-    return Feature(
+    review = Feature(
         clicks={
             request_views.ASK: after_ack(asking.on_ask),
             request_views.READ: after_ack(asking.on_read),
@@ -89,3 +90,4 @@ def build(s: Services) -> Feature:
         jobs={name: through_outages(job, s.settings.timers) for name, job in jobs.items()},
         on_tick=sending.remind,
     )
+    return verified.add_to(review, s)
