@@ -9,13 +9,14 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from io import BytesIO
 from itertools import count
 
 from bot.features.sources.view import sources
 from bot.model import Button, Column, Frame, Prose, Query, Report, Table
 from bot.render.files import csv_file
 from bot.render.report import draw, layout
-from bot.render.workbook import workbook
+from bot.render.workbook import write_workbook
 
 HOST = "https://example.cloud.databricks.com"
 BUTTONS = (
@@ -91,7 +92,7 @@ def results() -> None:
             "table": partial(layout, report, FRAME),
             "Sources": partial(sources, 1, report, {"q": table}, "Sales?", HOST),
             "CSV": partial(csv_file, "Sales", table),
-            "workbook": partial(workbook, "Sales?", report, {"q": table}, None),
+            "workbook": partial(write_workbook, "Sales?", report, {"q": table}, None, {}, BytesIO()),
         }
         print(
             f"{size:,} rows: "

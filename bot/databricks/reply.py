@@ -1,5 +1,6 @@
 """A successful reply, read within a size limit."""
 
+import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -8,8 +9,9 @@ from typing import cast
 import httpx
 from httpx_sse import EventSource
 
-from bot.databricks.errors import TooLarge, translated
+from bot.databricks.errors import TooLarge, Unavailable, translated
 from bot.databricks.wire import Json, parse_object
+from bot.spool import PIECE_BYTES, Spool
 
 MAX_BYTES = 32 * 2**20  # For a body or one event. Databricks' SDK allows the same.
 EVENT_STREAM = "text/event-stream"
@@ -37,6 +39,14 @@ class Reply:
                 body += chunk
                 _check_size(len(body))
         return bytes(body)
+
+    async def spooled(self) -> Spool:
+        """Read a body that may be too large to keep in memory."""
+        body = Spool()
+        with translated():
+            async for piece in self._response.aiter_bytes(PIECE_BYTES):
+                _check_size((await _append(body, piece)).stop)
+        return body
 
     async def text(self) -> str:
         return (await self.read()).decode(errors="replace")
@@ -75,6 +85,13 @@ class _SizeLimitedStream(httpx.AsyncByteStream):
 
     async def aclose(self) -> None:
         await self._stream.aclose()
+
+
+async def _append(body: Spool, piece: bytes) -> slice:
+    try:
+        return await asyncio.to_thread(body.append, piece)
+    except OSError as error:
+        raise Unavailable(f"The reply could not be kept in the temporary folder: {error.strerror}.") from None
 
 
 def _check_size(size: int) -> None:

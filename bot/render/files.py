@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from io import BytesIO
+from typing import IO
 
 from bot.model import Column, File, Prose, Query, Report, Row, Table
 from bot.render import cells
@@ -12,6 +13,7 @@ from bot.render.citations import numbers_of_queries
 from bot.render.document import text_of
 from bot.render.markdown import PipeTable, parse
 from bot.render.tables import extent
+from bot.spool import Spool
 
 MAX_FILES = 10
 NAME_CHARS = 60
@@ -83,14 +85,22 @@ def _with_plain_minus(text: str) -> str:
     return plain if SIGNED_FIGURE.fullmatch(plain) else text
 
 
-def csv_file(title: str, table: Table, chunks: Iterable[list[Row]] | None = None) -> File:
-    """Write rows exactly, for Excel to read. If the table is only a head, `chunks` holds all its rows."""
-    output = BytesIO()
+def csv_file(title: str, table: Table) -> File:
+    """Write the rows that a table has in memory."""
+    write_csv(table, [table.rows], output := BytesIO())
+    return named_csv(title, table, output.getvalue())
+
+
+def write_csv(table: Table, chunks: Iterable[list[Row]], output: IO[bytes]) -> None:
+    """Write rows exactly, for Excel to read. The table gives only the columns."""
     output.write(codecs.BOM_UTF8)  # It tells Excel that the file is UTF-8.
     output.write(_csv_lines([[column.name for column in table.columns]]))
-    for rows in [table.rows] if chunks is None else chunks:
+    for rows in chunks:
         output.write(_csv_lines(rows))
-    return named(title or "Result", extent(table, table.row_count), "csv", output.getvalue())
+
+
+def named_csv(title: str, table: Table, content: bytes | Spool) -> File:
+    return named(title or "Result", extent(table, table.row_count), "csv", content)
 
 
 def _csv_lines(rows: list[Row]) -> bytes:
@@ -112,7 +122,7 @@ def _is_figure(value: str) -> bool:
     return bool(is_written or cells.NUMBER.fullmatch(value)) or value == "-Infinity"
 
 
-def named(title: str, missing: str, extension: str, content: bytes) -> File:
+def named(title: str, missing: str, extension: str, content: bytes | Spool) -> File:
     """Name a file, with `missing` in brackets if it lacks rows."""
     name = stem(title) + (f" ({missing})" if missing else "")
     return File(f"{name}.{extension}", name, content)

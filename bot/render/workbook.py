@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
-from io import BytesIO
 from itertools import chain
-from typing import Any
+from typing import IO, Any
 
 from bot.model import Column, File, Query, Report, Row, Table
 from bot.render import cells, classic
@@ -26,6 +25,7 @@ from bot.render.files import (
 )
 from bot.render.report import items_of
 from bot.render.tables import column_values, extent
+from bot.spool import Spool
 
 # https://support.microsoft.com/office/excel-specifications-and-limits-1672b34d-7043-467e-8e27-269d656771c3
 CELL_UNITS = 32_767  # Of UTF-16.
@@ -41,35 +41,37 @@ WIDTH_SAMPLE = 100
 Chunks = Iterable[list[Row]]  # It is read twice: to choose each column's type, and then to write the cells.
 
 
-def workbook(
+def write_workbook(
     question: str,
     report: Report,
     heads: Mapping[str, Table],
     thread_url: str | None,
-    stored: Mapping[str, Chunks] | None = None,
-) -> File:
-    """Write the report's text, its SQL, and a sheet for each result. Slow: run it in a worker process.
-
-    `stored` holds all the rows behind each of the heads.
-    """
-    output = BytesIO()
+    stored: Mapping[str, Chunks],
+    output: IO[bytes],
+) -> None:
+    """Write the report's text, its SQL, and a sheet for each result. `stored` has each head's rows."""
     book = _Book(output)
     book.add_report(question, report, thread_url)
-    numbers = numbers_of_queries(report)
-    ranks = {query_id: rank for rank, query_id in enumerate(numbers)}
-    cited_first = sorted(report.queries, key=lambda query: ranks.get(query.id, len(ranks)))
-    sources: list[tuple[Query | None, Table | None]] = [(q, rows_of(q, report, heads)) for q in cited_first]
-    sources += [(None, table) for table in (*unmatched_tables(report), *written_tables(report))]
-    book.add_sources(sources, numbers, stored or {})
+    book.add_sources(_sources(report, heads), numbers_of_queries(report), stored)
     book.excel.close()
 
+
+def named_workbook(question: str, report: Report, heads: Mapping[str, Table], content: bytes | Spool) -> File:
+    sources = _sources(report, heads)
     tables = [table for query, table in sources if table and (not query or query.succeeded)]
     held = sum(table.row_count for table in tables)
     total = sum(max(table.total_rows or 0, table.row_count) for table in tables)
     unknown = any(query and query.succeeded and not table for query, table in sources)
     unknown |= any(table.cut and table.row_count >= (table.total_rows or 0) for table in tables)
     missing = f"{held:,} of {total:,}{' or more' * unknown} rows" if unknown or held < total else ""
-    return named(question or "Report", missing, "xlsx", output.getvalue())
+    return named(question or "Report", missing, "xlsx", content)
+
+
+def _sources(report: Report, heads: Mapping[str, Table]) -> list[tuple[Query | None, Table | None]]:
+    ranks = {query_id: rank for rank, query_id in enumerate(numbers_of_queries(report))}
+    cited_first = sorted(report.queries, key=lambda query: ranks.get(query.id, len(ranks)))
+    others = (*unmatched_tables(report), *written_tables(report))
+    return [*((q, rows_of(q, report, heads)) for q in cited_first), *((None, table) for table in others)]
 
 
 class _Double(float):
@@ -111,7 +113,7 @@ class _ColumnSurvey:
 
 
 class _Book:
-    def __init__(self, output: BytesIO) -> None:
+    def __init__(self, output: IO[bytes]) -> None:
         import xlsxwriter
 
         self.excel = xlsxwriter.Workbook(output, {"constant_memory": True})

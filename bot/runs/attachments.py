@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+import structlog
+
 from bot.model import Frame, Place, Remark, Report, Run
 from bot.outbox.files import Check
 from bot.outbox.outbox import Outbox
@@ -17,7 +19,8 @@ from bot.runs.charts import Charts
 from bot.runs.evidence import Evidence, charts_of
 from bot.runs.kinds import Registry
 from bot.runs.placement import Placement
-from bot.runs.result_files import ResultFiles, WorkerFailed
+from bot.runs.result_files import ResultFiles
+from bot.runs.worker import WorkerFailed
 from bot.slack.errors import PlaceGone, SlackError
 from bot.tasks import Tasks
 from bot.timers import Timers
@@ -27,6 +30,8 @@ NO_FILES = "{why}, so the rows are not attached. Sources shows the first rows of
 WITHHELD = (
     "This answer is now kept from this channel, so its remaining charts and files will not appear here."
 )
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,8 @@ class Attachments:
         async with self._uploads:
             try:
                 attachments, selection = await self.files.attachments(run.id, report)
-            except WorkerFailed:
+            except (WorkerFailed, OSError):  # Such as for a full temporary folder.
+                log.exception("files_not_made")
                 await self.say_not_attached(run, place, f"I could not make the files (run {run.id})")
                 return
             if attachments:

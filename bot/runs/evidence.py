@@ -22,7 +22,7 @@ from bot.store import evidence
 from bot.store.database import Database
 from bot.timers import Timers
 
-MAX_FETCHES = 16  # Each holds one of Databricks' replies in memory.
+MAX_FETCHES = 16  # Each holds one of Databricks' replies on disk, and a chunk of its rows in memory.
 
 Origin = tuple[Agent, Handle, Caller]
 

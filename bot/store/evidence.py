@@ -5,16 +5,18 @@ so they never see the chunks of a fetch that was interrupted, or of one that los
 """
 
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from bot.model import Row, Table
+from bot.store.packed_rows import PackedRows
 from bot.store.schema import Id, Json, add_if_new, metadata
 
 HEAD_ROWS = 10
+CHUNKS_AT_ONCE = 8  # PostgreSQL's driver holds the whole of a query's answer in memory.
 
 results = sa.Table(
     "gb_results",
@@ -60,20 +62,6 @@ class Fetch:
     id: str
 
 
-@dataclass(frozen=True, slots=True)
-class PackedRows:
-    """A result's compressed chunks. Iterating unpacks one chunk at a time."""
-
-    packed: list[bytes]
-
-    def __iter__(self) -> Iterator[list[Row]]:
-        return (_ROWS.validate_json(zlib.decompress(chunk)) for chunk in self.packed)
-
-    @property
-    def size(self) -> int:
-        return sum(map(len, self.packed))
-
-
 def pack(rows: list[Row]) -> bytes:
     return zlib.compress(_ROWS.dump_json(rows), 1)
 
@@ -112,21 +100,27 @@ def heads(connection: sa.Connection, run_id: int) -> dict[str, Table]:
     return dict(rows.all())
 
 
-def packed_rows(
-    connection: sa.Connection, run_id: int, query_id: str, limit: int | None = None
-) -> PackedRows:
-    """Read a stored result's chunks, or the first `limit` of them."""
+def packed_rows(connection: sa.Connection, run_id: int, query_id: str) -> PackedRows:
+    """Read a stored result's chunks. Only a small result stays in memory."""
     wanted = sa.select(chunks.c.packed).where(_chunks_of(run_id, query_id), _HAS_HEAD)
-    packed = list(connection.scalars(wanted.order_by(chunks.c.number).limit(limit)))
-    if not packed:  # Even a result of no rows has a chunk, so this one was deleted after its head was read.
+    wanted, rows = wanted.order_by(chunks.c.number).limit(CHUNKS_AT_ONCE), PackedRows()
+    while True:
+        batch = connection.scalars(wanted.where(chunks.c.number >= len(rows.spans))).all()
+        for chunk in batch:
+            rows.add(chunk)
+        if len(batch) < CHUNKS_AT_ONCE:
+            break
+    # Even a result of no rows has a chunk. One that was deleted between two batches must not pass as whole.
+    if not batch and query_id not in stored_queries(connection, run_id):
         raise LookupError(f"run {run_id} no longer has this result")
-    return PackedRows(packed)
+    return rows
 
 
-def one_chunk(connection: sa.Connection, run_id: int, query_id: str, number: int) -> PackedRows:
-    """Read one chunk of a stored result, or none if it has no chunk of that number."""
+def one_chunk(connection: sa.Connection, run_id: int, query_id: str, number: int) -> bytes | None:
+    """Read one chunk of a stored result, or None if it has no chunk of that number."""
     wanted = sa.select(chunks.c.packed).where(_chunks_of(run_id, query_id), _HAS_HEAD)
-    return PackedRows(list(connection.scalars(wanted.where(chunks.c.number == number))))
+    found: bytes | None = connection.scalar(wanted.where(chunks.c.number == number))
+    return found
 
 
 def stored_queries(connection: sa.Connection, run_id: int) -> set[str]:

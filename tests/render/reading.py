@@ -2,9 +2,11 @@
 
 import html
 import re
+from io import BytesIO
 
 from bot.model import Button, Column, Frame, Prose, Report, Table
 from bot.render.report import draw, fit, layout
+from bot.render.workbook import named_workbook, write_workbook
 from bot.sandbox.slack.blocks import full_size, problems
 from bot.sandbox.slack.content import BUTTON_SHOWS
 from bot.sandbox.slack.shapes import walk
@@ -103,3 +105,8 @@ def links(messages):
 
 def buttons(messages):
     return {node["action_id"]: node["value"] for node in nodes(messages, "button")}
+
+
+def workbook(question, report, heads, thread_url):
+    write_workbook(question, report, heads, thread_url, {}, output := BytesIO())
+    return named_workbook(question, report, heads, output.getvalue())

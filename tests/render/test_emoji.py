@@ -6,8 +6,7 @@ import openpyxl
 import pytest
 
 from bot.model import Report
-from bot.render.workbook import workbook
-from tests.render.reading import LADDER, links, nodes, post, prose, seen, table
+from tests.render.reading import LADDER, links, nodes, post, prose, seen, table, workbook
 
 
 @pytest.mark.parametrize("refused", LADDER)

@@ -1,4 +1,3 @@
-import pickle
 from dataclasses import replace
 from datetime import datetime
 from io import BytesIO
@@ -9,8 +8,7 @@ import pytest
 from bot.model import Prose, Query, Report
 from bot.render.attached import queries_to_attach, select
 from bot.render.files import csv_file
-from bot.render.workbook import workbook
-from tests.render.reading import prose, table
+from tests.render.reading import prose, table, workbook
 
 QUERIES = tuple(
     Query(f"q{n}", f"Query {n}", f"SELECT {n}", preview=table([[str(n)]], "n INT", total_rows=3))
@@ -152,9 +150,7 @@ def test_the_workbook_holds_the_question_the_text_and_the_sql():
         Query("bad", "Bad", "SELEC", succeeded=False),
     )
     results = {"q0": table([["0"], ["1"], ["2"]], "n INT")}
-    file = pickle.loads(pickle.dumps(workbook))(
-        "=Sales?", prose("Up **4%**", queries=queries), results, "https://s/t"
-    )
+    file = workbook("=Sales?", prose("Up **4%**", queries=queries), results, "https://s/t")
     book = opened(file)
     assert file.name == "Sales (4 of 6 rows).xlsx"
     assert list(book["Report"].values) == [

@@ -109,7 +109,7 @@ async def chunks_of(
         return
     limit = _Limit(len(columns), max_rows)
     async with aclosing(_rows(caller, statement, reply)) as batches:
-        del reply  # Otherwise its text would stay in memory while the later pages are read.
+        del reply  # Otherwise its body would be kept while the later pages are read.
         async for rows, is_last in batches:
             kept = limit.take(rows)
             total = manifest.total_rows(limit.rows, is_all=is_last and len(kept) == len(rows))
@@ -159,5 +159,5 @@ async def _rows(
 
 async def _read(caller: Caller, path: str, method: str = "GET") -> ResultReply:
     async with caller.open(method, path) as reply:
-        text = await reply.text()
-    return await asyncio.get_running_loop().run_in_executor(_decoders, ResultReply.parse, text)
+        body = await reply.spooled()
+    return await asyncio.get_running_loop().run_in_executor(_decoders, ResultReply.parse, body)

@@ -1,0 +1,40 @@
+"""The process that writes large files."""
+
+import os
+import signal
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from bot.runs.worker import ATTEMPTS, WorkerFailed, write_apart
+from bot.spool import Spool
+
+
+def copy_or_die(source, tally, kills, output):
+    with tally.open("a") as attempts:
+        attempts.write(".")
+    output.write(source.read())
+    output.flush()
+    Path(tempfile.gettempdir(), "rows").write_text("left behind")
+    if len(tally.read_text()) <= kills:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.mark.parametrize("kills", [1, ATTEMPTS])
+async def test_a_killed_worker_is_tried_again_and_leaves_no_rows_behind(tmp_path, monkeypatch, kills):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (source := Spool()).append(b"rows")
+    writing = write_apart(partial(copy_or_die, source, tmp_path / "tally", kills), [source])
+    if kills < ATTEMPTS:
+        assert (await writing).read() == b"rows"
+    else:
+        with pytest.raises(WorkerFailed):
+            await writing
+    assert [path.name for path in tmp_path.iterdir()] == ["tally"]
+
+
+async def test_an_error_in_the_worker_is_named():
+    with pytest.raises(WorkerFailed, match="TypeError"):
+        await write_apart(int, [])
