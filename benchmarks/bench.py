@@ -22,7 +22,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import chatter, company, controls, features, latency, load, watches
+from benchmarks import chatter, company, controls, features, latency, load, memory, watches
 from benchmarks.figures import HEADER, Figure
 from benchmarks.program import PY_SPY
 from benchmarks.rig import Rig
@@ -46,6 +46,12 @@ TARGETS = by_name(
     load.start,
     load.restart,
     load.history,
+    memory.ten_results,
+    memory.full_results,
+    memory.wide_result,
+    memory.dozen_exports,
+    memory.files_and_refresh,
+    memory.long_report,
 )
 FEATURES = by_name(
     features.agents,

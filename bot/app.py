@@ -19,6 +19,7 @@ from bot.inbox.feature import Feature
 from bot.inbox.home_tab import HomeTab
 from bot.inbox.offered import OfferedMessages
 from bot.inbox.replies import Replies
+from bot.memory import Allowance
 from bot.outbox.outbox import Outbox
 from bot.process import Process
 from bot.runs.ask import Asker
@@ -119,7 +120,8 @@ async def assemble(settings: Settings) -> Process:
     progress = Progress(
         database, workflows, outbox, audience, stopper, registry, agents, replica, live, tasks, settings
     )
-    evidence, files = Evidence(database, agents, identities, timers), ResultFiles(database)
+    allowance = Allowance()
+    evidence, files = Evidence(database, agents, identities, timers), ResultFiles(database, allowance)
     links = Links(access, directory, slack)
     context = ThreadContext(database, access, slack, directory, names, links, registry, timers)
     composer = Composer(database, context, access, names, registry)
@@ -153,6 +155,7 @@ async def assemble(settings: Settings) -> Process:
         settings=settings,
         database=database,
         tasks=tasks,
+        allowance=allowance,
         slack=slack,
         directory=directory,
         names=names,

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine
 from bot.errors import StartupError
 from bot.model import Column, Row, Table
 from bot.offline import lacks_file, location, sqlite_file, user_id, with_engine
-from bot.render.files import csv_file
+from bot.render.files import write_csv
 from bot.settings import Settings
 from bot.store import audit
 from bot.store.migrate import schema_state
@@ -73,10 +73,8 @@ def _write_lines(entries: Iterator[Entry], out: BinaryIO) -> None:
 
 def _write_csv(entries: Iterator[Entry], out: BinaryIO) -> None:
     columns = tuple(map(Column, (*CSV_COLUMNS, "details")))
-    header = csv_file("", Table(columns, [])).content
-    out.write(header)
-    while rows := [_row(entry) for entry in islice(entries, CSV_BATCH)]:
-        out.write(csv_file("", Table(columns, rows)).content.removeprefix(header))
+    batches = iter(lambda: [_row(entry) for entry in islice(entries, CSV_BATCH)], [])
+    write_csv(Table(columns, []), batches, out)
 
 
 def _row(entry: Entry) -> Row:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
+from bot.spool import Spool
+
 MAX_QUESTION_CHARS = 12_000
 MAX_PROMPT_BYTES = 25_000  # Genie's documented limit, in UTF-8, for a question with its quotes.
 DEFAULT_WORKSPACE = "default"  # The name of the one that the DATABRICKS_* settings describe.
@@ -441,4 +443,4 @@ class Frame:
 class File:
     name: str
     title: str
-    content: bytes
+    content: bytes | Spool

@@ -15,7 +15,7 @@ from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncApp
 
-from bot import metrics
+from bot import memory, metrics
 from bot.errors import StartupError
 from bot.inbox.routes import Routes
 from bot.runs.learning import Learner
@@ -51,6 +51,7 @@ class Process:
         """Run until a signal says to stop."""
         # A database thread needs the interpreter's lock back after each statement, and would wait 5 ms.
         sys.setswitchinterval(0.0005)
+        memory.use_one_heap()
         stopping = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -128,6 +129,7 @@ class Process:
         s.tasks.repeat(self._upkeep.requeue_stranded, timers.sweep)
         s.tasks.repeat(self._upkeep.clean_up, timers.clean_up)
         s.tasks.repeat(Learner(s.database, s.directory, timers).learn_if_due, timers.sweep)
+        s.tasks.repeat(memory.give_back, timers.sweep)
         if s.sign_ins:
             s.tasks.spawn(s.sign_ins.rotate_keys())
 

@@ -15,6 +15,7 @@ from bot.inbox.feature import Feature
 from bot.inbox.home_tab import HomeTab
 from bot.inbox.offered import OfferedMessages
 from bot.inbox.replies import Replies
+from bot.memory import Allowance
 from bot.outbox.outbox import Outbox
 from bot.runs.audience import Audience
 from bot.runs.evidence import Evidence
@@ -40,6 +41,7 @@ class Services:
     settings: Settings
     database: Database
     tasks: Tasks
+    allowance: Allowance
     # Slack
     slack: Slack
     directory: Directory

@@ -14,6 +14,7 @@ import aiohttp
 from bot.settings import Settings
 from bot.slack.client import Json, MakeArguments, Slack
 from bot.slack.errors import SlackError, Unreachable
+from bot.spool import Spool
 
 
 @dataclass(slots=True)
@@ -43,7 +44,7 @@ class RecordingSlack(Slack):
             raise Unreachable("reply_lost")
         return call.reply
 
-    async def upload(self, upload_url: str, data: bytes) -> None:
+    async def upload(self, upload_url: str, data: bytes | Spool) -> None:
         with self._record("upload"):
             await super().upload(upload_url, data)
 

@@ -23,6 +23,7 @@ from bot.slack import connection, errors
 from bot.slack.budget import PER_MINUTE, Budget
 from bot.slack.errors import NotSent, SlackError, TokenRefused, Unreachable, UntrustedCertificate
 from bot.slack.rate_limit import AFTER_PEOPLE, AFTER_REPORTS, POST_BURST, RateLimiter
+from bot.spool import Spool
 from bot.timers import Timers
 from bot.urgency import Urgency, urgency
 
@@ -223,10 +224,15 @@ class Slack:
         async with self.within():
             await self._post_to("response_url", response_url, lambda: {"json": body})
 
-    async def upload(self, upload_url: str, data: bytes) -> None:
+    async def upload(self, upload_url: str, data: bytes | Spool) -> None:
         """Send a file's bytes to the address that files.getUploadURLExternal gave."""
         slow_link = aiohttp.ClientTimeout(total=self._timers.slack_timeout * (1 + len(data) / 5e6))
-        await self._post_to("upload", upload_url, lambda: {"data": io.BytesIO(data), "timeout": slow_link})
+
+        def options() -> Json:
+            body = data.pieces() if isinstance(data, Spool) else io.BytesIO(data)
+            return {"data": body, "headers": {"Content-Length": str(len(data))}, "timeout": slow_link}
+
+        await self._post_to("upload", upload_url, options)
 
     async def download(self, url: str, limit: int) -> bytearray:
         """Make one attempt at a file's bytes, and raise TooLarge past `limit` of them."""
@@ -329,7 +335,8 @@ class Slack:
                 await self.gate()
             try:
                 async with self._session.post(url, allow_redirects=False, **options) as response:
-                    body = _decode(response.status, await response.read(), is_api="headers" in options)
+                    is_api = "Authorization" in options.get("headers", {})
+                    body = _decode(response.status, await response.read(), is_api=is_api)
             except (aiohttp.ClientError, OSError) as error:
                 self.on_outage()
                 raise _transport_error(what, error) from None

@@ -12,16 +12,24 @@ from bot.agents.genie.result_reply import ResultReply
 from bot.databricks.errors import Unavailable
 from bot.databricks.retry import BRIEF_ATTEMPTS
 from bot.sandbox.databricks import Answer, Chart, Query, Refuse, Rows
+from bot.spool import Spool
 
 CELLS = st.none() | st.text(st.sampled_from('[]",\\ a\n😀')) | st.just('"data_array":[')
 
 
-@given(st.lists(st.lists(CELLS, max_size=3)), st.sampled_from([None, 1]), st.integers(0, 60))
+def parsed(text):
+    (body := Spool()).append(text.encode())
+    return ResultReply.parse(body)
+
+
+@given(st.lists(st.lists(CELLS, max_size=3)), st.sampled_from([None, 1]), st.integers(1, 60))
 def test_a_reply_gives_the_same_rows_and_fields_however_it_is_divided(rows, indent, size):
-    text = json.dumps({"name": "data_array", "data_array": rows, "next": 2}, indent=indent)
+    text = json.dumps(
+        {"name": "data_array", "data_array": rows, "next": 2}, indent=indent, ensure_ascii=False
+    )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(result_reply, "CHUNK_CHARS", size)
-        reply = ResultReply.parse(text)
+        patch.setattr(result_reply, "CHUNK_BYTES", size)
+        reply = parsed(text)
     assert [row for chunk in reply.chunks for row in reply.rows(chunk)] == rows
     assert reply.fields == {"name": "data_array", "data_array": [], "next": 2}
 
@@ -29,7 +37,7 @@ def test_a_reply_gives_the_same_rows_and_fields_however_it_is_divided(rows, inde
 @pytest.mark.parametrize("rows", ['[["a"],["b', '[["a"],', '[["a"]]', '[["a"],7]}'])
 def test_a_reply_that_is_cut_short_or_malformed_gives_no_rows(rows):
     with pytest.raises(Unavailable):
-        ResultReply.parse('{"data_array":' + rows)
+        parsed('{"data_array":' + rows)
 
 
 async def test_one_large_reply_comes_as_many_chunks_and_only_the_last_says_whole(fake, deploy):

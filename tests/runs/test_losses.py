@@ -206,7 +206,8 @@ async def test_a_reports_file_comes_though_the_worker_is_killed(new_world):
 async def test_an_export_comes_though_the_worker_is_killed(new_world):
     new_world.errors_expected = True
     bot, talk = await new_world.start_bot(), Talk(new_world)
-    question, report = await talk.answered(regions(), Answer("Text."))
+    query = Query("Many", {"n": "BIGINT"}, Rows(20_000, lambda n: [n]))
+    question, report = await talk.answered(query, Answer("Text."))
     await talk.files(question)
     await talk.colleague.click(report, "Export")
     await kill_the_worker(bot)

@@ -3,8 +3,6 @@
 import csv
 import io
 import math
-import os
-import signal
 import zlib
 from dataclasses import replace
 
@@ -16,15 +14,16 @@ from alembic.config import Config
 from pydantic import TypeAdapter
 
 from bot import model
+from bot.memory import Allowance
 from bot.resources import find
-from bot.runs import result_files
-from bot.runs.result_files import ResultFiles, WorkerFailed
+from bot.runs.result_files import ResultFiles
 from bot.runs.result_writer import ResultWriter
 from bot.sandbox.databricks import Answer, Pause, Refuse, Thought
 from bot.store import evidence, lifetimes
 from bot.store.connections import open_engine
 from bot.store.database import Database
 from bot.store.migrate import migrate
+from bot.store.packed_rows import PackedRows
 from bot.store.postgres.arrange import arrange
 from tests.helpers.questions import Talk, numbers
 from tests.helpers.waiting import eventually
@@ -91,7 +90,7 @@ def test_the_migration_keeps_every_cell_and_every_count(engine):
         assert {key: stored_rows(connection, 1, key) for key in tables} == {
             key: table.rows for key, table in tables.items()
         }
-        assert len(evidence.packed_rows(connection, 1, "whole").packed) > 1
+        assert len(evidence.packed_rows(connection, 1, "whole").spans) > 1
 
 
 async def test_of_several_fetches_of_one_result_only_the_first_to_finish_counts(database):
@@ -112,7 +111,7 @@ async def test_a_copy_is_whole_and_outlives_its_original(database):
     await database.write(lifetimes.delete_runs, [1])
     assert await database.read(stored_rows, 2) == AWKWARD
     assert await database.read(chunk_count) == 2
-    first = await ResultFiles(database).first_rows(2, "q", 25)
+    first = await ResultFiles(database, Allowance()).first_rows(2, "q", 25)
     assert (first.rows, first.row_count, first.is_whole) == (AWKWARD[:25], len(AWKWARD), False)
 
 
@@ -120,32 +119,28 @@ async def test_a_copy_is_whole_and_outlives_its_original(database):
 async def test_a_columns_type_in_a_workbook_is_chosen_from_all_its_chunks(database):
     rows = [["x", str(n)] for n in range(20)]
     await (await writing(database, rows, [["x", "007"]])).finish()
-    files = ResultFiles(database)
-    book = openpyxl.load_workbook(io.BytesIO((await files.workbook(1, "Q", REPORT, None)).content))
+    files = ResultFiles(database, Allowance())
+    book = openpyxl.load_workbook(io.BytesIO((await files.workbook(1, "Q", REPORT, None)).content.read()))
     assert [n for _, n in book["Rows"].values] == ["n", *map(str, range(20)), "007"]
     file = await files.csv(1, REPORT, 0)
     assert file.name == "Rows.csv"
-    assert list(csv.reader(io.StringIO(file.content.decode())))[1:] == [*rows, ["x", "007"]]
+    assert list(csv.reader(io.StringIO(file.content.read().decode())))[1:] == [*rows, ["x", "007"]]
 
 
-@pytest.mark.parametrize("postgres_or_none", [None])
-@pytest.mark.parametrize("kills", [1, result_files.WORKER_ATTEMPTS])
-async def test_a_killed_worker_is_tried_again_and_then_named(database, monkeypatch, kills):
-    run_sync, attempts = result_files.to_process.run_sync, []
+async def test_a_result_of_many_chunks_is_read_whole_or_not_at_all(database, monkeypatch):
+    rows = [["x", str(n)] for n in range(2 * evidence.CHUNKS_AT_ONCE)]
+    await (await writing(database, *([row] for row in rows))).finish()
+    assert await database.read(stored_rows, 1) == rows
 
-    async def run_or_die(build, *arguments, **options):
-        attempts.append(build)
-        if len(attempts) <= kills:
-            return await run_sync(os.kill, await run_sync(os.getpid), signal.SIGKILL)
-        return await run_sync(build, *arguments, **options)
+    def read_while_it_is_deleted(connection):
+        monkeypatch.setattr(PackedRows, "add", add_and_delete(connection, PackedRows.add))
+        return evidence.packed_rows(connection, 1, "q")
 
-    monkeypatch.setattr(result_files.to_process, "run_sync", run_or_die)
-    building = ResultFiles(database).workbook(1, "Q", REPORT, None)
-    if kills == 1:
-        assert openpyxl.load_workbook(io.BytesIO((await building).content)).sheetnames[0] == "Report"
-    else:
-        with pytest.raises(WorkerFailed):
-            await building
+    def add_and_delete(connection, add):
+        return lambda *arguments: (add(*arguments), evidence.drop_results(connection, 1))
+
+    with pytest.raises(LookupError):
+        await database.write(read_while_it_is_deleted)
 
 
 def result_calls(world):

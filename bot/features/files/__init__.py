@@ -11,7 +11,7 @@ from bot.services import Services
 
 
 def build(s: Services) -> Feature:
-    fetcher = Fetcher(s.slack, s.directory, s.access, s.settings.timers)
+    fetcher = Fetcher(s.slack, s.directory, s.access, s.allowance, s.settings.timers)
     wait = FileWait(s.database, s.workflows, s.audience, s.outbox)
     choices = Choices(s.database, s.clicked, s.dialogs, s.submitter, s.replies, wait)
     return Feature(

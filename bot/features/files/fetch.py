@@ -5,9 +5,10 @@ import mimetypes
 from dataclasses import dataclass, field, replace
 
 from bot.access.rules import Access
-from bot.features.files.process import read_apart
+from bot.features.files.process import memory_to_read, read_apart
 from bot.features.files.reading.contents import Contents, Order, Unreadable
 from bot.locks import Locks
+from bot.memory import Allowance
 from bot.model import MAX_PROMPT_BYTES, AttachedFile, Run
 from bot.render.blocks import shorten
 from bot.slack.client import Json, Slack
@@ -49,6 +50,7 @@ class Fetcher:
     slack: Slack
     directory: Directory
     access: Access
+    allowance: Allowance
     timers: Timers
     _turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_AT_ONCE))
     _one_each: Locks = field(default_factory=Locks)  # So that one person's files never take every turn.
@@ -63,7 +65,9 @@ class Fetcher:
             locale = (await self.directory.person(run.user)).locale
             order = Order(file.name, MAX_PROMPT_BYTES, list(file.columns), self.timers.file_read, locale)
             async with self._one_each(run.user), self._turns:
-                contents = await read_apart(await self._download(info["url_private"]), order)
+                data = await self._download(info["url_private"])
+                async with self.allowance.taking(memory_to_read(data)):
+                    contents = await read_apart(data, order)
             if not (contents.parts or contents.problem):
                 raise Unreadable("it is empty")
             return Fetched(file, contents, info["user"])

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from bot.features.files.reading.__main__ import MAX_MEMORY_BYTES, WORKBOOK_STARTS, is_pdf
 from bot.features.files.reading.contents import Contents, Order
 
 # The process handles untrusted bytes, so it gets only what Python needs, and none of the bot's secrets.
@@ -18,6 +19,15 @@ ENVIRONMENT = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
 TOO_HEAVY = Contents(
     problem="it needs more time or memory than I give a file. Save just the part that you need as a new file"
 )
+PYTHON_BYTES = 12_000_000  # What the process takes beyond its cap.
+TEXT_READER_BYTES, TEXT_GROWTH = 15_000_000, 200  # A cell of two bytes becomes several objects.
+
+
+def memory_to_read(data: bytes | bytearray) -> int:
+    """Give the most that reading a file can take. A workbook or a PDF of any size may unpack to the cap."""
+    is_packed = is_pdf(data) or data.startswith(WORKBOOK_STARTS)
+    need = MAX_MEMORY_BYTES if is_packed else TEXT_READER_BYTES + TEXT_GROWTH * len(data)
+    return len(data) + PYTHON_BYTES + min(need, MAX_MEMORY_BYTES)
 
 
 async def read_apart(data: bytes | bytearray, order: Order) -> Contents:

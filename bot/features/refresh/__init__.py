@@ -14,5 +14,5 @@ def build(s: Services) -> Feature:
         frame=buttons.add_button,
         buttons_after=offer_to_ask_again,
         help=["• *Refresh*, under ⋯ or as a reply, runs a report’s queries again and shows what moved."],
-        kinds=[RefreshKind(s.question_steps, s.sql_runner, s.database, s.directory)],
+        kinds=[RefreshKind(s.question_steps, s.sql_runner, s.database, s.directory, s.allowance)],
     )

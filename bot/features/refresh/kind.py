@@ -1,9 +1,9 @@
 """A refresh: a run that runs an earlier report's queries, and compares the rows."""
 
 import asyncio
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import ClassVar
 
 from sqlalchemy import Connection
@@ -12,9 +12,10 @@ from bot.access import rules
 from bot.features.refresh import wording
 from bot.features.refresh.compare import Result, compare
 from bot.features.refresh.wording import Compared
+from bot.memory import Allowance
 from bot.model import Failure, Outcome, Query, Report, Run, Table
 from bot.runs import find
-from bot.runs.result_files import MAX_THREAD_BYTES
+from bot.runs.result_files import are_few
 from bot.runs.state import Answered, Done, Opening, Queued
 from bot.runs.stored_sql import Plan, Results, StoredSqlKind
 from bot.slack.directory import Directory
@@ -23,6 +24,7 @@ from bot.store import evidence
 from bot.store.database import Database
 from bot.zones import known_zone, local
 
+COMPARISON_BYTES = 70_000_000  # For the largest result.
 EXPIRED = Failure("expired", "That report has expired, so I cannot refresh it. Ask again for fresh figures.")
 NO_ACCESS = Failure("not_allowed", "You no longer have access to that report, so I did not refresh it.")
 
@@ -43,8 +45,8 @@ class RefreshKind(StoredSqlKind):
 
     database: Database
     directory: Directory
-    # A large comparison holds a whole result, so those take turns. Small ones must not wait behind them.
-    _large: Executor = field(default_factory=lambda: ThreadPoolExecutor(1, "refresh"))
+    allowance: Allowance
+    _one_large: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def open(self, run: Queued) -> Opening | Outcome | Done:
         # The thread may have gone on to another agent since, and stays with that one.
@@ -109,11 +111,12 @@ class RefreshKind(StoredSqlKind):
         if old is None:
             return Compared(None, new, None)
         before, now = [await self.database.read(evidence.packed_rows, id, key) for id in (old_run, new_run)]
-        threads = self._large if max(before.size, now.size) > MAX_THREAD_BYTES else None
-        loop = asyncio.get_running_loop()
-        return Compared(
-            old, new, await loop.run_in_executor(threads, compare, Result(old, before), Result(new, now))
-        )
+        comparing = partial(asyncio.to_thread, compare, Result(old, before), Result(new, now))
+        if are_few([old], [before]) and are_few([new], [now]):
+            return Compared(old, new, await comparing())
+        # A comparison holds a whole result, so large ones take turns. Small ones must not wait behind them.
+        async with self._one_large, self.allowance.taking(COMPARISON_BYTES):
+            return Compared(old, new, await comparing())
 
     async def _when(self, original: Run, user: str) -> str:
         """Say when a report's rows were read, as its footer does. A copy keeps its original's time."""

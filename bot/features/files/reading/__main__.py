@@ -13,9 +13,13 @@ MAX_MEMORY_BYTES = 100 * 2**20
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip archive, and the older Office container.
 
 
+def is_pdf(data: bytes | bytearray) -> bool:
+    return data[:1_024].lstrip().startswith(b"%PDF-")
+
+
 def read(data: bytes, order: Order) -> Contents:
     """Go by what a file holds, since exports are often misnamed. Each library is loaded only if needed."""
-    if data.lstrip().startswith(b"%PDF-"):
+    if is_pdf(data):
         from .pdf import read_pdf
 
         return read_pdf(data, order)
