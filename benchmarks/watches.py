@@ -15,6 +15,7 @@ COLUMNS = "subject, rule, cadence, private, standing, troubles"
 COPY = f"""INSERT INTO gb_watches (source, "user", {COLUMNS})
     SELECT :source, :user, {COLUMNS} FROM gb_watches WHERE id = 1"""
 LOOKED = "SELECT COUNT(*) FROM gb_runs WHERE kind = 'watch' AND state = 'done'"
+JUDGED = """SELECT COUNT(*) FROM gb_watch_looks WHERE look LIKE '{"holds"_false%'"""
 
 
 async def watches(rig: Rig) -> AsyncIterator[Figure]:
@@ -30,7 +31,7 @@ async def watches(rig: Rig) -> AsyncIterator[Figure]:
     rig.populate(20)
     for person in rig.people:
         await rig.ask(rig.prepare(seconds=(0, 0.05)), by=person)
-    for figure in stages("No watch due", await rig.sample(rig.count(30, 2))):
+    for figure in stages("No watch due", await rig.sample(rig.count(50, 2))):
         yield figure
 
     sql(rig.database_url, "UPDATE gb_watches SET next_at = :now", now=time.time())
@@ -41,6 +42,9 @@ async def watches(rig: Rig) -> AsyncIterator[Figure]:
             taken += await rig.sample(1)
     for figure in stages(label, taken):
         yield figure
-    assert len(rig.databricks.warehouse.ran(first.query)) == count + 1  # The dialog ran it too.
+    assert sql(rig.database_url, JUDGED)[0][0] == count + 1  # The dialog's look is the first.
+    for route in ("genie", "statements"):
+        ran = sum(each.route == route for each in rig.databricks.warehouse.ran(first.query)[1:])
+        yield Figure(f"{label}: queries run by the route “{route}”", [ran], "")
     yield Figure(f"{label}: until all have looked", [time.monotonic() - began], "s")
     yield Figure(f"{label}: peak memory", [rig.bot.peak_mb], "MB")

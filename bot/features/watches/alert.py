@@ -8,7 +8,7 @@ from decimal import Decimal
 from bot.features.watches.store import Record, Watch
 from bot.features.watches.words import Words, title_of
 from bot.model import Chart, Column, Prose, Report, Table
-from bot.render.blocks import Message, context, escape, mrkdwn, plain, section
+from bot.render.blocks import Message, context, escape, mrkdwn, plain, section, shorten
 from bot.render.home import moment
 from bot.render.native_chart import MAX_POINTS
 from bot.zones import local
@@ -89,13 +89,13 @@ class Alert:
 
 def why(report: Report) -> str:
     """Write the question that Ask why puts. With the SQL, the agent explains the same figure."""
-    prose, sql = (
-        "".join(part.markdown for part in report.parts if isinstance(part, Prose)),
-        report.queries[0].sql,
-    )
+    prose = "".join(part.markdown for part in report.parts if isinstance(part, Prose))
     said = re.sub(r"\\(.)|\*\*", r"\1", prose)  # This undoes `_literal`.
-    source = f"\n\nThe figure comes from this query:\n{sql}" if 0 < len(sql) <= MAX_QUOTED_SQL else ""
-    return f"Why did this change, and what drove it?\n\n{said}{source}"
+    [query] = report.queries
+    name = f"the query “{shorten(query.title, 120)}”" if query.title else "this query"
+    extent = ", which begins" if len(query.sql) > MAX_QUOTED_SQL else ""
+    source = f"The figure comes from {name}{extent}:\n{shorten(query.sql, MAX_QUOTED_SQL)}"
+    return f"Why did this change, and what drove it?\n\n{said}\n\n{source}"
 
 
 def _literal(text: str) -> str:

@@ -1,7 +1,7 @@
 """Starting looks: those that are due, and one that an owner asks for."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import structlog
 from sqlalchemy import Connection
@@ -28,19 +28,23 @@ class Clock:
     submitter: Submitter
     runner: SqlRunner
     settings: Settings
+    _submitting: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def require_allowance(self, connection: Connection, user: str) -> None:
         if refusal := self.runner.past_limit(connection, user):
             raise Refused(refusal.message)
 
     async def submit_due(self) -> None:
-        """Each takes its own transaction and then a rest, so that a person's question gets in between."""
-        for watch_id in await self.database.read(turns.due, store.table):
-            try:
-                await self.database.write(self._take_turn, watch_id)
-            except Exception:  # It stays due for the next tick, and must not hold up the others.
-                log.exception("watch_failed", watch=watch_id)
-            await asyncio.sleep(self.settings.timers.row_poll)
+        """Start them a few a second, which leaves the processor and the database free for questions."""
+        if self._submitting.locked():  # An earlier tick is still at it, and two would double the pace.
+            return
+        async with self._submitting:
+            for watch_id in await self.database.read(turns.due, store.table):
+                try:
+                    await self.database.write(self._take_turn, watch_id)
+                except Exception:  # It stays due for the next tick, and must not hold up the others.
+                    log.exception("watch_failed", watch=watch_id)
+                await asyncio.sleep(self.settings.timers.look_spacing)
 
     def look_now(self, connection: Connection, watch: Watch) -> None:
         self.require_allowance(connection, watch.user)
