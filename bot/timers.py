@@ -79,6 +79,7 @@ class Timers(BaseModel):
     follow_up_offer: float = 600  # A top-level DM this soon after an answer may be meant as a follow-up.
     schedule_tick: float = 60  # How often due schedules are looked for: whole seconds, up to a minute.
     digest_wait: float = 600  # How long a schedule's first answer waits for its others.
+    look_spacing: float = 0.15  # Between the starts of two watches that are due together.
     sign_in_link: float = 600
     sign_in_wait: float = 86_400  # An older question is not asked after a sign-in, unless it is scheduled.
     access_patience: float = 1800  # For a check on access that a finished answer or a schedule hangs on.
