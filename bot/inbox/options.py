@@ -1,13 +1,13 @@
 """The one parser of what a person types as a question: its words and its options. No I/O."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from bot.inbox import privacy
 from bot.inbox.payloads import Refused
-from bot.model import AgentConfig, Privacy, Request
+from bot.model import Privacy, Request
 from bot.slack.text import decode
 
 QUICK = "--quick "  # Opens a stored question that has no other place for the option.
@@ -38,7 +38,7 @@ class Options:
         return self.privacy is not Privacy.NOT_ASKED
 
 
-def apply(request: Request, agents: Mapping[str, AgentConfig]) -> Request:
+def apply(request: Request, agents: Container[str]) -> Request:
     """Move the options in a request's text into its fields. They add to any privacy that it has."""
     chosen = parse(request.text, agents)
     return replace(
@@ -51,7 +51,7 @@ def apply(request: Request, agents: Mapping[str, AgentConfig]) -> Request:
     )
 
 
-def parse(text: str, agents: Mapping[str, AgentConfig]) -> Options:
+def parse(text: str, agents: Container[str]) -> Options:
     """Take the options out of a question."""
     text, asked = privacy.read(text)
     kept: list[str] = []
@@ -95,14 +95,11 @@ def agent_name(typed: str) -> str:
     return decode(typed).strip(_MARKS).lower()
 
 
-def known_agent(name: str, agents: Mapping[str, AgentConfig]) -> str:
+def known_agent(name: str, agents: Container[str]) -> str:
     if name not in agents:
         problem = f"There is no agent called “{name[:80]}”." if name else "--agent needs a name."
-        # A discovered agent's name may be one that only some people can see.
-        known = [each.name for each in agents.values() if not each.is_discovered]
-        if len(known) < len(agents) or not known:
-            raise Refused(f"{problem} Send me “agents” for those that you can ask.")
-        raise Refused(f"{problem} The agents are: {', '.join(known)}.")
+        # No agent is named here, since whoever typed this may be a guest, or barred from some of them.
+        raise Refused(f"{problem} Send me “agents” in a new message for those that you can ask.")
     return name
 
 

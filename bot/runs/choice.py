@@ -37,11 +37,13 @@ class AgentChoice:
         return replace(run, agent=chosen)
 
     async def _earlier_agent(self, run: Queued) -> str | None:
-        """A thread stays with its agent, but someone else's private question does not bind it."""
+        """A thread stays with the agent that was last asked, unless that was someone else's private talk."""
         if run.root == run.source:
             return None
         earlier = await self.database.read(find.of_root, run.root)
-        asked = (each for each in earlier if each.place and not each.is_copy)
+        asked = [each for each in earlier if each.place and not each.is_copy]
+        # A run with a label, such as a refresh of an older report, is nobody's choice of agent.
+        asked.sort(key=lambda each: bool(self.registry.kind_of(each).label))
         return next((each.agent for each in asked if each.user == run.user or not each.private), None)
 
     async def _choose(self, run: Queued, is_attended: bool) -> str | Failure:

@@ -22,7 +22,7 @@ from bot.services import Services
 def build(s: Services) -> Feature:
     privacy = LatePrivacy(s.database, s.workflows, s.placement, s.outbox)
     edits = Edits(s.database, s.workflows, s.stopper, privacy, s.audience, s.outbox, s.slack, s.agents)
-    commands = Commands(s.features, s.access, s.controls, s.submitter, s.agents)
+    commands = Commands(s.features, s.access, s.controls, s.submitter, s.agents, s.identities)
     words = ReplyWords(s.features, s.database, s.stopper, privacy, s.replies)
     bare = BareMention(s.access, s.directory, s.submitter)
     messages = Messages(

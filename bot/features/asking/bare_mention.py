@@ -15,9 +15,14 @@ from bot.slack import meaning, message_text, text
 from bot.slack.directory import Directory
 from bot.slack.errors import SlackError
 from bot.slack.meaning import Meaning
-from bot.store import threads
+from bot.store import controls, threads
 
 UNHEARD = ""  # Stands for whoever spoke in a thread before the bot listened there.
+
+
+def quick_mark(request: Request) -> str:
+    """Name the record that a person typed --quick in a thread, ahead of their question."""
+    return f"quick:{request.channel}:{request.thread_ts}:{request.user}"
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class BareMention:
         known = threads.begin(connection, request.place, root, agent)
         note_asker = threads.make_private if request.private else threads.add_asker
         note_asker(connection, known.root if known else root, request.user)
+        if request.quick:
+            controls.claim(connection, quick_mark(request))
         if request.about or request.files:  # They then go with that question.
             threads.note_speaker(connection, request.place, request.user, ts)
         if not (known or is_dm(request.channel)) and request.thread_ts != ts:

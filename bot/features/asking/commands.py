@@ -7,6 +7,7 @@ from functools import partial
 
 from bot.access import rules
 from bot.access.controls import Controls
+from bot.access.identity import Identities
 from bot.access.rules import Access
 from bot.agents.catalog import Agents
 from bot.features.asking import help
@@ -32,6 +33,7 @@ class Commands:
     controls: Controls
     submitter: Submitter
     agents: Agents
+    identities: Identities
 
     def find(self, text: str, *, in_thread: bool = False) -> Command | None:
         """Recognise a command only if it is the whole text: "help me find churn" is a question."""
@@ -84,11 +86,17 @@ class Commands:
 
     async def _agents(self, speaker: Speaker) -> Message:
         await require_member(self.access, speaker.user)
-        if not (names := await self.access.agents_for(speaker.user, speaker.channel)):
-            raise Refused(rules.NOT_ALLOWED.message)
+        names = await self.access.agents_for(speaker.user, speaker.channel)
+        may_find = await self.access.may_ask_discovered(speaker.user, speaker.channel)
+        unlisted = await self.identities.may_find_agents(speaker.user) if may_find else []
+        sign_in = [help.sign_in_for_agents(each.label, speaker.command) for each in unlisted]
+        if not names:
+            raise Refused(" ".join(sign_in) or rules.NOT_ALLOWED.message)
         current = self.submitter.default_agent(speaker.user, speaker.channel)
         configs = [self.agents[name] for name in names]
-        return help.agents(configs, None if is_auto(current, self.agents) else current, speaker.command)
+        return help.agents(
+            configs, None if is_auto(current, self.agents) else current, speaker.command, sign_in
+        )
 
     async def _use(self, name: str, speaker: Speaker) -> Message:
         await require_member(self.access, speaker.user)

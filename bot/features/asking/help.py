@@ -43,7 +43,14 @@ def guide(command: str, lines: Sequence[str], admin_lines: Sequence[str]) -> Mes
     return Message("\n\n".join(parts), tuple(section(mrkdwn(part)) for part in parts))
 
 
-def agents(configs: Sequence[AgentConfig], current: str | None, command: str) -> Message:
+def sign_in_for_agents(workspace: str, command: str) -> str:
+    where, name = (f" in {workspace}", f" {workspace}") if workspace else ("", "")
+    return f"To see your agents{where}, sign in with “{command} login{name}”."
+
+
+def agents(
+    configs: Sequence[AgentConfig], current: str | None, command: str, notes: Sequence[str]
+) -> Message:
     """List the agents. With no `current` one, the bot chooses."""
     lines = [
         f"`{escape(config.name)}`{' (used here)' if config.name == current else ''}  "
@@ -52,6 +59,7 @@ def agents(configs: Sequence[AgentConfig], current: str | None, command: str) ->
     ]
     if len(configs) > MAX_LISTED:
         lines.append(f"My Home tab also has the other {len(configs) - MAX_LISTED:,}.")
+    lines += [escape(" ".join(notes))] if notes else []
     lead = "Choose one" if current else "Here I choose the one that fits your question. Or choose one"
     lines.append(f"{lead} with `{escape(command)} --agent NAME your question`.")
     return Message(shorten("\n".join(lines), 3_000), tuple(section(mrkdwn(line)) for line in lines))

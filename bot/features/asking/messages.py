@@ -5,7 +5,7 @@ A method that may ignore a message returns the reason, for the log.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import structlog
 from cachetools import LRUCache
@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from bot.agents.catalog import Agents
 from bot.features.asking import help, offers
-from bot.features.asking.bare_mention import BareMention
+from bot.features.asking.bare_mention import BareMention, quick_mark
 from bot.features.asking.commands import Commands
 from bot.features.asking.edits import Edits
 from bot.features.asking.reply_words import ReplyWords
@@ -82,6 +82,9 @@ class Messages:
             thread, is_asker, is_repeat = None, False, False
             if request.thread_ts != request.message_ts:
                 thread, is_asker, is_repeat = await self.database.read(_thread_of, request, name)
+                request = (
+                    await self._with_earlier_quick(request) if thread and not thread.last_answer else request
+                )
             is_mention = text.addresses(event.get("text") or "", me)
             if is_repeat or not (thread or is_mention or is_dm(request.channel)):
                 return
@@ -109,7 +112,7 @@ class Messages:
         message = await self.directory.message(click.place.channel, ts, thread_ts)
         if message is None or message.get("user") != click.user:
             raise Refused("I can no longer find that message. Mention me to ask.")
-        await self._ask(self._request(click.place.channel, message))
+        await self._ask(await self._with_earlier_quick(self._request(click.place.channel, message)))
         return offers.remove(self.slack, click.response_url)
 
     def _request(self, channel: str, message: Json, *, external: bool = False) -> Request:
@@ -126,6 +129,9 @@ class Messages:
             about=said.attached,
             about_by=said.attached and " ".join(said.authors),
         )
+
+    async def _with_earlier_quick(self, request: Request) -> Request:
+        return replace(request, quick=await self.database.read(threads.was_heard, quick_mark(request)))
 
     async def _is_from_a_person(self, event: Json) -> bool:
         if event.get("subtype") not in TYPED or event.get("user") in (None, *SYSTEM_USERS):
@@ -163,7 +169,8 @@ class Messages:
         if command := self.commands.find(request.text, in_thread=True):
             await self._answer_once(request, lambda: command(self._speaker(request)))
         elif not request.text:
-            await self._on_bare_mention(request)
+            if not (request.has_files and await self.words.act_on(request, thread, Meaning.UNCLEAR)):
+                await self._on_bare_mention(request)
         elif found := self.commands.offers(request.text, in_thread=True):
             await self._offer_instead(request, found, thread)
         elif (

@@ -23,7 +23,7 @@ ATTEMPTS = 3
 
 TOO_BIG = f"it is over {MAX_FILE_BYTES // 2**20} MB"
 NO_SCOPE = "I have not been allowed to read files in this workspace. An admin can change that"
-DELETED = "it has been deleted, or is no longer shared with me"
+DELETED = "it has been deleted, or is not shared with me"
 LINKED = "it is only a link to another service. Download it, and attach the file itself"
 BY_ERROR = {
     "missing_scope": NO_SCOPE,

@@ -17,6 +17,8 @@ from bot.model import AttachedFile, Request, Run
 from bot.render.blocks import Message
 from bot.runs import state
 from bot.runs.submit import Submitter
+from bot.slack import meaning
+from bot.slack.meaning import Meaning
 from bot.store import waits
 from bot.store.database import Database
 from bot.store.threads import Thread
@@ -24,6 +26,9 @@ from bot.store.threads import Thread
 NOT_OPEN = "That is no longer open: the question has been asked, or called off."
 WITHOUT_IT = re.compile(
     r"(?:(?:just|please|ok|yes),? )*(?:ask )?without (?:it|them|the files?)(?:,? please)?"
+)
+INSTEAD = re.compile(
+    r"\b(?:instead|here|shorter|smaller|fixed|corrected|(?:use|try) (?:this|these))\b", re.IGNORECASE
 )
 
 
@@ -37,22 +42,19 @@ class Choices:
     wait: FileWait
 
     async def on_ask_without(self, click: Click) -> None:
-        run, offer = await self._open_offer(click.user, click.value)
-        files = offers.leaving_out(run.request.files, offer.without)
-        await self.database.write(
-            self._ask, run.id, files, f"Asked without {'them' if offer.without[1:] else 'it'}"
-        )
+        await self._ask_without(click.user, click.value, ())
 
     async def on_reply(self, request: Request, thread: Thread) -> bool:
-        """Take the button's words, typed, as a press of it."""
-        if not WITHOUT_IT.fullmatch(" ".join(reply_word(request.text).split())):
+        """Take the button's words as a press of it, and a file with no question as one to use instead."""
+        is_press = WITHOUT_IT.fullmatch(" ".join(reply_word(request.text).split()))
+        if not (is_press or (request.files and _has_no_question(request.text))):
             return False
         theirs = await self.database.read(
             partial(waits.find, root=thread.root, user=request.user, name=self.wait.name)
         )
         if theirs:
-            click = Click.typed(request, views.ASK_WITHOUT, max(theirs))
-            self.replies.to_message(request, await or_reason(self.on_ask_without(click)))
+            asking = self._ask_without(request.user, str(max(theirs)), request.files)
+            self.replies.to_message(request, await or_reason(asking))
         return bool(theirs)
 
     async def on_choose_columns(self, click: Click) -> None:
@@ -62,6 +64,13 @@ class Choices:
     async def on_columns_chosen(self, submission: Submission) -> Json | None:
         answer = await or_reason(self._take_columns(submission))
         return replace_with(views.TITLE, answer) if isinstance(answer, Message) else answer
+
+    async def _ask_without(self, user: str, value: str, instead: tuple[AttachedFile, ...]) -> None:
+        run, offer = await self._open_offer(user, value)
+        files = offers.leaving_out(run.request.files, offer.without) + instead
+        without = f"Asked without {'them' if offer.without[1:] else 'it'}"
+        ending = "Asked with what you attached instead" if instead else without
+        await self.database.write(self._ask, run.id, files, ending)
 
     async def _take_columns(self, submission: Submission) -> Json | None:
         run, offer = await self._open_offer(submission.user, submission.state)
@@ -96,3 +105,9 @@ class Choices:
         self.wait.close(connection, run_id, ending)
         new = self.submitter.repeat(state.lock(connection, run_id), f"{run_id}:files", is_retry=False)
         self.submitter.add(connection, replace(new, request=replace(new.request, files=files)))
+
+
+def _has_no_question(text: str) -> bool:
+    if meaning.read(text) in (Meaning.COURTESY, Meaning.RETRY):  # No words at all count as courtesy.
+        return True
+    return bool(INSTEAD.search(text)) and "?" not in text and not meaning.names_data(text)

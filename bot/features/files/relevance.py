@@ -37,15 +37,15 @@ def points_at_a_file(question: str) -> bool:
     return bool(A_FILE.search(question) or THESE.search(question))
 
 
-def select(run: Run, turn: Turn, discussion: Sequence[Json]) -> Selection:
+def select(run: Run, turn: Turn, discussion: Sequence[Json], linked: Sequence[AttachedFile]) -> Selection:
     question, earlier = run.question or "", [other for other in turn.earlier if _is_in_sight(run, other)]
     own = {file.id: file for file in run.request.files if file.use is not FileUse.PASSED_OVER}
     had = {(file.id, file.columns) for other in earlier if _was_heard(other, turn) for file in _read(other)}
     last_answer = max((other.id for other in earlier if _was_answered(other)), default=0)
 
-    # Fresh files have come since the last answer: in the talk, or with a question that got none.
+    # Fresh files have come since the last answer: in the talk, by a link, or with a question that got none.
     fresh = {file.id: file for message in discussion for file in message_text.read(message).files}
-    fresh |= {file.id: file for file in run.request.files}
+    fresh |= {file.id: file for file in (*linked, *run.request.files)}
     known: dict[str, AttachedFile] = {}
     for other in reversed(earlier):
         known |= {file.id: file for file in other.request.files}
@@ -54,7 +54,8 @@ def select(run: Run, turn: Turn, discussion: Sequence[Json]) -> Selection:
     fresh = {id: file for id, file in fresh.items() if id not in own and id not in settled}
 
     others = [file for file in (fresh | known).values() if file.id not in own]
-    wanted = [file for file in others if _is_named(file, question)]
+    own_names = {file.name for file in own.values()}  # A corrected file often has the old one's name.
+    wanted = [file for file in others if _is_named(file, question) and file.name not in own_names]
     if not own:
         wanted = wanted or [file for file in fresh.values() if _is_meant(file, question)]
     wanted += [file for file in _just_handed(run, discussion) if file.id in fresh]

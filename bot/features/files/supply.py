@@ -39,8 +39,8 @@ class FileSupplier:
         try:
             if (discussion := await self._discussion(run, pending)) is None:
                 return SLACK_AWAY
-            if not (selection := relevance.select(run, pending.turn, discussion)).files:
-                return Material(covers_files=True) if discussion else None
+            if not (selection := relevance.select(run, pending.turn, discussion, pending.linked_files)).files:
+                return Material(covers_files=True) if discussion or pending.linked_files else None
             fetched = [await self.fetcher.fetch(run, file) for file in selection.to_send[:MAX_FILES]]
         except SlackError:
             return SLACK_AWAY

@@ -35,10 +35,11 @@ def title(fetched: Fetched, part: Part) -> str:
 
 def notes(read: Sequence[Fetched], files: Sequence[AttachedFile]) -> tuple[str, ...]:
     """Account for every file of a run."""
-    sent = {each.file.id for each in read}
+    sent, sent_names = {each.file.id for each in read}, {each.name for each in read}
 
     def names(use: FileUse) -> str:
-        return listed(label(file) for file in files if file.use is use and file.id not in sent)
+        unsent = (label(file) for file in files if file.use is use and file.id not in sent)
+        return listed(f"the other {name}" if name in sent_names else name for name in unsent)
 
     said = [_what_was_read(each) for each in read]
     if had := names(FileUse.READ):
@@ -46,9 +47,7 @@ def notes(read: Sequence[Fetched], files: Sequence[AttachedFile]) -> tuple[str, 
     if left_out := names(FileUse.LEFT_OUT):
         said.append(f"This was asked without {left_out}.")
     if passed := names(FileUse.PASSED_OVER):
-        said.append(
-            f"The agent did not get {passed}, from earlier in the thread. Name a file to have it read."
-        )
+        said.append(f"The agent did not get {passed}, from another message. Name a file to have it read.")
     return tuple(said)
 
 

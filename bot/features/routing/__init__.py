@@ -25,7 +25,7 @@ def build(s: Services) -> Feature:
             descriptions.refresh_later("", s.agents)
     wait = ChoiceWait(s.database, s.workflows, s.agents, ranker, s.placement, s.messenger, s.outbox)
     others = OtherAgents(s.database, s.access, s.agents, ranker, wait, s.registry, s.submitter, s.stopper)
-    listeners = Listeners(s.clicked, others, s.dialogs, s.slack, s.outbox)
+    listeners = Listeners(s.clicked, others, s.dialogs, s.slack)
     typed = TypedRequests(s.database, s.access, s.agents, others, s.submitter, s.replies)
     return Feature(
         choose_agent=wait.choose,

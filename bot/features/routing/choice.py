@@ -75,12 +75,11 @@ class ChoiceWait(Wait):
         elif request.message_ts and await self.may_name(run, ranking.names[: views.MAX_OFFERED]):
             lead = f"{views.WHICH} Press one, or reply with its name."
             await self.outbox.post(run.id, POST, request.place, views.choices(lead, run.id, ranked))
-        elif not (request.message_ts or is_dm(request.channel)):  # The channel has not seen the question.
-            await self.messenger.tell_asker(run, quoted)
         else:
             await self.outbox.post(run.id, POST, await self.messenger.dm(run.user), quoted)
+            # After a command the buttons are shown on the spot too. There they last only until a reload.
             if not is_dm(request.channel):
-                await self.messenger.tell(request, SEE_DM)
+                await self.messenger.tell(request, SEE_DM if request.message_ts else quoted)
 
     async def may_name(self, run: Run, names: Sequence[str]) -> bool:
         """Tell whether agents may be named in the run's thread: only where their answers could appear."""

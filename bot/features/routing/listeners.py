@@ -3,14 +3,12 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.features.routing import choice, views
+from bot.features.routing import views
 from bot.features.routing.other_agents import OtherAgents
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs, objections
 from bot.inbox.payloads import Click, Json, Submission
 from bot.inbox.replies import Reply, or_reason
-from bot.model import Run
-from bot.outbox.outbox import Outbox
 from bot.slack.client import Slack
 from bot.slack.errors import SlackError
 from bot.slack.text import decode
@@ -24,12 +22,11 @@ class Listeners:
     others: OtherAgents
     dialogs: Dialogs
     slack: Slack
-    outbox: Outbox
 
     async def on_agent(self, click: Click) -> Reply:
         run = await self.clicked.own(click.user, click.value, VERB)
         await self.others.ask(run, click.detail)
-        return self._remove_if_ephemeral(run, click.response_url)
+        return self._remove(click.response_url) if click.is_ephemeral and click.response_url else None
 
     async def on_another(self, click: Click) -> None:
         run = await self.clicked.own(click.user, click.value, VERB)
@@ -43,8 +40,7 @@ class Listeners:
         refusal = await or_reason(ask())
         return objections(agent=decode(refusal.text)) if refusal else None
 
-    async def _remove_if_ephemeral(self, run: Run, response_url: str | None) -> None:
+    async def _remove(self, response_url: str) -> None:
         """Buttons that only the asker sees cannot be edited away, as posted ones are."""
-        if response_url and run.place is None and not await self.outbox.has_begun_post(run.id, choice.POST):
-            with suppress(SlackError):  # They then stay on the screen, and do nothing more.
-                await self.slack.respond(response_url, None)
+        with suppress(SlackError):  # They then stay on the screen, and do nothing more.
+            await self.slack.respond(response_url, None)

@@ -13,7 +13,7 @@ from bot.features.routing.history import SENT_ON
 from bot.features.routing.ranker import Ranker
 from bot.features.routing.ranking import Ranking
 from bot.inbox.payloads import Refused
-from bot.model import AgentConfig, Button, Failure, Frame, Report, Run, Table
+from bot.model import AgentConfig, Button, Failure, Frame, Report, Request, Run, Table
 from bot.runs import state
 from bot.runs.kinds import NewRun, Registry
 from bot.runs.question import QuestionKind
@@ -31,7 +31,7 @@ def went_unanswered(run: Run) -> bool:
     """Tell whether the agent failed, or answered with no query, rows or documents behind its words."""
     if isinstance(report := run.outcome, Report):
         has_rows = any(isinstance(part, Table) for part in report.parts)
-        return not (report.queries or report.citations or report.passages or has_rows)
+        return not (report.queries or report.hides_queries or report.citations or report.passages or has_rows)
     is_gone = rules.agent_gone(run.agent) == run.outcome
     return isinstance(run.outcome, Failure) and (run.handle is not None or is_gone)
 
@@ -76,20 +76,20 @@ class OtherAgents:
             return configs
         raise Refused(NO_OTHER)
 
-    async def ask(self, run: Run, name: str, *, added: str = "", private: bool = False) -> None:
-        """Put a run's question to an agent, once. `added` is any more that the asker has said with that."""
+    async def ask(self, run: Run, name: str, reply: Request | None = None) -> None:
+        """Put a run's question to an agent, once. A `reply` adds its words, files and options to it."""
         if name not in await self.access.agents_for(run.user, run.origin) or not self.is_question(run):
             raise Refused(NO_SUCH)
         # Checked here too, since each button works once and a later refusal would use it up.
         if refusal := await self.access.refusal(run.user, run.origin, name, present=True):
             raise Refused(refusal.message)
-        await self.database.write(self._submit, run.id, name, added, private)
+        await self.database.write(self._submit, run.id, name, reply)
 
     async def _ranking(self, run: Run) -> Ranking:
         scores = (await self.ranker.rank_for_buttons(run)).scores
         return Ranking({name: score for name, score in scores.items() if name != run.agent})
 
-    def _submit(self, connection: Connection, run_id: int, name: str, added: str, private: bool) -> None:
+    def _submit(self, connection: Connection, run_id: int, name: str, reply: Request | None) -> None:
         run = state.lock(connection, run_id)  # It may have been edited, or made private, a moment ago.
         is_choice = bool(run.outcome and self.wait.is_needed_by(run.outcome))
         if not is_choice:
@@ -98,16 +98,20 @@ class OtherAgents:
             self.wait.end(connection, run.id, name)
         else:
             raise Refused(NOT_OPEN)
-        request = in_its_thread(run)
-        request = replace(
-            request,
-            agent=name,
-            text=f"{request.text}\n{added}".strip(),
-            private=request.private or private,
-            echo=request.echo or run.place is not None,
-        )
+        request = _with_reply(in_its_thread(run), reply) if reply else in_its_thread(run)
+        request = replace(request, agent=name, echo=request.echo or run.place is not None)
         # A question that waited for the choice has been counted toward the limits already.
         is_counted = is_choice and request.text == run.request.text
         new = NewRun(f"{run.id}{SENT_ON}{name}", request, limited=not is_counted)
         if not self.submitter.add(connection, new):
             raise Refused(f"You have already asked {name} that.")
+
+
+def _with_reply(request: Request, reply: Request) -> Request:
+    return replace(
+        request,
+        text=f"{request.text}\n{reply.text}".strip(),
+        files=(*request.files, *reply.files),
+        private=request.private or reply.private,
+        quick=request.quick or reply.quick,
+    )

@@ -38,10 +38,7 @@ class TypedRequests:
             typed = options.apply(request, self.agents)
         except Refused:
             return False
-        if typed.agent or not phrases.read(text := decode(typed.text), self.agents):
-            return False
-        # Read again, so that an agent which its writer may not use is like one that does not exist.
-        if not (wish := phrases.read(text, await self.access.agents_for(request.user, thread.origin))):
+        if not (wish := await self._wish(typed, thread)):
             return False
         runs = await self.database.read(find.of_root, thread.root)
         here = (
@@ -50,10 +47,18 @@ class TypedRequests:
             if run.user == request.user and request.place in (run.place, run.request.place)
         )
         last = next(filter(self.others.is_question, here), None)
-        if not self._is_meant(wish, request, thread, last):
+        if (typed.agent and not last) or not self._is_meant(wish, request, thread, last):
             return False
         self.replies.to_message(request, await or_reason(self._act(wish, typed, last)))
         return True
+
+    async def _wish(self, typed: Request, thread: Thread) -> Wish | None:
+        if typed.agent:  # With no question beside it, --agent can only be about the last one.
+            return None if typed.text else Wish(Sureness.SURE, typed.agent)
+        if not phrases.read(text := decode(typed.text), self.agents):
+            return None
+        # Read again, so that an agent which its writer may not use is like one that does not exist.
+        return phrases.read(text, await self.access.agents_for(typed.user, thread.origin))
 
     def _is_meant(self, wish: Wish, request: Request, thread: Thread, last: Run | None) -> bool:
         """The less sure the words, the more the thread must point the same way."""
@@ -75,8 +80,8 @@ class TypedRequests:
         if last is None:
             raise Refused(NO_QUESTION)
         if wish.agent not in (None, last.agent):
-            added = request.text if wish.says_more else ""
-            await self.others.ask(last, wish.agent or "", added=added, private=request.private)
+            reply = request if wish.says_more else replace(request, text="")
+            await self.others.ask(last, wish.agent or "", reply)
             return None
         lead = f"That question went to {wish.agent} already. " if wish.agent else ""
         lead = f"{NO_SUCH} " if wish.is_unknown else lead

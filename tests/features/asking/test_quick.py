@@ -73,6 +73,14 @@ async def test_a_mention_and_its_follow_up(talk):
     assert "quick" not in talk.asked(first).text.lower() and USUAL_WAY not in report.text
 
 
+async def test_alone_it_goes_with_the_question_that_follows(talk):
+    await talk.analyst.reply(
+        bare := await talk.analyst.mention(talk.channel, "--quick"), f"Revenue? {(word := talk.word())}"
+    )
+    await talk.sees(bare, f"Answer to {word}.")
+    assert mode_of(talk, word) == "FLASH"
+
+
 async def test_on_a_follow_up_it_is_no_error(talk):
     question, _ = await talk.answered()
     await talk.analyst.mention(question, f"--quick {(word := talk.word())}")

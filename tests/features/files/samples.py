@@ -1,6 +1,7 @@
 """Files as people save them, made afresh for each test."""
 
 import io
+import struct
 import zipfile
 
 import xlsxwriter
@@ -32,6 +33,46 @@ def sheets(**rows_by_name):
                 sheet.write_row(at, 0, row)
 
     return workbook(fill)
+
+
+def office_container(name, stream):
+    """Wrap one stream in a compound file, as .xls and locked .xlsx files are."""
+    stream, free, end = stream.ljust(4096, b"\0"), -1, -2  # A shorter stream is stored another way.
+
+    def entry(title, kind, child, start, size):
+        named = f"{title}\0".encode("utf-16-le")
+        return struct.pack("<64sHBBiii36xiQ", named, len(named), kind, 1, free, free, child, start, size)
+
+    sizes = struct.pack("<16x5H10x", 0x3E, 3, 0xFFFE, 9, 6)
+    places = struct.pack("<117i", 1, 1, 0, 4096, end, 0, end, 0, 0, *[free] * 108)
+    chains = struct.pack("<128i", -3, end, *range(3, 10), end, *[free] * 118)
+    directory = entry("Root Entry", 5, 1, end, 0) + entry(name, 2, free, 2, len(stream))
+    return (
+        b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + sizes + places + chains + directory.ljust(512, b"\0") + stream
+    )
+
+
+def old_workbook(rows, *, locked=False):
+    """Write one sheet in the format of Excel 97."""
+
+    def record(kind, data=b""):
+        return struct.pack("<HH", kind, len(data)) + data
+
+    def cell(row, column, value):
+        at = struct.pack("<3H", row, column, 0)
+        if isinstance(value, str):
+            return record(0x204, at + struct.pack("<HB", len(value), 1) + value.encode("utf-16-le"))
+        return record(0x203, at + struct.pack("<d", value))
+
+    def part(kind, records):
+        return record(0x809, struct.pack("<HH12x", 0x600, kind)) + records + record(0x0A)
+
+    def book(sheet_at):
+        password = record(0x2F, struct.pack("<3H48x", 1, 1, 1)) if locked else b""
+        return part(5, password + record(0x85, struct.pack("<I2xBx", sheet_at, 1) + b"A"))
+
+    cells = (cell(at, column, value) for at, row in enumerate(rows) for column, value in enumerate(row))
+    return office_container("Workbook", book(len(book(0))) + part(0x10, b"".join(cells)))
 
 
 def far_cell(address):

@@ -133,6 +133,12 @@ def test_an_id_that_a_spreadsheet_rounded_is_pointed_out(data):
     assert "1 long number" in part(data).caveats[0]
 
 
+def test_an_xls_keeps_its_ids_and_says_what_is_not_read():
+    found = contents(samples.old_workbook([["id", "n"], ["00042", 123456789012], ["Peña", 1.5]]), "a.xls")
+    assert [each.text for each in found.parts] == ["id,n\n00042,123456789012\nPeña,1.5"]
+    assert "without number formats" in found.caveats[0]
+
+
 def test_a_pdfs_page_with_no_text_is_counted():
     found = contents(samples.pdf("Account 007", "", "Account 008"))
     assert found.parts[0].text == "Account 007\n\nAccount 008"
@@ -144,8 +150,11 @@ def test_a_pdfs_page_with_no_text_is_counted():
     [
         (samples.pdf("", "", "Cover"), "a scan"),
         (samples.pdf("Pay", password="secret"), "locked"),
+        (samples.old_workbook([["Pay"]], locked=True), "locked"),
+        (samples.office_container("EncryptedPackage", b"\x07" * 64), "locked"),
         (samples.PICTURE, "not text|do not read"),
     ],
+    ids=["scan", "locked pdf", "locked xls", "locked xlsx", "picture"],
 )
 def test_what_cannot_be_read_says_why(data, reason):
     with pytest.raises(Unreadable, match=reason):

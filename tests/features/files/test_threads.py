@@ -3,7 +3,7 @@
 import pytest
 
 from bot.sandbox.databricks import Answer
-from tests.features.files.samples import ACCOUNTS, IDS, PICTURE
+from tests.features.files.samples import ACCOUNTS, IDS, PICTURE, wide
 from tests.helpers.questions import CLOSING, Talk
 
 FILES = {"accounts.csv": ACCOUNTS}
@@ -94,6 +94,35 @@ async def test_the_shortcut_and_a_forward_bring_a_messages_file(talk, world):
 
     forward = {"is_share": True, "text": "From finance", "files": [first.files[0].wire()]}
     assert READ in (await talk.report(await talk.analyst.dm(talk.word(), attachments=[forward]))).text
+
+
+@pytest.mark.parametrize("words", ["", "Here you go", "use this one instead"])
+async def test_a_shorter_file_in_a_reply_takes_the_place_of_one_that_was_too_large(talk, words):
+    words_asked = f"Revenue for accounts.csv? {talk.word()}"
+    question = await talk.analyst.mention(talk.channel, words_asked, files={"accounts.csv": wide(9_000)})
+    offer = await talk.sees(question, "Attach a shorter one")
+    await (talk.analyst.reply if words else talk.analyst.mention)(question, words, files=FILES)
+    report = await talk.sees(question, READ)
+    assert "without the other accounts.csv" in report.text and IDS[-1] in talk.asked(question).text
+    await talk.until(lambda: not offer.buttons)
+
+
+async def test_a_linked_messages_file_is_read_only_where_its_message_could_be_quoted(talk, world):
+    async def asked_about(message, words):
+        question = await talk.analyst.mention(talk.channel, f"{words} <{message.permalink}> {talk.word()}")
+        return (await talk.report(question)).text, talk.asked(question).text
+
+    linked = await talk.colleague.say(talk.channel, "", files=FILES)
+    report, sent = await asked_about(linked, "Revenue for these?")
+    assert READ in report and IDS[-1] in sent
+    report, sent = await asked_about(linked, "Revenue in May?")
+    assert "did not get accounts.csv" in report and IDS[-1] not in sent
+
+    closed = world.channel(talk.analyst, kind="private")
+    report, sent = await asked_about(
+        await talk.analyst.say(closed, "Ours", files=FILES), "Revenue for these?"
+    )
+    assert "cannot open or quote" in report and "accounts.csv" not in report + sent
 
 
 @pytest.mark.slow

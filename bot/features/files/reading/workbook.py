@@ -11,7 +11,6 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
-    PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -35,8 +34,11 @@ def read_workbook(data: bytes, order: Order) -> Contents:
         looks = Looks(archive) if "xl/workbook.xml" in archive.namelist() else None
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    except PasswordError:
-        raise Unreadable("it is locked with a password") from None
+    except CalamineError:
+        if data.startswith(b"PK"):
+            raise
+        # Office keeps a locked workbook in its older container, and the library does not say which it met.
+        raise Unreadable("it is locked with a password, or is an Office file that is no workbook") from None
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     if len(names) > MAX_SHEETS:
