@@ -295,7 +295,7 @@ class Question:
 class FileUse(StrEnum):
     READ = "read"
     LEFT_OUT = "left_out"  # The asker chose to ask without it.
-    PASSED_OVER = "passed_over"  # It came earlier in the thread, and the question was not about it.
+    PASSED_OVER = "passed_over"  # It came with another message, and the question was not about it.
 
 
 @dataclass(frozen=True, slots=True)

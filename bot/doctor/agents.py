@@ -34,22 +34,23 @@ async def check(
     question: str | None,
     asked: str,
 ) -> None:
-    """Look at each agent. The question goes to the one `asked`, or if that is empty, to a discovered one."""
+    """Look at each agent. The question goes to the one `asked`, or else to all and to one discovered."""
 
     async def unpaced() -> None:
         pass
 
     configs = [config for config in settings.agents.values() if config.workspace == workspace.name]
     listed = await _check_listing(findings, settings, caller) if workspace.discover else []
-    if question and not asked and listed:
-        configs.append(AgentConfig(asked := name_for(listed[0], "", ()), "genie", id=listed[0].id))
-    elif question and not asked:
-        findings.fault("Question", "Not asked, as no agent was found.")
+    if question and not asked:
+        found = [each for each in listed if all(each.id != config.id for config in configs)]
+        configs += [AgentConfig(name_for(each, "", ()), "genie", id=each.id) for each in found[:1]]
+        if workspace.discover and not configs:
+            findings.fault("Question", "Not asked, as no agent was found.")
     for config in configs:
         name = config.name
         agent = kinds.build(config, settings.timers, unpaced)
         profile = await agent.describe(caller)
-        is_asked = name == asked and question is not None
+        is_asked = asked in (name, "") and question is not None
         if isinstance(profile, Failure):
             # A credential may be allowed to ask and not to look, so a question has the last word.
             # With personal identities it is only Lakebase's, and needs no access to agents.

@@ -27,8 +27,9 @@ async def examine(
         for problem in error.problems:
             findings.fault("Settings", problem)
         return
-    asked = settings.default_agent if agent is None else agent.strip().lower()
-    if asked not in settings.agents and (agent is not None or settings.agents):
+    usual = "" if settings.chooses_agent else settings.default_agent  # With `auto`, any may be asked.
+    asked = usual if agent is None else agent.strip().lower()
+    if agent is not None and asked not in settings.agents:
         names = ", ".join(settings.agents) or "the agents in GENIEBOT_CONFIG, which has none"
         raise StartupError(f"--agent takes one of: {names}.")
     logs.configure(settings.model_copy(update={"log_level": "error"}))

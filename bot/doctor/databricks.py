@@ -26,13 +26,10 @@ SUBJECT = "Databricks"
 
 async def check(findings: Findings, settings: Settings, question: str | None, asked: str) -> None:
     has_names = list(settings.workspaces) != [DEFAULT_WORKSPACE]
-    discovering = (name for name, each in settings.workspaces.items() if each.discover)
-    asked_in = settings.agents[asked].workspace if asked else next(discovering)
     for name, workspace in settings.workspaces.items():
         with findings.about(name if has_names else "", workspace.reword):
-            await _check_workspace(
-                findings, settings, workspace, question if name == asked_in else None, asked
-            )
+            is_asked = not asked or settings.agents[asked].workspace == name
+            await _check_workspace(findings, settings, workspace, question if is_asked else None, asked)
 
 
 async def _check_workspace(

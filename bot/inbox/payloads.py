@@ -25,6 +25,7 @@ class Click:
     place: Place | None  # None in a dialog or on the Home tab.
     view: Json | None
     response_url: str | None
+    is_ephemeral: bool = False  # Its message is one that only the clicker sees.
 
     @classmethod
     def read(cls, body: Json) -> "Click":
@@ -44,6 +45,7 @@ class Click:
             place=Place(channel, thread_ts) if channel else None,
             view=body.get("view"),
             response_url=body.get("response_url"),
+            is_ephemeral=bool((body.get("container") or {}).get("is_ephemeral")),
         )
 
     @classmethod

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.access.rules import Access
-from bot.model import Failure, Report, Run
+from bot.model import AttachedFile, Failure, Report, Run
 from bot.render.blocks import shorten
 from bot.render.report import as_markdown
 from bot.runs import erasure, prompt
@@ -51,7 +51,7 @@ class ThreadContext:
         found = Background(await self._answers_unseen(run, conversation, turn.earlier))
         links = list(await self.links.of_question(run))
         discussion: list[Json] | None = []
-        if _has_unseen_discussion(run, thread, conversation):
+        if _has_unseen_discussion(run, thread, conversation, turn.earlier):
             discussion = None
             try:
                 async with asyncio.timeout(self.timers.optional_look_up):
@@ -59,22 +59,20 @@ class ThreadContext:
                     links += await self._add_discussion(found, run, discussion)
             except (SlackError, TimeoutError):
                 found.left_out[Part.UNREAD] = 1
-        if links:
-            await self._add_linked(found, run, links)
+        linked_files = await self._add_linked(found, run, links) if links else []
         date = ""
         with suppress(SlackError):
             date = prompt.date_line(run.created_at, known_zone((await self.directory.person(run.user)).tz))
         question, about = run.question or "", await self.names.typed(run.request.about)
         for supply in self.registry.suppliers:
-            added = await supply(
-                run, PendingQuestion(turn, discussion, prompt.room(question, about, date, found))
-            )
+            room = prompt.room(question, about, date, found)
+            added = await supply(run, PendingQuestion(turn, discussion, room, linked_files))
             if isinstance(added, Failure):
                 return added
             found.material += [added] if added else []
         if not any(each.covers_files for each in found.material):
             posted = sum(len(message.get("files") or ()) for message in discussion or ())
-            found.left_out[Part.FILE] = len(run.request.files) + posted
+            found.left_out[Part.FILE] = len(run.request.files) + posted + len(linked_files)
         return prompt.write(question, about, date, found)
 
     async def _answers_unseen(self, run: Run, conversation: Conversation, earlier: list[Run]) -> list[Quote]:
@@ -146,23 +144,27 @@ class ThreadContext:
         part, limit = (Part.FIRST, MAX_SUBJECT_CHARS) if is_first else (Part.REPLY, MAX_REPLY_CHARS)
         return Quote(part, float(message["ts"]), f"{author}: {await self.names.typed(said.whole)}", limit)
 
-    async def _add_linked(self, found: Background, run: Run, links: Sequence[Link]) -> None:
+    async def _add_linked(self, found: Background, run: Run, links: Sequence[Link]) -> list[AttachedFile]:
+        """Quote the linked messages, and give their files."""
         distinct, followed = list({(link.channel, link.ts): link for link in links}.values()), []
         with suppress(TimeoutError):
             async with asyncio.timeout(self.timers.optional_look_up):
                 followed = await self.links.follow(run, distinct)
         await self._note_authors(run, [author for link in followed for author in link.author.split()])
-        for link in followed:
+        for link in (link for link in followed if link.preview):
             text = f"A linked message: {await self.names.typed(link.preview)}"
             found.quotes.append(Quote(Part.LINKED, math.inf, text, MAX_SUBJECT_CHARS))
         found.left_out[Part.HIDDEN] = len(distinct) - len(followed)
+        return [file for link in followed for file in link.files]
 
     async def _note_authors(self, run: Run, authors: list[str]) -> None:
         if authors:
             await self.database.write(erasure.note_quoted, run.id, set(authors))
 
 
-def _has_unseen_discussion(run: Run, thread: Thread | None, conversation: Conversation) -> bool:
+def _has_unseen_discussion(
+    run: Run, thread: Thread | None, conversation: Conversation, earlier: list[Run]
+) -> bool:
     request = run.request
     if thread is None or request.message_ts in (None, request.thread_ts):
         return False
@@ -170,7 +172,14 @@ def _has_unseen_discussion(run: Run, thread: Thread | None, conversation: Conver
     is_root_thread = channel == thread.channel == thread.origin
     if conversation.seen_ts is None and is_root_thread and first_question_ts != thread.ts:
         return True  # The bot joined late, so it has no record of what was said before.
-    return (thread.discussed_ts or "") > (conversation.seen_ts or "")
+    return max([thread.discussed_ts or "", *_never_asked(earlier)]) > (conversation.seen_ts or "")
+
+
+def _never_asked(earlier: list[Run]) -> set[str]:
+    """Give the messages that only got a question back, such as "Which agent?". A reply may reword one."""
+    waiting = (each for each in earlier if isinstance(each.outcome, Failure) and each.outcome.asks_asker)
+    asked = {each.request.message_ts for each in earlier if each.place}
+    return {ts for each in waiting if (ts := each.request.message_ts) and ts not in asked}
 
 
 def _says_something(said: MessageText) -> bool:

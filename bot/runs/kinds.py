@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import structlog
 from sqlalchemy import Connection
 
-from bot.model import Button, Decision, Failure, Frame, Outcome, Remark, Report, Request, Run
+from bot.model import AttachedFile, Button, Decision, Failure, Frame, Outcome, Remark, Report, Request, Run
 from bot.render.blocks import Message
 from bot.runs.state import GONE, Answered, Asking, Done, Opened, Opening, Queued, Stopping
 
@@ -121,6 +121,7 @@ class PendingQuestion:
     # What people have said in its thread since the conversation last heard. None if Slack did not say.
     discussion: Sequence[dict[str, Any]] | None
     room: int  # How many bytes can be added to the question. Quotes give way to them.
+    linked_files: Sequence[AttachedFile] = ()  # Those of linked messages that all its readers may see.
 
 
 @dataclass(frozen=True, slots=True)

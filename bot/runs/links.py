@@ -34,19 +34,19 @@ class Links:
         return links
 
     async def follow(self, run: Run, links: Sequence[Link]) -> list[Link]:
-        """Give, with their words, those that can be read and that all who get the answer may see."""
+        """Give, with words and files, those that can be read and that all who get the answer may see."""
         found = await asyncio.gather(*(self._follow(run, link) for link in links[:MAX_LINKS]))
-        return [link for link in found if link and link.preview]
+        return [link for link in found if link and (link.preview or link.files)]
 
     async def _follow(self, run: Run, link: Link) -> Link | None:
         with suppress(SlackError):
             if not await self._may_be_seen(run, link.channel):
                 return None
-            if link.preview:
+            if link.preview or link.files:
                 return link
             if message := await self.directory.message(link.channel, link.ts, link.thread_ts):
                 said = message_text.read(message)
-                return replace(link, preview=said.whole, author=" ".join(said.authors))
+                return replace(link, preview=said.whole, author=" ".join(said.authors), files=said.files)
         return None
 
     async def _may_be_seen(self, run: Run, channel_id: str) -> bool:

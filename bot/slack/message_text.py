@@ -30,6 +30,7 @@ class Link:
     thread_ts: str | None = None
     preview: str = ""  # Its words, if Slack has attached them.
     author: str = ""
+    files: tuple[AttachedFile, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,12 +65,12 @@ def read(message: Json, depth: int = 0) -> MessageText:
             authors.append(part.get("author_id"))
             files += part.get("files") or ()
     return MessageText(
-        typed,
-        _lines(*attached),
-        tuple(links.values()),
-        tuple(filter(None, authors)),
-        tuple(AttachedFile(file["id"], file.get("name") or "") for file in files if file.get("id")),
+        typed, _lines(*attached), tuple(links.values()), tuple(filter(None, authors)), _files(files)
     )
+
+
+def _files(files: list[Json]) -> tuple[AttachedFile, ...]:
+    return tuple(AttachedFile(file["id"], file.get("name") or "") for file in files if file.get("id"))
 
 
 def _is_message(attachment: Json) -> bool:
@@ -84,7 +85,8 @@ def _previewed(part: Json, depth: int) -> Link | None:
     if not (channel := found.channel if found else part.get("channel_id")):
         return None
     ts, thread_ts = (found.ts, found.thread_ts) if found else (str(part.get("ts", "")), None)
-    return Link(channel, ts, thread_ts, _attachment(part, depth), part.get("author_id") or "")
+    author, files = part.get("author_id") or "", _files(part.get("files") or [])
+    return Link(channel, ts, thread_ts, _attachment(part, depth), author, files)
 
 
 def _links_in(text: str) -> Iterator[Link]:

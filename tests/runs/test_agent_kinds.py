@@ -357,7 +357,7 @@ async def test_options_and_questions_in_commands(company, typed, kind):
 async def test_unknown_agent_is_named_and_nothing_is_asked(company):
     asked = await ask(company, "marketing", Answer("No."))
     refusal = await company.sees(asked.person, asked.question.channel, "no agent called “marketing”")
-    assert "langgraph" in refusal.text and not company.databricks.asked(asked.word)
+    assert "Send me “agents”" in refusal.text and not company.databricks.asked(asked.word)
 
 
 async def test_bare_command_opens_a_dialog_with_agent_question_and_privacy(company):

@@ -9,6 +9,7 @@ from bot.slack.meaning import vocabulary
 _KNOWN = frozenset[str]().union(*(each for each in vars(vocabulary).values() if isinstance(each, frozenset)))
 _LONGEST_PHRASE = max(word.count("_") for word in _KNOWN) + 1
 _EMOJI = re.compile(r":[a-z+][\w+'-]*:|:100:|\b10/10\b|(?<!\S)(?:\+1|[:;]-?[dp]|&lt;3)(?!\w)")
+_FILE_ENDING = re.compile(r"(?<=\w)\.(?:csv|tsv|xlsx?|pdf)\b")  # Or "accounts.csv" would ask for an export.
 _CLAUSE = re.compile(r"(?:[^.,:;!?\n。、…—]|(?<=\d)[.,:](?=\d))+\??")
 _WORD = re.compile(r"[^\W_]+|[$€£¥%]")  # "Which currency?" can be answered with a sign.
 
@@ -31,7 +32,7 @@ _MEANT = {slip: word for word in _OFTEN_MISTYPED for slip in _slips(word) if sli
 
 def clauses(text: str) -> list[str]:
     """Divide a text at its punctuation. A clause keeps its question mark."""
-    folded = unicodedata.normalize("NFKD", text.casefold())
+    folded = _FILE_ENDING.sub("", unicodedata.normalize("NFKD", text.casefold()))
     bare = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f'’]", "", folded))
     return [each.strip() for each in _CLAUSE.findall(_EMOJI.sub(",", bare)) if _WORD.search(each)]
 

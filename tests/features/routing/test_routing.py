@@ -227,6 +227,36 @@ async def test_after_a_refresh_it_is_the_question_that_goes_to_another_agent(com
     assert company.went_to(question) == ["support", "sales"]
 
 
+async def test_refreshing_an_older_report_leaves_the_thread_with_its_latest_agent(company, scene):
+    world, asker, _, _ = scene
+    asked = await asker.dm(company.question(TICKETS))
+    older = await company.report(asker, asked, "support")
+    await asker.reply(asked, "--agent sales")
+    await company.report(asker, asked, "sales")
+    await press(asker, older, "Refresh")
+    refreshes = """SELECT id FROM gb_runs WHERE "user" = :user AND kind = 'refresh' AND state = 'done'"""
+    await eventually(lambda: world.sql(refreshes, user=asker.id), 20)
+    await asker.reply(asked, later := company.question("And by month?"))
+    await eventually(lambda: company.went_to(later), 20)
+    assert company.went_to(later) == ["sales"]
+
+
+async def test_a_mistyped_name_shows_no_agent(company, scene):
+    world, asker, _, channel = scene
+    for typed in ("--agent slaes Revenue?", "use slaes"):
+        assert "payroll" not in (await command(world, asker, channel, typed, "no agent called")).text
+
+
+async def test_the_choice_after_a_command_outlasts_a_reload(company, scene):
+    world, asker, colleague, channel = scene
+    await asker.command(channel, f"/genie {company.question(VAGUE)}")
+    await world.slack.until(lambda: asker.ephemerals)
+    asker.ephemerals.clear()
+    await asker.click(choice := await world.sees(asker, asker.dm_channel, VAGUE), "sales")
+    await company.report(colleague, channel, "sales")
+    await world.slack.until(lambda: "Sent to sales" in choice.text)
+
+
 async def test_a_chosen_agent_wins_until_use_auto(company, scene):
     world, asker, _, channel = scene
     await world.slack.join(channel, admin := world.person("Admin", "admin"))
@@ -243,7 +273,7 @@ async def test_a_chosen_agent_wins_until_use_auto(company, scene):
 async def test_the_slash_command_its_dialog_and_a_bare_mention(company, scene):
     world, asker, colleague, channel = scene
     await asker.command(channel, f"/genie {company.question(VAGUE)}")
-    choice = await world.told(asker, WHICH)
+    [choice] = await world.slack.until(lambda: list(asker.ephemerals))
     assert not colleague.sees(channel)
     await asker.click(choice, "sales")
     await company.report(colleague, channel, "sales")
@@ -281,10 +311,14 @@ async def test_a_pause_comes_before_the_choice_and_retry_then_chooses(company, s
     await company.report(asker, asked, "support")
 
 
-async def test_doctor_asks_the_first_agent(company):
+async def test_doctor_asks_every_agent_unless_one_is_named(company):
     question = company.question("Anything")
     assert "Agent depot" in await company.world.bot.command("doctor", "--ask", question)
-    assert company.went_to(question) == ["sales"]
+    assert company.went_to(question) == list(company.ids)
+    await company.world.bot.command(
+        "doctor", "--agent", "depot", "--ask", question := company.question("Any")
+    )
+    assert company.went_to(question) == ["depot"]
 
 
 @pytest.mark.slow
