@@ -14,8 +14,10 @@ from itertools import count
 
 from bot.features.sources.view import sources
 from bot.model import Button, Column, Frame, Prose, Query, Report, Table
+from bot.render.attached import select
+from bot.render.effort import MAX_EFFORT, effort
 from bot.render.files import csv_file
-from bot.render.report import draw, layout
+from bot.render.report import draw, layout, overflow
 from bot.render.workbook import write_workbook
 
 HOST = "https://example.cloud.databricks.com"
@@ -26,7 +28,8 @@ BUTTONS = (
 )
 FRAME = Frame(1, "Sales", "your access", 0, HOST, has_sources=True, has_votes=True, buttons=BUTTONS)
 TARGETS_MS = {4_000: 10, 100_000: 250}
-MAX_GROWTH = 2  # How much dearer a byte may be at 100 kB than at 10 kB.
+SIZES = (10_000, 100_000, 1_000_000, 32_000_000)  # The last is the limit on an agent's reply.
+WORST_MS = 2_000
 
 USUAL = f"""## Revenue by region
 
@@ -58,6 +61,11 @@ HOSTILE = {
     "small tables": "|a|\n|-|\n\n",
     "entities": "&<",
     "one word": "a",
+    "numbered items": "1. a\n",
+    "deep lists": "- " * 18 + "a\n\n",
+    "short paragraphs": "a\n\n",
+    "footnotes": "[^a]: b\n\n",
+    "long tables": "|a|b|\n|-|-|\n" + "|1|2|\n" * 50 + "\n",
 }
 _serial = count()
 
@@ -75,8 +83,11 @@ def median_ms(work: Callable[[], object], times: int) -> float:
 def render(unit: str, size: int) -> None:
     # The number makes each text new to the cache.
     markdown = f"Run {next(_serial)}\n\n" + unit * ((size - 12) // len(unit.encode()))
-    for part in layout(Report((Prose(markdown),)), FRAME):
+    report = Report((Prose(markdown),))
+    for part in layout(report, FRAME):
         json.dumps(draw(part, FRAME).blocks)
+    overflow(report)
+    select(report, {})  # Choosing its files reads all of a report, even one that is too long to show.
 
 
 def results() -> None:
@@ -107,11 +118,13 @@ def main() -> int:
         taken = median_ms(partial(render, USUAL, size), 15)
         print(f"usual report, {size // 1_000} kB: {taken:.1f} ms (target {target})")
         missed += [f"{size // 1_000} kB"] if taken > target else []
-    print(f"{'':16}{'10 kB':>10}{'100 kB':>10}  growth per byte")
+    print(f"{'ms, at kB':16}" + "".join(f"{size // 1_000:8,}" for size in SIZES) + "  most read")
     for name, unit in ({"usual": USUAL} | HOSTILE).items():
-        small, large = (median_ms(partial(render, unit, size), 3) for size in (10_000, 100_000))
-        print(f"{name:16}{small:7.1f} ms{large:7.0f} ms  {large / small / 10:.1f}x")
-        missed += [f"linear on {name}"] if large > 10 * MAX_GROWTH * small else []
+        # The slowest size is the largest that is still read whole.
+        most_read = int(0.98 * MAX_EFFORT * len((unit * 1_000).encode()) / effort(unit * 1_000))
+        times = [median_ms(partial(render, unit, size), 1) for size in (*SIZES, most_read)]
+        print(f"{name:16}" + "".join(f"{each:8,.0f}" for each in times) + f" at {most_read // 1_000:,} kB")
+        missed += [name] if max(times) > WORST_MS else []
     results()
     print("Missed: " + ", ".join(missed) if missed else "All targets met.")
     return bool(missed)

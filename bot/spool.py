@@ -2,13 +2,19 @@
 
 import asyncio
 import os
+import shutil
+import time
 import weakref
 from collections.abc import AsyncIterator, Callable
-from tempfile import SpooledTemporaryFile
+from contextlib import suppress
+from pathlib import Path
+from tempfile import SpooledTemporaryFile, TemporaryDirectory, gettempdir
 from typing import IO
 
 MAX_IN_MEMORY = 2**16
 PIECE_BYTES = 2**18
+FOLDER_PREFIX = "geniebot-scratch-"
+FOLDER_SECONDS = 3 * 3_600  # Far longer than any file takes to write.
 
 
 class Spool:
@@ -47,3 +53,16 @@ class Spool:
     async def pieces(self) -> AsyncIterator[bytes]:
         for start in range(0, len(self), PIECE_BYTES):
             yield await asyncio.to_thread(self.read, slice(start, start + PIECE_BYTES))
+
+
+def scratch_folder() -> TemporaryDirectory[str]:
+    """Make a private folder, for a library that keeps rows in named files."""
+    return TemporaryDirectory(prefix=FOLDER_PREFIX, ignore_cleanup_errors=True)
+
+
+def remove_left_folders() -> None:
+    """Remove the scratch folders that a killed bot left behind."""
+    for folder in Path(gettempdir()).glob(f"{FOLDER_PREFIX}*"):
+        with suppress(OSError):  # It has gone meanwhile, or is another user's.
+            if folder.stat().st_mtime < time.time() - FOLDER_SECONDS:
+                shutil.rmtree(folder)

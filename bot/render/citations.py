@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import count
 from urllib.parse import parse_qs, unquote
 
-from bot.model import Chart, Citation, Prose, Query, Report
+from bot.model import Chart, Citation, Query, Report
 from bot.render.dialect import safe_url
 from bot.render.document import Line, Span, Spans
 from bot.render.links import link
-from bot.render.markdown import Parsed, parse
+from bot.render.markdown import Parsed, parse, parsed_prose
 
 TOOL_RESULT = "tool-result-"  # Opens the id of a query that is only rows found in a tool's output.
 VOLUME_FILE = "volume_file."  # Opens the id under which Genie cites a file.
@@ -58,7 +58,7 @@ class Citations:
     """
 
     def __init__(self, report: Report) -> None:
-        texts = [parse(part.markdown) for part in report.parts if isinstance(part, Prose)]
+        texts = list(parsed_prose(report))
         marks = dict.fromkeys((span.cite, span.url) for text in texts for span in _marks(text))
         self._report = report
         self._queries = {query.id: query for query in report.queries}

@@ -7,11 +7,11 @@ from dataclasses import replace
 from io import BytesIO
 from typing import IO
 
-from bot.model import Column, File, Prose, Query, Report, Row, Table
+from bot.model import Column, File, Query, Report, Row, Table
 from bot.render import cells
 from bot.render.citations import numbers_of_queries
 from bot.render.document import text_of
-from bot.render.markdown import PipeTable, parse
+from bot.render.markdown import PipeTable, parsed_prose
 from bot.render.tables import extent
 from bot.spool import Spool
 
@@ -72,7 +72,7 @@ def unmatched_tables(report: Report) -> list[Table]:
 
 def written_tables(report: Report) -> Iterator[Table]:
     """Yield the tables that the agent wrote out in Markdown."""
-    items = (item for part in report.parts if isinstance(part, Prose) for item in parse(part.markdown).items)
+    items = (item for text in parsed_prose(report) for item in text.items)
     for table in (item for item in items if isinstance(item, PipeTable)):
         header, *body = ([_with_plain_minus(text_of(cell)) for cell in row] for row in table.rows)
         header += [""] * (max(map(len, table.rows)) - len(header))

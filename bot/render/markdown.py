@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import groupby
@@ -11,8 +12,10 @@ from typing import Any
 from cachetools import LRUCache, cached
 from markdown_it.token import Token
 
+from bot.model import Prose, Report
 from bot.render.dialect import SYNTAX, Dialect
 from bot.render.document import Line, Span, Spans, text_of
+from bot.render.effort import MAX_EFFORT, affordable, effort
 from bot.render.limits import LIST_INDENT
 
 STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
@@ -20,7 +23,7 @@ TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 NUMBERED_LABEL = re.compile(r"\[?\^?([1-9][0-9]{0,2})\]?")
 BARE_CITATION = re.compile(r"\[([1-9][0-9]{0,2})\]")
 BREAK = Span("\n")
-CACHED_CHARS = 500_000
+CACHED_EFFORT = 3 * MAX_EFFORT
 SHORT_FOOTNOTE_CHARS = 200  # A longer one that has a link is shown as that link alone.
 QUOTED_TEXT = "#:~:text="  # In an address, it highlights a passage of the document.
 
@@ -48,14 +51,36 @@ class Footnote:
 class Parsed:
     items: tuple[Line | PipeTable, ...]
     footnotes: dict[str, Footnote]  # By mark, such as "^note".
-    chars: int
+    effort: int = 0
+    is_partly_plain: bool = False  # It was too much work to read, so its end is kept as it was written.
 
 
-@cached(LRUCache(CACHED_CHARS, getsizeof=lambda parsed: parsed.chars + 100), lock=Lock())
 def parse(markdown: str) -> Parsed:
+    return next(_parse_all([markdown]))
+
+
+def parsed_prose(report: Report) -> Iterator[Parsed]:
+    """Read each piece of a report's prose. Together they get the effort that one text does."""
+    return _parse_all(part.markdown for part in report.parts if isinstance(part, Prose))
+
+
+def _parse_all(texts: Iterable[str]) -> Iterator[Parsed]:
+    room = MAX_EFFORT
+    for markdown in texts:
+        end, room = affordable(markdown, room)
+        parsed = _parse(markdown[:end])
+        if rest := markdown[end:].strip("\r\n"):
+            parsed = Parsed(
+                (*parsed.items, Line("code", (Span(rest),))), parsed.footnotes, is_partly_plain=True
+            )
+        yield parsed
+
+
+@cached(LRUCache(CACHED_EFFORT, getsizeof=lambda parsed: parsed.effort), lock=Lock())
+def _parse(markdown: str) -> Parsed:
     reader = _Reader()
     reader.read(_dialect().parse(markdown, reader.env))
-    return Parsed(tuple(reader.items), reader.footnotes, len(markdown))
+    return Parsed(tuple(reader.items), reader.footnotes, effort(markdown))
 
 
 def block_tokens(markdown: str) -> list[Token]:

@@ -3,11 +3,11 @@
 import re
 from functools import cached_property
 
-from bot.model import Column, Prose, Report, Table
+from bot.model import Column, Report, Table
 from bot.render import cells, tables
 from bot.render.document import Line
 from bot.render.figures import Figure, Unit, figures_in
-from bot.render.markdown import parse
+from bot.render.markdown import parsed_prose
 
 _MINUS = re.compile(r"(?<!\w)[-−]|[$€£¥][-−]")
 
@@ -45,7 +45,7 @@ class OneRowResults:
     @cached_property
     def _prose(self) -> str:
         """The agent's words, with those in its own tables, but without code, citations or addresses."""
-        texts = (parse(part.markdown) for part in self._report.parts if isinstance(part, Prose))
+        texts = parsed_prose(self._report)
         lines = []
         for item in (item for text in texts for item in text.items):
             if not isinstance(item, Line):

@@ -15,7 +15,7 @@ from bot.render.document import Ending, Grid, Item, Line, ReportPart, Span, note
 from bot.render.drawing import as_lines, draw, fit
 from bot.render.limits import CONTENT_BLOCKS, PROSE_BYTES, clip, head, size, weight
 from bot.render.links import link
-from bot.render.markdown import PipeTable, parse
+from bot.render.markdown import PipeTable, parse, parsed_prose
 from bot.render.packing import pack, split
 from bot.render.result_grids import ResultGrids
 from bot.render.shortcodes import with_emoji
@@ -93,14 +93,14 @@ def shown_items(report: Report, host: str, grids: ResultGrids) -> Iterator[Item]
 def _items(
     report: Report, host: str, show_table: Callable[[Table], Grid], show_prose: Callable[[Line], Line]
 ) -> Iterator[Item]:
-    citations = Citations(report)
+    citations, prose = Citations(report), parsed_prose(report)
     for part in report.parts:
         if isinstance(part, Table):
             yield show_table(part)
         elif isinstance(part, Chart):
             yield replace(part, title=clip(part.title, tables.TITLE_WEIGHT))
         else:
-            for item in parse(part.markdown).items:
+            for item in next(prose).items:
                 if not isinstance(item, Line):
                     yield from tables.written(
                         [[citations.show(cell, host) for cell in row] for row in item.rows]
@@ -132,12 +132,12 @@ def _has_rows(report: Report) -> bool:
 
 def _too_long(report: Report) -> bool:
     """Tell whether a report has too much prose for a thread, or would flood it with messages."""
-    texts = [part.markdown for part in report.parts if isinstance(part, Prose)]
-    if sum(map(size, texts)) > PROSE_BYTES:
+    if sum(size(part.markdown) for part in report.parts if isinstance(part, Prose)) > PROSE_BYTES:
         return True
-    if len(report.parts) + sum(len(text.splitlines()) for text in texts) / 2 <= MAX_MESSAGES:
-        return False  # A table takes two lines at least, so there is no need to parse.
-    items = [*report.parts, *(item for text in texts for item in parse(text).items)]
+    prose = list(parsed_prose(report))
+    if any(text.is_partly_plain for text in prose):
+        return True
+    items = [*report.parts, *(item for text in prose for item in text.items)]
     grids = sum(isinstance(item, Table | PipeTable) for item in items)
     breaks = sum(isinstance(item, Line) and item.kind in ("heading", "rule") for item in items)
     return grids + 2 * breaks // CONTENT_BLOCKS > MAX_MESSAGES

@@ -23,9 +23,10 @@ from bot.render.files import (
     unused,
     written_tables,
 )
+from bot.render.limits import pieces
 from bot.render.report import items_of
 from bot.render.tables import column_values, extent
-from bot.spool import Spool
+from bot.spool import Spool, scratch_folder
 
 # https://support.microsoft.com/office/excel-specifications-and-limits-1672b34d-7043-467e-8e27-269d656771c3
 CELL_UNITS = 32_767  # Of UTF-16.
@@ -50,10 +51,11 @@ def write_workbook(
     output: IO[bytes],
 ) -> None:
     """Write the report's text, its SQL, and a sheet for each result. `stored` has each head's rows."""
-    book = _Book(output)
-    book.add_report(question, report, thread_url)
-    book.add_sources(_sources(report, heads), numbers_of_queries(report), stored)
-    book.excel.close()
+    with scratch_folder() as folder:
+        book = _Book(output, folder)
+        book.add_report(question, report, thread_url)
+        book.add_sources(_sources(report, heads), numbers_of_queries(report), stored)
+        book.excel.close()
 
 
 def named_workbook(question: str, report: Report, heads: Mapping[str, Table], content: bytes | Spool) -> File:
@@ -113,10 +115,10 @@ class _ColumnSurvey:
 
 
 class _Book:
-    def __init__(self, output: IO[bytes]) -> None:
+    def __init__(self, output: IO[bytes], folder: str) -> None:
         import xlsxwriter
 
-        self.excel = xlsxwriter.Workbook(output, {"constant_memory": True})
+        self.excel = xlsxwriter.Workbook(output, {"constant_memory": True, "tmpdir": folder})
         self.bold = self.excel.add_format({"bold": True, "valign": "top"})
         self.wrapped = self.excel.add_format({"text_wrap": True, "valign": "top"})
         self.heading = self.excel.add_format({"bold": True, "bottom": 1, "bg_color": "#F2F2F2"})
@@ -135,7 +137,11 @@ class _Book:
             note(f"Table: {i.title or 'see its sheet'}") if isinstance(i, Grid) else i
             for i in items_of(report, "")
         )
-        paragraphs = [classic.file_text([_without_addresses(line)]) for line in lines]
+        paragraphs = [
+            text
+            for line in lines
+            for text in pieces(classic.file_text([_without_addresses(line)]), CELL_UNITS)
+        ]
         fields = {
             "Question": [question],
             "Thread": [thread_url or ""],

@@ -7,10 +7,9 @@ import sys
 from asyncio.subprocess import PIPE
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from tempfile import TemporaryDirectory
 from typing import IO
 
-from bot.spool import Spool
+from bot.spool import Spool, scratch_folder
 
 Write = Callable[[IO[bytes]], None]  # It has to be picklable.
 
@@ -35,8 +34,7 @@ async def write_apart(write: Write, reads: Iterable[Spool]) -> Spool:
 
 
 async def _run(job: bytes, descriptors: list[int], output: Spool) -> tuple[int, bytes]:
-    # XlsxWriter keeps rows in named files, which a killed worker would leave behind.
-    with TemporaryDirectory(prefix="geniebot-worker-", ignore_cleanup_errors=True) as folder:
+    with scratch_folder() as folder:  # A killed worker cannot remove its own files.
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", __name__),
             env=os.environ | {"TMPDIR": folder, "PYTHONPATH": os.pathsep.join(sys.path)},

@@ -164,3 +164,10 @@ def test_the_workbook_holds_the_question_the_text_and_the_sql():
         ("The query failed", "SELEC"),
     ]
     assert [sheet.max_row for sheet in book.worksheets[2:]] == [4, 2]
+
+
+def test_a_table_too_long_to_read_gives_no_partial_file_and_is_whole_in_the_workbook():
+    report = prose("Intro.\n\n|a|b|\n|-|-|\n" + "".join(f"|{n}|x|\n" for n in range(20_000)))
+    assert not select(report, {}).tables
+    cells = [text for _, text in opened(workbook("Q", report, {}, None))["Report"].values]
+    assert "".join(cells).count("|x|") == 20_000

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from bot.model import Button, Chart, Citation, Query, Report
+from bot.model import Button, Chart, Citation, Prose, Query, Report
 from bot.render.citations import citations_of
-from bot.render.report import as_file, as_markdown, draw, ends_in_question, layout, overflow, split
+from bot.render.report import as_file, as_markdown, draw, ends_in_question, items_of, layout, overflow, split
 from tests.render.reading import FRAME, LADDER, PLAIN, buttons, links, nodes, post, prose, seen, table
 
 ONE, TWO = Query("x", "Sales", "SELECT 1", url="https://h/x"), Query("y", "Costs", "SELECT 2")
@@ -247,6 +247,18 @@ def test_a_report_that_would_flood_the_thread_is_a_file(piece):
     report = prose(piece * 2_000)
     assert len(post(report)) <= 2
     assert overflow(report).content.count(b"a") == 2_000
+
+
+@pytest.mark.parametrize("pieces", [1, 40])
+def test_what_is_too_much_work_to_read_is_kept_as_written(pieces):
+    text = "".join(f"- **w{n}**\n\n" for n in range(5_000 // pieces))
+    report = Report((Prose(text),) * pieces)
+    assert "as a file" in seen(post(report)[-1])
+    assert overflow(report).content.decode().split() == (text * pieces).split()
+    lines = list(items_of(report, ""))
+    assert (lines[0].kind, lines[-1].kind) == ("item", "code")
+    words = " ".join(line.text for line in lines).replace("*", "").replace("-", "").split()
+    assert words == [f"w{n}" for n in range(5_000 // pieces)] * pieces
 
 
 def test_the_ending_follows_the_frame():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from bot.runs.worker import ATTEMPTS, WorkerFailed, write_apart
-from bot.spool import Spool
+from bot.spool import Spool, remove_left_folders, scratch_folder
 
 
 def copy_or_die(source, tally, kills, output):
@@ -38,3 +38,12 @@ async def test_a_killed_worker_is_tried_again_and_leaves_no_rows_behind(tmp_path
 async def test_an_error_in_the_worker_is_named():
     with pytest.raises(WorkerFailed, match="TypeError"):
         await write_apart(int, [])
+
+
+def test_a_folder_that_a_killed_bot_left_is_removed_and_one_in_use_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with scratch_folder() as left, scratch_folder() as in_use:
+        Path(left, "rows").write_text("left behind")
+        os.utime(left, (0, 0))
+        remove_left_folders()
+        assert list(tmp_path.iterdir()) == [Path(in_use)]

@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import structlog
+from sqlalchemy import Connection
 
+from bot.features.sources import pending
 from bot.inbox.feature import Feature
 from bot.model import File, Place, Remark, Report, Run
 from bot.outbox.outbox import Outbox
@@ -44,8 +46,16 @@ class Exporter:
     timers: Timers
 
     async def export(self, run_id: int, user: str, index: int | None, key: str) -> None:
+        try:
+            await self._export(run_id, user, index, key)
+        except Exception:  # Not a cancellation, after which the job runs again.
+            await self.database.write(pending.drop_unsent, user, run_id, index)
+            raise
+
+    async def _export(self, run_id: int, user: str, index: int | None, key: str) -> None:
         run = await self.database.read(find.by_id, run_id)
         if not (run and run.place and isinstance(report := run.outcome, Report)):
+            await self.database.write(pending.drop_unsent, user, run_id, index)
             return
         thread = run.place
         try:
@@ -57,11 +67,13 @@ class Exporter:
             log.exception("export_failed", run=run.id)
             file, problem = None, f"something went wrong while making it (run {run.id}). Try again"
 
+        def record(connection: Connection, file: File) -> None:
+            audit.record(connection, "export", user, thread.channel, run_id, file=file.name)
+            pending.mark_sent(connection, user, run_id, index)
+
         async def send(place: Place) -> None:
             if file and await self.outbox.attach(run_id, f"export:{key}", place, [file]):
-                await self.database.write(
-                    audit.record, "export", user, thread.channel, run_id, file=file.name
-                )
+                await self.database.write(record, file)
                 # These are read again, since one may have been made while the file was.
                 if rest := [each for each in await self._remarks_for(run, user) if each not in inside]:
                     said = Message(
@@ -69,6 +81,7 @@ class Exporter:
                     )
                     await self.outbox.post(run_id, f"export-remarks:{key}", place, said)
             else:
+                await self.database.write(pending.drop_unsent, user, run_id, index)
                 message = notice(
                     f"I could not send the export: {'Slack refused the file' if file else problem}."
                 )
@@ -81,6 +94,7 @@ class Exporter:
         try:
             await send(await self.messenger.dm(user))
         except SlackError:
+            await self.database.write(pending.drop_unsent, user, run_id, index)
             await self.outbox.whisper(thread, user, notice(NO_DM), has_replies=True)
 
     async def _remarks_for(self, run: Run, user: str) -> list[Remark]:

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import structlog
+from sqlalchemy import Connection
 
 from bot.agents.catalog import Agents
-from bot.features.sources import rows_view
+from bot.features.sources import pending, rows_view
 from bot.features.sources.export import is_own_dm
 from bot.features.sources.view import DOWNLOAD, TURN_PAGE, sources, table_of
 from bot.inbox.clicked_runs import ClickedRuns
@@ -90,7 +91,12 @@ class SourceButtons:
         if index is not None and index >= len(report.queries):
             raise Refused(STALE)
         key = click.trigger_id
-        await self.database.write(self.workflows.add_job, "export", key, run.id, click.user, index, key)
+
+        def queue(connection: Connection) -> None:
+            if pending.add(connection, click.user, run.id, index, self.settings.timers.double_click):
+                self.workflows.add_job(connection, "export", key, run.id, click.user, index, key)
+
+        await self.database.write(queue)
         where = "the report’s thread" if is_own_dm(run, click.user) else "your direct messages"
         return notice(f"The file is on its way to {where}.")
 

@@ -8,6 +8,7 @@ import pytest
 
 from bot.sandbox.databricks import Answer, Pause, Query, Rows, cite
 from tests.helpers.questions import Talk, numbers, regions
+from tests.helpers.waiting import eventually
 from tests.helpers.world import files_in, rows_in
 
 
@@ -158,6 +159,27 @@ async def test_export_gives_the_whole_workbook_without_waiting_for_the_last_edit
     }
     assert list(book["Queries"].values)[1] == ("1 Codes", "Codes", "400 rows", query.sql)
     assert list(book["1 Codes"].values)[1:] == [(f"00{n}", n) for n in range(400)]
+
+
+async def test_a_second_click_adds_no_export_and_a_person_waits_for_three_at_most(talk, world):
+    asked = [await talk.answered(regions(), Answer("Text.")) for _ in range(4)]
+    dm, (last_question, last_report) = talk.colleague.dm_channel, asked[-1]
+    held = world.slack.faults.hold("files.completeUploadExternal", when=lambda sent: dm.id in str(sent))
+    for _, report in asked:
+        await talk.colleague.click(report, "Export")
+        await talk.colleague.click(report, "Export")
+    await world.sees(talk.colleague, last_question, "You have 3 exports on their way")
+    await talk.analyst.click(last_report, "Export")  # Nobody else is held to that.
+    await sent_to(talk, talk.analyst)
+    held.release()
+
+    def sent():
+        return world.sql(f"SELECT 1 FROM gb_exports WHERE is_sent AND \"user\" = '{talk.colleague.id}'")
+
+    await eventually(lambda: len(sent()) == 3)
+    await talk.colleague.click(last_report, "Export")
+    names = await talk.until(lambda: len(dm.messages) >= 4 and [each.files[0].name for each in dm.messages])
+    assert len(names) == len(set(names)) == 4
 
 
 async def test_sheets_and_files_carry_the_number_of_their_citation(talk):
