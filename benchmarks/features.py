@@ -58,7 +58,8 @@ async def http_mode(rig: Rig) -> AsyncIterator[Figure]:
 
 
 async def _hands(rig: Rig) -> Hands:
-    await rig.launch(NO_EDIT_BUDGET, GENIEBOT_DAILY_LIMIT=1_000)
+    # The same export is asked for again as soon as it has come, which is no double click here.
+    await rig.launch(NO_EDIT_BUDGET | {"double_click": 0}, GENIEBOT_DAILY_LIMIT=1_000)
     return Hands(rig, rig.people[0])
 
 
@@ -128,6 +129,7 @@ async def _large_report(hands: Hands, rows: int) -> Message:
 async def _export(hands: Hands, report: Message) -> float:
     rig = hands.rig
     before = len(rig.slack.calls_to(SHARED))
+    await rig.rest()
     click = await hands.person.click(report, "Export")
     ack_of(click)
 
@@ -141,6 +143,7 @@ async def _export(hands: Hands, report: Message) -> float:
 async def _download(hands: Hands, report: Message) -> float:
     person = hands.person
     person.dialogs.clear()
+    await hands.rig.rest()
     await person.click(report, "Sources")
     dialog = await hands.rig.slack.until(lambda: person.dialog)
     seconds = await hands.act("Button", person.click(dialog, "Download"), SHARED)

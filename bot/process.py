@@ -15,7 +15,7 @@ from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncApp
 
-from bot import memory, metrics
+from bot import memory, metrics, spool
 from bot.errors import StartupError
 from bot.inbox.routes import Routes
 from bot.runs.learning import Learner
@@ -130,6 +130,7 @@ class Process:
         s.tasks.repeat(self._upkeep.clean_up, timers.clean_up)
         s.tasks.repeat(Learner(s.database, s.directory, timers).learn_if_due, timers.sweep)
         s.tasks.repeat(memory.give_back, timers.sweep)
+        s.tasks.repeat(partial(asyncio.to_thread, spool.remove_left_folders), timers.clean_up)
         if s.sign_ins:
             s.tasks.spawn(s.sign_ins.rotate_keys())
 

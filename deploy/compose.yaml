@@ -23,8 +23,8 @@ services:
     restart: unless-stopped
     stop_grace_period: 15s
     read_only: true
-    tmpfs:
-      - /tmp
+    volumes:
+      - /tmp  # Large results pass through it, and a tmpfs would keep them in memory.
     cap_drop:
       - ALL
     security_opt:

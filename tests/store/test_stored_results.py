@@ -205,3 +205,18 @@ async def test_a_result_that_was_half_stored_at_a_kill_is_fetched_again(new_worl
     [file] = await talk.files(question)
     assert (file.name, rows_in(file)[1:]) == ("Numbers.csv", [[str(n)] for n in range(400)])
     assert len(stored(new_world, "gb_result_chunks")) == 3
+
+
+@pytest.mark.slow
+async def test_with_no_room_for_temporary_files_a_large_result_is_marked_as_partial(new_world):
+    new_world.errors_expected = True
+    (folder := new_world.folder / "temporary").mkdir()
+    await new_world.start_bot(TMPDIR=folder, timers={"rows_outage_limit": 0.5})
+    talk = Talk(new_world)
+    await talk.files((await talk.answered(numbers(400), Answer("Text.")))[0])
+    folder.rename(new_world.folder / "gone")
+    question, report = await talk.answered(numbers(20_000, chunk_rows=20_000), Answer("Text."))
+    [file] = await talk.files(question)
+    assert (file.name, len(rows_in(file))) == ("Numbers (first 100 rows).csv", 101)
+    await talk.colleague.click(report, "Export")
+    await new_world.sees(talk.colleague, talk.colleague.dm_channel, "I could not send the export")

@@ -19,6 +19,7 @@ from bot.store.database import Database
 log = structlog.get_logger()
 
 RECENT_TURNS = 3
+MAX_AT_ONCE = 3  # Each holds up to 10 MB of rows, so the others wait before they read theirs.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Checker:
     inputs: InputReader
     # Checks take turns. In the shared threads, a burst of them would hold up every report's layout.
     _thread: Executor = field(default_factory=lambda: ThreadPoolExecutor(1, "figures"))
+    _holding_rows: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_AT_ONCE))
 
     async def findings(self, run: Run) -> Findings:
         """Give what is known of a report's figures, after checking them if there is more to learn."""
@@ -41,10 +43,11 @@ class Checker:
             return stored.findings
         # Older turns are seldom the source, so they are read only to clear a doubt.
         for turns in (RECENT_TURNS, MAX_EARLIER):
-            inputs = await self.inputs.read(run, report, turns)
-            if inputs.awaits_rows:  # The rows are on their way, and the check is made once, with all of them.
-                return Findings()
-            findings, is_final = await self._check(run, report, inputs)
+            async with self._holding_rows:
+                inputs = await self.inputs.read(run, report, turns)
+                if inputs.awaits_rows:  # They are on their way, and the check is made once, with all of them.
+                    return Findings()
+                findings, is_final = await self._check(run, report, inputs)
             if not (findings.doubtful and inputs.has_older_turns):
                 break
         return await self.database.write(store.save, run, store.Check(findings, is_final))

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.model import Citation, Prose, Report
+from bot.model import Citation, Report
 from bot.render.citations import Citations
 from bot.render.document import Line, Spans
-from bot.render.markdown import PipeTable, parse
+from bot.render.markdown import PipeTable, parsed_prose
 
 # A citation is held in the text as one character of Unicode's private use area, so that it keeps its place.
 FIRST_MARK, MAX_MARKS = 0xE000, 0x1000
@@ -54,9 +54,7 @@ def sentences_of(report: Report) -> Iterator[Sentence]:
 
     above: dict[int, str] = {}  # By depth: headings, then a paragraph that introduces a list, then its items.
     paragraph, text = 0, ""
-    for item in (
-        item for part in report.parts if isinstance(part, Prose) for item in parse(part.markdown).items
-    ):
+    for item in (item for prose in parsed_prose(report) for item in prose.items):
         paragraph += 1
         if isinstance(item, PipeTable):
             header, *rows = [[_MARKS.sub("", text_of(cell)) for cell in row] for row in item.rows]
