@@ -9,6 +9,10 @@ from bot.settings import Settings, SettingsError, load, values
 
 # The bot rides out an outage for minutes. Someone at a terminal wants to be told.
 PATIENCE = {"databricks_outage_limit": 10, "databricks_busy_limit": 60, "databricks_timeout": 20}
+EVERY_AGENT = (
+    "With `auto`, it goes to every agent in the file and to one discovered agent in each workspace. "
+    "Each is billed. To ask only one, press Ctrl-C and add --agent NAME."
+)
 
 
 async def examine(
@@ -37,6 +41,8 @@ async def examine(
     findings.ok(
         "Settings", f"{mode}, with {'personal identities' if settings.personal else 'a shared identity'}."
     )
+    if question and not asked:
+        findings.note("Question", EVERY_AGENT)
     await slack.check(findings, settings, place)
     await databricks.check(findings, settings, question, asked)
     await database.check(findings, settings)

@@ -313,7 +313,8 @@ async def test_a_pause_comes_before_the_choice_and_retry_then_chooses(company, s
 
 async def test_doctor_asks_every_agent_unless_one_is_named(company):
     question = company.question("Anything")
-    assert "Agent depot" in await company.world.bot.command("doctor", "--ask", question)
+    said = " ".join((await company.world.bot.command("doctor", "--ask", question)).split())
+    assert said.index("Each is billed") < said.index("Asking.")
     assert company.went_to(question) == list(company.ids)
     await company.world.bot.command(
         "doctor", "--agent", "depot", "--ask", question := company.question("Any")
