@@ -19,7 +19,6 @@ from bot.timers import Timers
 Status = Literal["processing", "active", "suspended"]
 
 METHOD = "agents.sessions.setStatus"
-SPARE_CALLS = 2  # For starts that have been allowed and are not yet counted.
 MAX_TITLE_CHARS = 200
 STATUS_LIFETIME = 3600  # By then Slack has ended "processing" by itself, so retrying is pointless.
 # The error for a workspace without this feature is not documented, so any error but these is taken for it.
@@ -43,6 +42,7 @@ class Statuses:
         self._is_at_work: dict[Place, Callable[[], bool]] = {}
         self._off_until = 0.0
         self._needs_end: TTLCache[int, bool] = TTLCache(10_000, STATUS_LIFETIME)  # By run.
+        self._starting: set[int] = set()  # Runs whose start the budget may not have counted yet.
 
     def may_start(self, run_id: int, *, may_be_spinning: bool) -> bool:
         """Allow a spinner only if the budget has a call for it now, and one to end it and each of the others.
@@ -51,9 +51,20 @@ class Statuses:
         """
         budget = self._slack.budgets.get(METHOD)
         may_be_spinning |= self._needs_end.pop(run_id, False)
-        has_room = not budget or budget.left >= 2 + sum(self._needs_end.values()) + SPARE_CALLS
+        has_room = not budget or budget.left >= 2 + sum(self._needs_end.values()) + len(self._starting)
         self._needs_end[run_id] = has_room or may_be_spinning
+        if has_room:
+            self._starting.add(run_id)
         return has_room
+
+    async def start(
+        self, run_id: int, place: Place, title: str, user: str, is_at_work: Callable[[], bool]
+    ) -> None:
+        """Start a spinner that `may_start` has allowed, unless its run ends before Slack takes the call."""
+        try:
+            await self.set(place, "processing", title, user, is_at_work)
+        finally:
+            self._starting.discard(run_id)
 
     def needs_end(self, run_id: int) -> bool:
         """Forget a run, and tell whether its thread may be spinning. It may, if the run is unknown here."""

@@ -43,7 +43,7 @@ class Audience:
                     )
                     if reason or time.monotonic() - began <= quick:
                         return reason
-                    # The channel may have been shared, or set to private, while its members were checked.
+                    # After a slow check, make a quick one: another replica may have heard of a change.
                     quick = self.timers.slack_patience
         except SlackError:
             return rules.AUDIENCE_UNCHECKED

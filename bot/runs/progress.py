@@ -100,8 +100,8 @@ class Progress:
         # An earlier run of the thread leaves its spinner to this one, and so does a process that died.
         may_be_spinning = run.root != run.source or not isinstance(run, Opened)
         if not run.awaits_thread and statuses.may_start(run.id, may_be_spinning=may_be_spinning):
-            start = statuses.set(
-                run.place, "processing", run.question or "", run.user, lambda: run.id in self.live
+            start = statuses.start(
+                run.id, run.place, run.question or "", run.user, lambda: run.id in self.live
             )
             self.tasks.spawn(start, run=run.id)
 

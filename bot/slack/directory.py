@@ -238,11 +238,15 @@ class Directory:
         return await self._without_gap(partial(cache.get, key))
 
     async def _without_gap(self, look_up: Callable[[float], Awaitable[V]]) -> V:
-        """Make a look-up again if it was slow, and events may have been missed while it went on."""
+        """Make a look-up again if events may have been missed while it went on.
+
+        While no events arrive at all, a quick look-up is the best that can be had.
+        """
         while True:
-            began, since = time.monotonic(), self.heard_since()
+            began, since, was_current = time.monotonic(), self.heard_since(), self.is_current
             found = await look_up(since)
-            if self.heard_since() == since or time.monotonic() - began <= self._timers.slack_patience:
+            is_quick = time.monotonic() - began <= self._timers.slack_patience
+            if self.heard_since() == since or (is_quick and not (was_current or self.is_current)):
                 return found
 
     async def _has_outsider(self, channel: str, since: float) -> bool:
