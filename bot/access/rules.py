@@ -137,12 +137,12 @@ class Access:
         """Say why an answer may not appear in a channel, or None if it may."""
         await self._controls.refresh()
         channel = await self._channel(channel_id)
-        if obstacle := self._obstacle(channel):
-            return obstacle
-        all_may_ask = all(allow.everyone or self._names(allow, channel.id) for allow in terms.allow)
-        if self._controls.mode(channel.id) is not Mode.OPEN and (terms.personal or not all_may_ask):
-            return NOT_EVERYONE
-        return HAS_GUEST if await self._directory.has_outsider(channel.id) else None
+        if reason := self._reason_in_settings(channel, terms):
+            return reason
+        if await self._directory.has_outsider(channel.id):
+            return HAS_GUEST
+        # The channel may have been shared, or set to private, while its members were checked.
+        return self._reason_in_settings(await self._channel(channel_id), terms)
 
     async def reason_not_to_show(self, user: str, channel_id: str) -> str | None:
         """Say why a person may not choose to show their own answer in a channel."""
@@ -190,6 +190,14 @@ class Access:
 
     async def _channel(self, id: str) -> Channel:
         return await self._directory.channel(self._controls.current_id(id))
+
+    def _reason_in_settings(self, channel: Channel, terms: Terms) -> str | None:
+        if obstacle := self._obstacle(channel):
+            return obstacle
+        all_may_ask = all(allow.everyone or self._names(allow, channel.id) for allow in terms.allow)
+        if self._controls.mode(channel.id) is not Mode.OPEN and (terms.personal or not all_may_ask):
+            return NOT_EVERYONE
+        return None
 
     def _obstacle(self, channel: Channel) -> str | None:
         if channel.is_external:

@@ -88,7 +88,7 @@ class LifeCycle:
         await self.replica.hold()
         run = await self.database.read(find.by_id, run_id)
         if run and run.workflow == workflow:
-            level = Urgency.NOW if self.registry.kind_of(run).is_attended else Urgency.LATER
+            level = Urgency.NOW if self.registry.kind_of(run).is_attended or run.counted else Urgency.LATER
             with suppress(Overtaken), no_sooner_than(level):
                 await self._in_its_turn(run)
 
