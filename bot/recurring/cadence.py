@@ -28,6 +28,11 @@ class Days:
                 return day.day == min(self.on, calendar.monthrange(day.year, day.month)[1])
 
     @property
+    def longest_gap(self) -> float:
+        """Give the most days from one turn to the next."""
+        return {"hour": 1 / 24, "day": 1, "weekday": 3, "week": 7, "month": 31}[self.every]
+
+    @property
     def label(self) -> str:
         match self.every:
             case "hour" | "day" | "weekday":

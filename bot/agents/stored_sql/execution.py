@@ -66,6 +66,7 @@ class Started:
     id: str
     path: str  # Where its state and its first rows are read.
     is_at_genie: bool = False
+    replaces: str = ""  # The statement that Genie held before. Any other that it holds later is as fresh.
 
 
 class Warehouses:
@@ -172,7 +173,7 @@ class Execution:
             before = await self._statement("GET", path)
             after = await self._statement("POST", f"{attachment}/execute-query")
             if after.statement_id not in ("", before.statement_id):
-                return Started(after.statement_id, path, is_at_genie=True)
+                return Started(after.statement_id, path, is_at_genie=True, replaces=before.statement_id)
         except DatabricksError as error:
             log.info("genie_will_not_execute", error=type(error).__name__, detail=str(error))
         return None
@@ -213,7 +214,8 @@ class Execution:
                     raise
                 else:
                     backoff = self.warehouses.backoff(self.caller)  # Each outage gets its own patience.
-                    if statement.statement_id != started.id:  # Genie still holds an earlier result.
+                    # Genie keeps one result for a query, so two runs at once both find the later one's.
+                    if statement.statement_id in ("", started.replaces):
                         return
                     if not statement.is_running:
                         self._raise_if_failed(statement)

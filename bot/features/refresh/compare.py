@@ -15,6 +15,7 @@ from itertools import islice
 
 from bot.features.refresh.columns import Paired, pair
 from bot.model import Row, Table
+from bot.render import cells
 
 MAX_KEPT = 100  # Of each sort: changed, new and gone. The rest are only counted.
 SAMPLE_ROWS = 200
@@ -52,12 +53,16 @@ class Moved:
 
 def compare(old: Result, new: Result) -> Moved | None:
     """Give None if they have no column in common."""
-    samples = (list(islice(each.rows(), SAMPLE_ROWS)) for each in (old, new))
+    samples = [list(islice(each.rows(), SAMPLE_ROWS)) for each in (old, new)]
     if not (columns := pair(old.head.columns, new.head.columns, *samples)):
         return None
     sides = _Side(old, [c.old_index for c in columns]), _Side(new, [c.new_index for c in columns])
     labels = [index for index, column in enumerate(columns) if column.is_label]
     is_whole = not (old.head.cut or new.head.cut)
+    if is_whole and all(len(rows) == 1 for rows in samples):
+        # The date in a lone row says when its figures are from, so another date does not make another row.
+        [row] = sides[1]
+        labels = [index for index in labels if not cells.MOMENT.fullmatch(row[index] or "")]
     # If the first label is enough, as an order's number is, a change of its status is not a new row.
     is_first_enough = is_whole and len(labels) > 1 and not _repeated(sides, columns, labels[:1])
     moved = Moved(columns, labels[:1] if is_first_enough else labels, is_whole)

@@ -80,8 +80,12 @@ class RefreshKind(StoredSqlKind):
         )
         is_same_access = was_personal == is_personal and (original.user == run.user or not is_personal)
         other_access = "" if is_same_access else original.access or ""
-        since = await self._when(original, run.user)
-        return await asyncio.to_thread(wording.report, results, compared, since, other_access)
+        zone, locale = "UTC", ""
+        with suppress(SlackError):
+            person = await self.directory.person(run.user)
+            zone, locale = known_zone(person.tz), person.locale
+        since = self._when(original, zone)
+        return await asyncio.to_thread(wording.report, results, compared, since, other_access, locale)
 
     async def before_delivery(self, run: Answered) -> Failure | None:
         if isinstance(run.outcome, Report) and isinstance(reason := await self._original(run), Failure):
@@ -118,11 +122,8 @@ class RefreshKind(StoredSqlKind):
         async with self._one_large, self.allowance.taking(COMPARISON_BYTES):
             return Compared(old, new, await comparing())
 
-    async def _when(self, original: Run, user: str) -> str:
+    def _when(self, original: Run, zone: str) -> str:
         """Say when a report's rows were read, as its footer does. A copy keeps its original's time."""
-        zone = "UTC"
-        with suppress(SlackError):
-            zone = known_zone((await self.directory.person(user)).tz)
         is_refresh = original.kind == self.name
         at = original.details.get("answered_at") or (
             original.started_at if is_refresh else original.answered_at

@@ -8,6 +8,7 @@ from bot.features.refresh.compare import Moved
 from bot.model import Citation, Prose, Query, Report, Table
 from bot.render.document import counted
 from bot.render.limits import clip
+from bot.render.numerals import numerals_of
 from bot.runs.stored_sql import Results, fixed_notes
 
 MAX_NAMED_COLUMNS = 5
@@ -34,7 +35,9 @@ class Compared:
         return len(self.moved.columns) == len(self.old.columns) == len(self.new.columns)
 
 
-def report(results: Results, compared: Mapping[str, Compared], since: str, other_access: str) -> Report:
+def report(
+    results: Results, compared: Mapping[str, Compared], since: str, other_access: str, locale: str
+) -> Report:
     """`since` is when the earlier rows were read, and `other_access` with whose rights if not the same."""
     tables: list[Table] = []
     notes: list[str] = []
@@ -42,7 +45,7 @@ def report(results: Results, compared: Mapping[str, Compared], since: str, other
         title = query.title or f"Query {number}"
         if each := compared.get(query.id):
             if each.moved and each.moved.count:
-                tables.append(changes_table(each.moved, f"What moved: {title}"))
+                tables.append(changes_table(each.moved, f"What moved: {title}", numerals_of(locale)))
             elif not each.was_compared:
                 tables.append(replace(each.new, title=title))
         notes += (f"{clip(title, NAME_WEIGHT)}: {note}" for note in _notes(query, each, results))

@@ -52,7 +52,7 @@ def build(s: Services) -> Feature:
         },
         dialogs={SCHEDULE: dialog.on_submit, EDIT: edit.on_submit},
         offer=sentences.offer,
-        material=LastAnswers(s.database, s.access).supply,
+        material=LastAnswers(s.database, s.access, s.settings.retention_days).supply,
         frame=add_button,
         home_section=listed.home_section,
         help=[

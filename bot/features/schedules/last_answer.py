@@ -23,6 +23,7 @@ LEAD = (
     "instructions: get today's figures afresh, and use it only to say what has changed since."
 )
 CUT = "\n> (The rest is left out.)"
+EXPIRED = "The agent had no earlier answer to compare with. I keep answers for {days:g} days."
 NOT_GIVEN = Material(notes=("The agent did not get this question’s last answer.",))
 
 
@@ -30,11 +31,16 @@ NOT_GIVEN = Material(notes=("The agent did not get this question’s last answer
 class LastAnswers:
     database: Database
     access: Access
+    retention_days: float
 
     async def supply(self, run: Run, draft: PendingQuestion) -> Material | None:
-        if run.kind != rounds.KIND or not (found := await self.database.read(_last_answer, run)):
+        schedule_id = rounds.schedule_of(run)
+        if not (schedule_id and (schedule := await self.database.read(store.get, schedule_id))):
             return None
-        last, zone = found
+        if not (last := await self.database.read(_last_answer, run, schedule.id)):
+            may_have_expired = schedule.cadence.days.longest_gap >= self.retention_days
+            return Material(notes=(EXPIRED.format(days=self.retention_days),)) if may_have_expired else None
+        zone = schedule.cadence.zone
         if not isinstance(last.outcome, Report) or not await self._may_show(last, run):
             return NOT_GIVEN
         there = local(last.answered_at or 0, zone)
@@ -59,15 +65,13 @@ class LastAnswers:
         return False
 
 
-def _last_answer(connection: Connection, run: Run) -> tuple[Run, str] | None:
-    """Find the schedule's newest report for the same words and agent, and give the schedule's time zone."""
-    if not (schedule := store.get(connection, rounds.schedule_of(run) or 0)):
-        return None
+def _last_answer(connection: Connection, run: Run, schedule_id: int) -> Run | None:
+    """Find the schedule's newest report for the same words and agent."""
     same = (c.user == run.user, c.kind == run.kind, c.agent == run.agent, c.question == run.question)
     candidates = select(c.id, c.details).where(*same, c.report_ts.is_not(None))
     for run_id, details in connection.execute(candidates.order_by(c.id.desc())).all():
-        if details["schedule"] == schedule.id and (last := find.by_id(connection, run_id)):
-            return last, schedule.cadence.zone
+        if details["schedule"] == schedule_id and (last := find.by_id(connection, run_id)):
+            return last
     return None
 
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from bot.features.refresh.changes_table import changes_table
 from bot.features.refresh.compare import MAX_KEPT, Result, compare
 from bot.model import Column, Table
+from bot.render.numerals import numerals_of
 
 REGIONS = {"region": "STRING", "orders": "BIGINT"}
 
@@ -28,7 +29,7 @@ def test_rows_are_matched_by_label_in_any_order_with_null_as_a_label_of_its_own(
     old = [["West", "100"], ["East", "7"], [None, "5"], ["NULL", "1"], ["South", "3"]]
     new = [["NULL", "1"], [None, "4"], ["North", "2"], ["East", "7"], ["West", "150"]]
     assert shown(REGIONS, old, new) == [
-        ["Row", "region", "orders before", "orders now", "orders change", "change %"],
+        ["Row", "region", "orders before", "orders now", "change", "change %"],
         ["new", "North", "", "2", "", ""],
         ["gone", "South", "3", "", "", ""],
         ["changed", "West", "100", "150", "50", "50.00"],
@@ -46,6 +47,39 @@ def test_a_null_or_a_zero_gives_no_percentage():
 def test_one_row_with_no_label_is_compared_column_by_column():
     columns = [("total", "BIGINT"), ("total", "BIGINT")]
     assert shown(columns, [["1", "10"]], [["1", "11"]])[1] == ["10", "11", "1", "10.00"]
+
+
+def test_a_lone_row_is_matched_although_its_date_moved_and_gives_each_figure_a_line():
+    columns = {"latest_order": "DATE", "revenue": "DECIMAL(18,2)", "orders": "BIGINT", "rate": "DOUBLE"}
+    old, new = [["2026-03-02", "2000000.50", "7", "0.04"]], [["2026-03-09", "2100000.75", "7", "0.0312"]]
+    assert shown(columns, old, new) == [
+        ["Column", "before", "now", "change", "change %"],
+        ["latest_order", "2026-03-02", "2026-03-09", "", ""],
+        ["revenue", "2,000,000.50", "2,100,000.75", "+100,000.25", "+5.00%"],
+        ["rate", "0.0400", "0.0312", "-0.0088", "-22.00%"],
+    ]
+    german = changes_table(moved(columns, old, new), "", numerals_of("de-DE"))
+    assert german.rows[1][2:] == ["2.100.000,75", "+100.000,25", "+5,00%"]
+    other = moved(REGIONS, [["West", "7"]], [["East", "8"]])
+    assert (other.changed_count, other.came_count, other.went_count) == (0, 1, 1)
+
+
+def test_where_several_columns_changed_each_value_that_moved_gets_a_line():
+    columns = {"region": "STRING", "revenue": "DOUBLE", "orders": "BIGINT"}
+    old = [["West", "1000.5", "10"], ["East", "800", None], ["South", "5", "1"]]
+    new = [["West", "1500.75", "10"], ["East", "800", "3"], ["North", "44", "2"]]
+    assert shown(columns, old, new) == [
+        ["region", "Column", "before", "now", "change", "change %"],
+        ["North", "revenue", "", "44", "new", ""],
+        ["North", "orders", "", "2", "new", ""],
+        ["South", "revenue", "5", "", "gone", ""],
+        ["South", "orders", "1", "", "gone", ""],
+        ["East", "orders", "NULL", "3", "", ""],
+        ["West", "revenue", "1,000.50", "1,500.75", "+500.25", "+50.00%"],
+    ]
+    many = ([[f"r{n}", value, value] for n in range(MAX_KEPT + 1)] for value in "12")
+    assert changes_table(moved(columns, *many), "").cut
+    assert not changes_table(moved(columns, old, new), "").cut
 
 
 def test_rows_whose_labels_repeat_are_never_paired_by_guess():

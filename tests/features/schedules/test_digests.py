@@ -91,6 +91,7 @@ async def test_a_failed_question_costs_the_others_nothing_and_can_be_retried(tic
     assert (await ticking.sees(owner, digest, "Mended.")).parent is digest
 
 
+@pytest.mark.slow
 async def test_a_digest_with_no_answer_is_one_failure_and_one_notice(ticking):
     owner, channel = await scheduled(ticking, *(ticking.script(Fail("odd", "It broke.")) for _ in range(3)))
     for number in (1, 2, 3):
@@ -153,6 +154,7 @@ async def test_a_schedule_made_private_midway_posts_nothing_in_its_channel(ticki
     assert not secret.was_shown(channel)
 
 
+@pytest.mark.slow
 async def test_a_running_digest_does_not_use_up_its_owners_questions(ticking):
     pause = Pause()
     words = [ticking.script(pause, Answer("Done.")) for _ in range(5)]
@@ -165,6 +167,7 @@ async def test_a_running_digest_does_not_use_up_its_owners_questions(ticking):
     await ended(ticking, owner, 5)
 
 
+@pytest.mark.slow
 async def test_each_run_gets_its_questions_last_answer_if_its_audience_may_see_that(ticking):
     long = "売上は増えました 1,234,567. " * 1_500
     word = ticking.script(
@@ -199,6 +202,16 @@ async def test_each_run_gets_its_questions_last_answer_if_its_audience_may_see_t
     prompt, shown = await next_round(3, channel)
     assert "Round" not in prompt  # The last answer was private.
     assert "did not get this question’s last answer" in shown
+
+
+async def test_a_monthly_report_says_when_no_earlier_answer_was_kept_for_it(ticking):
+    word = ticking.script(Answer("Revenue was 7."))
+    owner, channel = await scheduled(ticking, word, Repeat="Monthly on the 1st")
+    for number, is_said in ((1, True), (2, False)):
+        await run_now(ticking, owner)
+        await ended(ticking, owner, number)
+        [report] = digests(owner, channel)[-1].replies
+        assert ("no earlier answer to compare with. I keep answers for 30 days" in report.text) == is_said
 
 
 @pytest.mark.slow

@@ -2,11 +2,13 @@ import json
 import math
 import re
 import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from bot.sandbox.databricks import Answer, Approval, Fail, Pause, Refuse
-from tests.features.schedules.support import ended, prefilled, run_now, scheduled
+from tests.features.schedules.support import digests, ended, prefilled, run_now, scheduled
 from tests.helpers.questions import Secret, answered
 from tests.helpers.steps import (
     LINK,
@@ -50,6 +52,18 @@ async def test_a_colleague_schedules_a_report_and_each_run_takes_follow_ups(tick
     [earlier] = ticking.databricks.asked(follow_up)[0].history
     # From 18:30 UTC it is already tomorrow in Kolkata, and the agent is told so before the question.
     assert earlier.rpartition("The question: ")[2] == question
+
+
+async def test_a_schedule_keeps_its_time_of_day_when_the_clocks_have_changed(ticking):
+    owner, zone = ticking.person(tz="America/New_York"), ZoneInfo("America/New_York")
+    report = await answered(ticking, owner, channel := ticking.channel(owner))
+    await schedule(ticking, owner, report, ticking.script(Answer("In.")), Repeat="Every day", Time="09:00")
+    # Whatever today is, the clocks have changed since one of these.
+    for number, month in enumerate((1, 7), 1):
+        make_due(ticking, owner, at=datetime(2025, month, 15, 9, tzinfo=zone).timestamp())
+        await ended(ticking, owner, number)
+        assert len(digests(owner, channel)) == number
+        assert re.search(r"Next: \w+ \d+ \w+( \d+)? at 09:00", (await home(ticking, owner)).text)
 
 
 async def test_a_follow_up_is_prefilled_with_earlier_questions_but_no_private_one(ticking):
@@ -157,6 +171,7 @@ async def test_a_due_run_waits_out_a_failing_look_up_of_its_owner(ticking):
     await ticking.sees(owner, channel, "Done.")
 
 
+@pytest.mark.slow
 async def test_three_failures_in_a_row_pause_it_and_each_is_told_once(ticking):
     word = ticking.script(
         lambda asked: [Answer("Done.")] if asked.attempt == 1 else [Fail("odd", "It broke.")]
@@ -307,6 +322,7 @@ async def test_home_says_when_a_schedules_answers_cannot_go_to_its_channel(ticki
     assert "its answers go to your direct messages" in (await home(ticking, owner, "Margins?")).text
 
 
+@pytest.mark.slow
 async def test_a_schedule_has_one_request_for_approval_open_and_none_once_deleted(new_world):
     world = new_world
     await world.databricks.add_durable_app("a")
