@@ -32,8 +32,8 @@ from typing import ClassVar
 
 from sqlalchemy import Connection
 
-from bot.model import Failure, Frame, Outcome, Report, Run, Stopped, Terms
-from bot.runs import state
+from bot.model import Failure, Frame, Outcome, Query, Report, Run, Stopped, Terms
+from bot.runs import find, state
 from bot.runs.kinds import NewRun
 from bot.runs.outcome import cause_of, conclude
 from bot.runs.question import QuestionKind
@@ -41,7 +41,20 @@ from bot.runs.sql_runner import Plan, Results, SqlRunner
 from bot.runs.state import Answered, Asking, Done, Opened, Opening, Queued, Stopping
 from bot.store import audit, evidence
 
-__all__ = ["Plan", "Results", "SilentSqlKind", "StoredSqlKind", "could_not_run", "fixed_notes"]
+__all__ = ["Plan", "Results", "SilentSqlKind", "StoredSqlKind", "asked_in", "could_not_run", "fixed_notes"]
+
+
+def asked_in(connection: Connection, report: int, queries: tuple[Query, ...]) -> Run | None:
+    """Find the run in which the agent wrote these very queries, for `Plan.asked_in`.
+
+    A report that was made from another names that one in its details, as "original", and may name the start
+    of a longer chain as "first".
+    """
+    run = find.by_id(connection, report)
+    while run and not run.conversation:
+        run = find.by_id(connection, run.details.get("first") or run.details.get("original") or 0)
+    written = run.outcome.queries if run and isinstance(run.outcome, Report) else ()
+    return run if {(q.id, q.sql) for q in written} >= {(q.id, q.sql) for q in queries} else None
 
 
 def could_not_run(run: Run) -> bool:

@@ -6,18 +6,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar
 
-from sqlalchemy import Connection
-
 from bot.access import rules
 from bot.features.refresh import wording
 from bot.features.refresh.compare import Result, compare
 from bot.features.refresh.wording import Compared
 from bot.memory import Allowance
-from bot.model import Failure, Outcome, Query, Report, Run, Table
+from bot.model import Failure, Outcome, Report, Run, Table
 from bot.runs import find
 from bot.runs.result_files import are_few
 from bot.runs.state import Answered, Done, Opening, Queued
-from bot.runs.stored_sql import Plan, Results, StoredSqlKind
+from bot.runs.stored_sql import Plan, Results, StoredSqlKind, asked_in
 from bot.slack.directory import Directory
 from bot.slack.errors import SlackError
 from bot.store import evidence
@@ -59,9 +57,9 @@ class RefreshKind(StoredSqlKind):
         refresh = Refresh(**run.details)
         by_id = {query.id: query for query in original.outcome.queries}
         queries = tuple(by_id[key] for key in refresh.queries)
-        asked_in = await self.database.read(_asked_in, refresh.first, queries)
+        written_in = await self.database.read(asked_in, refresh.first, queries)
         # A copy's readers were given its rows whatever their rights, so only today's terms bind its refresh.
-        return Plan(queries, None if original.is_copy else original.terms, asked_in)
+        return Plan(queries, None if original.is_copy else original.terms, written_in)
 
     async def report(self, run: Run, results: Results) -> Report | Failure:
         if isinstance(original := await self._original(run), Failure):
@@ -130,14 +128,3 @@ class RefreshKind(StoredSqlKind):
         )
         moment = local(at or original.created_at, zone)
         return f"the {'refresh' if is_refresh else 'report'} of {moment.day} {moment:%b %Y, %H:%M %Z}"
-
-
-def _asked_in(connection: Connection, first: int, queries: tuple[Query, ...]) -> Run | None:
-    """Find the run in which the agent wrote these very queries."""
-    run = find.by_id(connection, first)
-    while run and not run.conversation:  # A copy, or a copy of a refresh.
-        run = find.by_id(connection, run.details.get("first") or run.details.get("original") or 0)
-    written = (
-        {(q.id, q.sql) for q in run.outcome.queries} if run and isinstance(run.outcome, Report) else set()
-    )
-    return run if written >= {(query.id, query.sql) for query in queries} else None

@@ -25,27 +25,32 @@ class Alert:
 
     @property
     def verdict(self) -> str:
-        return "The rule holds" if self.record.look.holds else "The rule no longer holds"
+        """Give the rule and whether it holds. One that has stopped must not read as a statement of fact."""
+        if self.record.look.holds:
+            return f"The rule holds: {self.words.condition}."
+        return f"The rule no longer holds. I will post again when {self.words.condition}."
 
     @property
     def summary(self) -> str:
         finding = self.words.finding(self.record.look)
-        return f"{title_of(self.watch.subject)}: {finding} {self.verdict}: {self.words.condition}."
+        return f"{title_of(self.watch.subject)}: {finding} {self.verdict}"
 
     def opening(self) -> Message:
         """Say all that a glance at the channel needs."""
         happened = "has fired" if self.record.look.holds else "is clear again"
         lead = f"<@{self.watch.user}>, your watch {happened}."
+        finding = {"type": "text", "text": self.words.finding(self.record.look), "style": {"bold": True}}
+        elements = [finding, {"type": "text", "text": f"\n{self.verdict}"}]
         blocks = (
             section(mrkdwn(lead)),
-            section(plain(self.summary)),
-            context(plain("Details are in the thread.")),
+            {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]},
+            context(plain(f"{title_of(self.watch.subject)} · Sources and Ask why are in the thread.")),
         )
         return Message(f"{lead} {escape(self.summary)}", blocks)
 
     def report(self, chart: Table, missed: Record | None, notes: Sequence[str]) -> Report:
         look, words, standing = self.record.look, self.words, self.watch.standing
-        lines = [f"**{self.verdict}:** {_literal(words.condition)}.", _literal(words.finding(look))]
+        lines = [f"**{_literal(words.finding(look))}**", _literal(self.verdict)]
         if others := look.figures[1:]:
             lines.append("\n".join(f"- {_literal(words.figure(figure, look))}" for figure in others))
         notes = [*words.caveats(look), *notes]

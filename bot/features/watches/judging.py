@@ -8,7 +8,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from bot.features.watches import periods
-from bot.features.watches.rule import Comparison, Figure, Key, Look, Period, Problem, Rule
+from bot.features.watches.rule import ROWS_GONE, Comparison, Figure, Key, Look, Period, Problem, Rule
 from bot.model import Row, Table
 from bot.render import cells
 from bot.render.blocks import shorten
@@ -62,10 +62,11 @@ def label_of(key: Key, limit: int = MAX_LABEL_CHARS) -> str:
 def judge(rule: Rule, result: Result, baseline: Mapping[str, Decimal]) -> Look:
     """`baseline` is that of the last look which had one."""
     count = result.head.row_count
-    if result.head.cut or count < (result.head.total_rows or 0):
+    is_cut = result.head.cut or count < (result.head.total_rows or 0)
+    if rule.comparison is Comparison.ANY_ROW and (count or not is_cut):  # One row settles this rule.
+        return Look(count > 0, value=Decimal(count), matches=count, rows=count, has_more_rows=is_cut)
+    if is_cut:
         return Look(problem=CUT)
-    if rule.comparison is Comparison.ANY_ROW:
-        return Look(count > 0, value=Decimal(count), matches=count, rows=count)
     try:
         return _judge_values(rule, result, baseline)
     except CannotJudge as error:
@@ -92,10 +93,10 @@ def _judge_values(rule: Rule, result: Result, baseline: Mapping[str, Decimal]) -
     values = _distinct(entries(latest))
     if rule.comparison.base == "look":
         kept = {json.dumps(key): n for key, text in values.items() if (n := cells.number(text)) is not None}
-        bases = {key: baseline.get(json.dumps(key)) for key in values}
-        return replace(_weigh(rule, look, values.items(), bases), baseline=kept)
+        earlier_values = {tuple(json.loads(key)): value for key, value in baseline.items()}
+        return replace(_weigh_changes(rule, look, values, earlier_values), baseline=kept)
     bases = {key: cells.number(text) for key, text in _distinct(entries(earlier)).items()}
-    look = _weigh(rule, look, values.items(), bases)
+    look = _weigh_changes(rule, look, values, bases)
     if look.holds is None:
         raise CannotJudge("no_base", f"The result has no value for {look.base_period} to compare with.")
     return look
@@ -132,6 +133,22 @@ def _distinct(entries: Iterable[Entry]) -> dict[Key, str | None]:
             )
         found[key] = text
     return found
+
+
+def _weigh_changes(
+    rule: Rule, look: Look, values: Mapping[Key, str | None], bases: Mapping[Key, Decimal | None]
+) -> Look:
+    """A group that falls to nothing has no row at all, so the worst fall would otherwise pass in silence."""
+    look = _weigh(rule, look, values.items(), bases)
+    gone = [key for key, base in bases.items() if base is not None and key not in values]
+    if look.problem or not gone or rule.comparison.direction == "rises":
+        return look
+    names = f"“{label_of(gone[0])}”" + (f" and {len(gone) - 1:,} more" if gone[1:] else "")
+    then, now = (
+        (f"for {look.base_period}", f"for {look.period}") if look.base_period else ("at the last look", "now")
+    )
+    message = f"{names} had a value {then}, but no row {now}. That may be a fall to nothing."
+    return replace(look, problem=Problem(ROWS_GONE, message))
 
 
 def _weigh(rule: Rule, look: Look, entries: Iterable[Entry], bases: Mapping[Key, Decimal | None]) -> Look:

@@ -12,8 +12,7 @@ from bot.features.watches.judging import Result
 from bot.features.watches.rule import Subject
 from bot.model import Failure, Run
 from bot.render.numerals import Numerals, numerals_of
-from bot.runs import find
-from bot.runs.stored_sql import Plan
+from bot.runs.stored_sql import Plan, asked_in
 from bot.store import evidence
 from bot.store.database import Database
 
@@ -29,7 +28,8 @@ class Reader:
         # The fast and slow modes of one agent read the same tables.
         if config is None or replace(config.address(), mode=subject.address.mode) != subject.address:
             return rules.agent_gone(subject.address.name)
-        return Plan((subject.query,), subject.terms, await self.database.read(find.by_id, subject.report))
+        queries = (subject.query,)
+        return Plan(queries, subject.terms, await self.database.read(asked_in, subject.report, queries))
 
     async def result(self, run: Run, subject: Subject, zone: str) -> Result | None:
         def read(connection: Connection) -> Result | None:

@@ -80,6 +80,9 @@ class Figure:
         return change * 100 / abs(self.base)
 
 
+ROWS_GONE = "rows_gone"  # The cause of a problem: rows that had a value to compare with are missing.
+
+
 @dataclass(frozen=True, slots=True)
 class Problem:
     cause: str  # A stable code. The owner is told once of each.
@@ -94,6 +97,7 @@ class Look:
     figures: tuple[Figure, ...] = ()  # The first few that meet the rule, or else the nearest one.
     matches: int = 0
     rows: int = 0
+    has_more_rows: bool = False  # The result was cut short.
     period: str = ""
     base_period: str = ""
     base_is_first: bool = False  # The result has no period before its base.

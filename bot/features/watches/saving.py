@@ -27,8 +27,6 @@ from bot.settings import Settings
 from bot.store.database import Database
 from bot.tasks import Tasks
 
-LONGEST_GAPS = {"hour": 1 / 24, "day": 1, "weekday": 3, "week": 7, "month": 31}  # In days.
-
 
 def require_room(theirs: list[Watch], settings: Settings) -> None:
     if len(theirs) >= (most := settings.max_watches):
@@ -92,7 +90,7 @@ class Saver:
         if draft.look and draft.look.value is None and draft.look.problem:
             return {"row": draft.look.problem.message}
         days = self.settings.retention_days
-        if cadence and draft.rule.comparison.base == "look" and LONGEST_GAPS[cadence.days.every] >= days:
+        if cadence and draft.rule.comparison.base == "look" and cadence.days.longest_gap >= days:
             return {
                 "days": f"I keep values for {days:g} days, so the last look would be gone. Look more often."
             }

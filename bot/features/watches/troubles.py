@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from bot.access import rules
 from bot.features.watches import store
 from bot.features.watches.reader import numerals_for
-from bot.features.watches.rule import Problem
+from bot.features.watches.rule import ROWS_GONE, Problem
 from bot.features.watches.store import Record, Watch
 from bot.features.watches.words import Words
 from bot.model import Failure
@@ -61,7 +61,8 @@ class Troubles:
                 store.update(connection, each.id, troubles=(*each.troubles, *causes))
         if problem and is_new:
             store.record(connection, watch, "trouble", run_id, cause=problem.cause)
-        if ended or is_new:
+        # A row that is gone drops out of the next comparison, which is no recovery.
+        if ended - {ROWS_GONE} or is_new:
             self.workflows.add_job(connection, TELL, run_id, run_id)
 
     async def tell(self, run_id: int) -> None:

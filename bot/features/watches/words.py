@@ -57,7 +57,8 @@ class Words:
         if look.value is None:
             return look.problem.message if look.problem else ""
         if self.rule.comparison is Comparison.ANY_ROW:
-            return f"The query returned {counted(look.rows, 'row', 'rows') if look.rows else 'no rows'}."
+            rows = counted(look.rows, "row", "rows") if look.rows else "no rows"
+            return f"The query returned {'at least ' if look.has_more_rows else ''}{rows}."
         first = self.figure(look.figures[0], look)
         if self.rule.row is not None or look.rows == 1:
             return f"{first}."

@@ -183,6 +183,16 @@ def test_a_null_in_one_row_is_a_problem_and_the_others_are_judged():
     assert draft.look.holds and "West" in draft.look.problem.message
 
 
+def test_a_group_with_no_row_in_the_latest_period_is_a_problem_unless_only_rises_are_watched():
+    rows = [["2026-01", "West", "90"], ["2026-01", "East", "7"], ["2026-02", "East", "7"]]
+    falls, rises = (
+        drafted(rows, ("month", "region", "sales"), comparison=f"{way}:period")[0].look
+        for way in ("falls", "rises")
+    )
+    assert "“West” had a value for Jan 2026, but no row for Feb 2026" in falls.problem.message
+    assert (falls.holds, rises.problem) == (False, None)
+
+
 def test_a_week_of_hourly_coin_tosses_makes_few_alerts_and_a_weekly_watch_holds_none_back():
     for gap, most in ((3_600, 8), (7 * 86_400, 168)):
         dice, standing, alerts = random.Random(3), Standing(), 0

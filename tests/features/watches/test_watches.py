@@ -9,6 +9,7 @@ from tests.helpers.questions import answered
 from tests.helpers.steps import home, press, set_mode
 from tests.helpers.watches import BELOW_500, REGIONS, Watcher, orders
 from tests.helpers.world import holding, more, showing
+from tests.helpers.world import press as press_under
 
 
 def chart_of(alert):
@@ -51,6 +52,7 @@ async def test_a_watch_is_silent_then_posts_once_at_the_start_and_once_at_the_st
     await it.look(orders(900))
     await it.look(orders(950))
     assert ["no longer holds" in each.text for each in it.alerts()] == [False, True]
+    assert "I will post again when orders for West is below 500." in it.alerts()[1].text
     changes = world.sql(
         """SELECT details FROM gb_audit WHERE action = 'watch' AND "user" = :u""", u=it.owner.id
     )
@@ -99,6 +101,35 @@ async def test_a_row_that_is_always_null_hides_no_failure_and_no_recovery(world)
         await it.look(orders(None))
         await world.slack.until(lambda count=count: len(it.told("except for some rows")) == count)
         assert len(it.told("returned no rows")) == count
+
+
+async def test_a_row_that_vanishes_from_a_watch_on_any_rows_fall_is_told_once(world):
+    it = Watcher(world)
+    await it.open()
+    await it.choose("Rule", "Falls by a percentage since the last look")
+    await it.save({"Threshold": "10%"})
+    for _ in range(3):
+        await it.look([["East", 700]])
+    await world.told(it.owner, "“West” had a value at the last look, but no row now")
+    assert len(it.owner.sees(it.owner.dm_channel)) == 1 and not it.alerts()
+
+
+async def test_a_result_too_long_to_read_still_fires_a_watch_for_any_row(world):
+    it = Watcher(world, Query("Failed payments", REGIONS, [], row_cap=1))
+    await it.open()
+    await it.choose("Rule", "Any row is returned")
+    await it.save({})
+    await it.look(orders())
+    assert "The query returned at least 1 row." in it.alerts()[0].text
+
+
+async def test_a_watch_made_from_a_refresh_runs_at_genie_as_the_refresh_did(world):
+    it = Watcher(world)
+    await press_under(it.owner, report := await it.ask(), "Refresh")
+    it.report = await world.sees(it.owner, report.root, "Nothing changed")
+    await it.watch()
+    await it.look()
+    assert [ran.route for ran in world.databricks.warehouse.ran(it.query)] == ["genie"] * 3
 
 
 async def test_a_cached_or_a_cut_result_is_no_look(world):
