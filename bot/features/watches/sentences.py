@@ -52,7 +52,9 @@ _THIS = re.compile(
     r"(?:this|that|it|these|they|any of (?:these|them))(?: (?:one|number|figure|value))?", re.IGNORECASE
 )
 _BY_PERIOD = re.compile(r"\b(?:daily|weekly|monthly|quarterly|yearly)\b", re.IGNORECASE)
-_CHECKING = re.compile(r"[ ,.;]*(?:(?:and )?(?:check|look)(?:ing|ed)?)?$", re.IGNORECASE)
+_CHECKING = re.compile(
+    r"[ ,.;]*(?:(?:and )?(?:check|look|run|send|post)(?:ing|ed)?(?: it| this)?)?$", re.IGNORECASE
+)
 _BARE = re.compile(r"(?:please )?watch (?:this|that|it)[ .!]*", re.IGNORECASE)
 
 

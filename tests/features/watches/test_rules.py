@@ -72,6 +72,8 @@ def test_a_threshold_is_the_same_after_an_edit_that_leaves_it_alone():
         ("Ping me when it drops under -5. Thanks!", "below", "-5"),
         ("tell me when this exceeds 1,000 every day at 9", "above", "1,000"),
         ("tell me only when weekly bookings drop more than 10%", "falls", "10%"),
+        ("Tell me when this falls below 500 and send it every monday", "below", "500"),
+        ("tell me when this falls below 500, check it hourly", "below", "500"),
         ("tell me when this falls more than 10%", "falls", "10%"),
         ("notify me if this changes by 5 percent week over week", "changes", "5 percent"),
         ("tell me when this rises above 10%", "above", "10%"),
