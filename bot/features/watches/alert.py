@@ -44,7 +44,7 @@ class Alert:
         blocks = (
             section(mrkdwn(lead)),
             {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]},
-            context(plain(f"{title_of(self.watch.subject)} · Sources and Ask why are in the thread.")),
+            context(plain(f"{title_of(self.watch.subject)} · Details are in the thread.")),
         )
         return Message(f"{lead} {escape(self.summary)}", blocks)
 
