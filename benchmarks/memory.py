@@ -116,7 +116,8 @@ async def full_results(rig: Rig) -> AsyncIterator[Figure]:
     await _start(rig)
 
     def report(person: Person) -> Awaitable[Message]:
-        return _report_with_files(rig, person, [_result(rig, f"Part {n}", 3, 79) for n in range(10)])
+        # One column, since Slack's stand-in cannot answer while all these replies are being made.
+        return _report_with_files(rig, person, [_result(rig, f"Part {n}", 1, 239) for n in range(10)])
 
     label = "Three reports at once, each of ten 24 MB results"
     for figure in await _measured(rig, label, lambda: asyncio.gather(*map(report, rig.people[:3]))):

@@ -3,7 +3,7 @@
 Length alone says little: 100 kB of sentences takes a twentieth of the time of 100 kB of list items.
 """
 
-MAX_EFFORT = 60_000  # For one report: about 250 kB of usual text, and at worst about 1.3 s.
+MAX_EFFORT = 60_000  # For one report: about 225 kB of usual text, and at worst about 1.4 s.
 PER_TEXT, CHARS_PER_UNIT = 10, 20
 # Line ends, then what can open a block or an address, and then the other signs.
 SIGNS = dict.fromkeys("\n\r", 3) | dict.fromkeys("-+*>.):", 2) | dict.fromkeys("!&<[\\]_`~|/", 1)
