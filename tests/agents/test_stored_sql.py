@@ -1,5 +1,6 @@
 """Which statements may run, and one execution by each route."""
 
+import asyncio
 import math
 from dataclasses import replace
 
@@ -21,6 +22,8 @@ from bot.sandbox.databricks import Answer, Pause, Query, Refuse, Rows
         "(SELECT 1) UNION ALL (SELECT 2)",
         "WITH a AS (SELECT 'drop table t; delete' AS `update`) SELECT * FROM a",
         "SELECT MEASURE(`Total Revenue`) FROM `main`.`sales`.`metrics` GROUP BY ALL",
+        "SELECT /*+ BROADCAST(u) */ read_count, secret FROM t JOIN u USING (a)",
+        "SELECT * FROM ai_forecast(TABLE(t), horizon => current_date() + 7)",
         "SELECT a:b::int, try_divide(a, b) FROM t QUALIFY ROW_NUMBER() OVER (ORDER BY a) = 1",
     ],
 )
@@ -46,6 +49,13 @@ def test_a_single_query_may_run(sql):
         "EXECUTE IMMEDIATE 'DROP TABLE t'",
         "CALL tidy_up()",
         "SELECT HTTP_REQUEST(conn => 'c', method => 'POST', path => '/')",
+        "WITH a AS (SELECT 1) --\\\n SELECT '\nINSERT INTO t SELECT * FROM a --'",
+        "SELECT 1 /* /*+ */ , http_request(1) -- */",
+        "SELECT * FROM IDENTIFIER('remote_query')('c')",
+        "SELECT ai_query('an-endpoint', salary) FROM t",
+        "SELECT AI_CLASSIFY(note, array('good', 'bad')) FROM t",
+        "SELECT * FROM read_kafka(bootstrapServers => 'elsewhere')",
+        "SELECT secret('scope', 'key')",
         "SELECT FROM WHERE (",
         "SELECT 'unclosed",
         pytest.param("SELECT " + "(" * 5_000 + "1" + ")" * 5_000, id="deep"),
@@ -70,6 +80,12 @@ def test_anything_else_is_refused(sql):
         ("NOT year = 2020", "has a fixed date (2020)"),
         ("date_key < 20250131", "has a fixed date (20250131)"),
         ("day > make_date(2025, 1, 1)", "has a fixed date (2025)"),
+        ("quarter = 'Q3 2025'", "always covers Q3 2025"),
+        ("month_name = 'March 2025'", "always covers March 2025"),
+        ("day > to_date('01/02/2025', 'dd/MM/yyyy')", "has a fixed date (01/02/2025)"),
+        ("id IN (SELECT id FROM signups WHERE year = 2020)", "has a fixed date (2020)"),
+        ("year = 2025 UNION ALL SELECT * FROM returns", "has a fixed date (2025)"),
+        ("id IN (SELECT id FROM returns VERSION AS OF 3)", "reads a fixed version of a table"),
         ("day > :start", "always runs with its first parameters"),
         ("day > current_date() - INTERVAL 7 DAYS", ""),
         ("amount > 2000 AND sku = '2025-1234' LIMIT 2000", ""),
@@ -125,6 +141,17 @@ async def test_genies_route_needs_no_warehouse_grant_and_a_cached_result_is_no_s
     fake.warehouse.genie_executes = "cached"
     failure = await failure_of(stored[1])
     assert "CAN USE" in failure.message and fake.principal.user_name in failure.for_operator
+
+
+async def test_two_runs_of_one_query_at_once_both_get_their_rows_from_genie(fake, stored):
+    (query, execution), started = stored, asyncio.Queue()
+    fake.warehouse.barred.add(fake.principal)
+    query.hold, runs = Pause(), []
+    for _ in range(2):
+        runs.append(asyncio.create_task(rows_of(replace(execution, on_start=started.put))))
+        await started.get()
+    query.hold.release()
+    assert await asyncio.gather(*runs) == [[["8"]], [["8"]]]
 
 
 @pytest.mark.parametrize(
