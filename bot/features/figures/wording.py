@@ -26,7 +26,9 @@ def what_rows_hold(finding: Finding, numerals: Numerals) -> str:
     if finding.value is None:
         return ""
     amount = _amount(finding, finding.value, numerals)
-    if finding.how == "cell":
+    if finding.how == "repeat":
+        said = "it is given twice, but the rows hold it only once"
+    elif finding.how == "cell":
         said = f"the rows hold {amount}"
     else:
         said = f"the rows give {f'a {finding.how} of ' if finding.how in STEPS else ''}{amount}"

@@ -86,6 +86,10 @@ def test_one_step_from_the_named_rows_supports_a_figure(text, source, how):
         ("Revenue was $967K in 2026.", YEARS, "$967K", 1166607),
         ("Europe made $292,282 in 2026.", WIDE, "$292,282", 319691.85),
         ("Revenue grew 26.6% in 2026.", YEARS, "26.6%", 20.638),
+        ("Asia more than doubled, to $319,692.", WIDE, "$319,692", 274935),
+        ("Paris is close behind at 4,538.", BOOKINGS, "4,538", 3532),
+        ("Paris had 3,582 bookings, so it should get more ads.", BOOKINGS, "3,582", 3532),
+        ("Bookings rose from 5,132 to 5,132.", BOOKINGS, "5,132", 5132),
     ],
 )
 def test_a_wrong_figure_is_doubted_beside_what_the_rows_hold(text, source, figure, held):
@@ -142,6 +146,12 @@ def test_dates_ranks_ids_and_given_numbers_are_no_figures(text):
         ("The 311 worst were open for days.", table("status n", ["Open", "1284"], ["Escalated", "311"])),
         ("Revenue came from 18,234 sales.", table("kpi value", ["revenue", "2841920"], ["orders", "18234"])),
         ("Phuket had 21.5% cancelled, and 4,580 went to the coast.", BOOKINGS),
+        ("Phuket leads. It takes 4,538 bookings to make the podium.", BOOKINGS),
+        ("Phuket had 5,132 bookings against Paris, but 5,132 is no record.", BOOKINGS),
+        ("Phuket cancels at 21.5%, against 21.5% in the top two together.", BOOKINGS),
+        ("Behind Phuket, 4,580 is the best figure.", BOOKINGS),
+        ("Mallorca trails 4,580 by only 42 bookings.", BOOKINGS),
+        ("Phuket has been undercounted since iOS 21.9.", table("city score", ["Phuket", "21.4"])),
     ],
 )
 def test_right_prose_that_names_something_else_is_not_doubted(text, source):

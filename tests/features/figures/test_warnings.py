@@ -165,6 +165,13 @@ async def test_another_rows_value_is_said_to_be_that_rows(talk):
     assert "4,580: the rows hold 9,678 for Phuket (bookings), and 4,580 for Oslo [1]" in report.text
 
 
+async def test_one_cell_given_for_both_sides_of_a_comparison_is_pointed_out(talk):
+    query = bookings()
+    held = "4,580: it is given twice, but the rows hold it only once for Oslo (bookings) [1]"
+    question, _ = await talk.answered(query, Answer(f"Up from 4,580 to 4,580 {cite(query)}."))
+    await talk.until(lambda: showing(talk.analyst, question, held))
+
+
 async def test_a_doubt_that_waited_for_the_stored_rows_follows_an_earlier_warning(talk, world):
     query = bookings(Phuket=9678, Oslo=4580, Lima=3127)
     question, report, rows = await with_rows_held(
@@ -247,6 +254,12 @@ async def test_sources_opens_on_the_figures_and_names_the_query_that_has_one(tal
     ]
     places = [text.index(each) for each in expected]
     assert places == sorted(places)
+
+
+async def test_sources_says_that_a_share_is_of_more_rows_than_it_shows(talk, world):
+    _, report = await talk.answered(query := bookings(), Answer(f"Oslo has a share of 18.8% {cite(query)}."))
+    await world.opens(talk.analyst, report, "Sources")
+    assert "and more rows" in talk.analyst.dialog.text
 
 
 async def test_a_check_that_raises_does_not_cost_the_report(new_world):

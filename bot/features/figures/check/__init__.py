@@ -15,7 +15,7 @@ from bot.model import Report, Standing, Table, Verdict
 from bot.render.figures import Unit, figures_in
 
 EARLIER = 0.2  # How likely an earlier turn's result is to be a figure's source, against this turn's.
-MAX_CELLS_SHOWN = 6
+MAX_CELLS_SHOWN = 8  # Four for each side of a share, so that Sources knows if it has over three rows.
 _IN_SQL = re.compile(r"\d(?<![\w.-]\d)\d{0,20}(?:\.\d+)?")
 
 

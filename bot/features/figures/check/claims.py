@@ -16,6 +16,7 @@ from bot.render.figures import Figure, Unit, decimal_mark, figures_in, language_
 MAX_FIGURES_IN_A_SENTENCE, MAX_SENTENCE_CHARS = 40, 2_000
 _UNIT_AFTER = re.compile(r"(?:(?:[-–]|\s(?:to|and|bis|und|bzw\.|et|à|y|a)\s)[\d.,]+)?\s?([A-Za-z]+)\b")
 _CAPITALISED = re.compile(r"(?<!: )\b[A-ZÄÖÜÉ](?:[a-zß-ÿ]+|[A-Z]+)\b")
+_NEW_CLAUSE = re.compile(r";|, (?:so|and|but)\b")
 _UNIT_FAMILIES = {unit: family for family in words.UNITS for unit in family}
 NOTHING = frozenset[str]()
 
@@ -74,11 +75,22 @@ class Claim:
 
     @property
     def is_supposed(self) -> bool:
-        text = self.sentence.text
-        is_advice = words.ADVICE.search(" ".join(self.sentence.above)) or words.ORDER.match(text)
+        text, above = self.sentence.text, self.sentence.above
+        # Under "Findings and next steps", a nearer heading says which it is.
+        headings = " ".join([*(each for each in above if " and " not in each), *above[-1:]])
+        is_advice = words.ADVICE.search(headings) or words.ORDER.match(text)
+        until = _NEW_CLAUSE.search(text, self.figure.end)
         beside = f"{self.before.rpartition(',')[2]} {re.split('[,;]', self.after)[0]}"
-        is_supposed = is_advice or words.SUPPOSING.search(text) or words.NOT_MEASURED.search(beside)
+        is_modal = words.SUPPOSING.search(text[: until.start()] if until else text)
+        is_supposed = is_advice or is_modal or words.NOT_MEASURED.search(beside) or self._may_be_a_version
         return bool(is_supposed) and not self.sentence.column
+
+    @property
+    def _may_be_a_version(self) -> bool:
+        """It is bare, and follows a name that is no row's or column's, as in "since iOS 14.5"."""
+        name, statement = re.search(r"\s(\w?[A-Z]\w*)\s$", self.before), self.statement
+        is_known = self.is_pinned or not name or stem(name[1]) in statement.names.common
+        return not is_known and self.figure.text.replace(".", "").isdigit()
 
     @property
     def is_pinned(self) -> bool:
@@ -86,6 +98,13 @@ class Claim:
         text, lead = self.sentence.text, self.sentence.figures_from
         mentions = self.statement.mentions
         return any(each.start < lead or owners.is_beside(text, each, self.figure) for each in mentions)
+
+    def is_set_against(self, last: "Claim") -> bool:
+        """Tell whether its sentence gives it as another row's value than the figure before it."""
+        if last.sentence is not self.sentence or words.EQUAL.search(self.sentence.text):
+            return False
+        is_listed = len(self.statement.mentions) > 1 and last.is_pinned and self.is_pinned
+        return is_listed or bool(words.CONTRAST.search(self.before))
 
     @cached_property
     def cues(self) -> dict[str, float]:
@@ -154,9 +173,8 @@ def claims_in(sentences: Sequence[Sentence], results: Sequence[Result], question
             continue
         mentions = names.find(text)
         figures = [figure for figure in figures if not _is_in_a_label(figure, mentions)]
-        statement = Statement(
-            sentence, figures, mentions, names, sentences[max(0, at - 3) : at][::-1], question
-        )
+        earlier = sentences[max(0, at - 3) : at][::-1]
+        statement = Statement(sentence, figures, mentions, names, earlier, question)
         for index, figure in enumerate(figures):
             before = text[figures[index - 1].end if index else 0 : figure.start]
             after = text[figure.end : figures[index + 1].start if index + 1 < len(figures) else None]

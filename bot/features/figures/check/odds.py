@@ -13,8 +13,8 @@ from bot.features.figures.check.readings import Reading
 from bot.render.figures import Number
 
 # How much each kind of error counts. These were set on the working reports of `benchmarks/figure_check.py`.
-WRONG_DIGIT, WRONG_SCALE, INVENTED = 0.4, 0.035, 0.12
-WRONG_DIGIT_IF_NO_ROW_IS_NAMED = 0.15  # Some cell of a result is a digit away from many a right figure.
+WRONG_DIGIT, WRONG_SCALE, INVENTED = 0.7, 0.05, 0.12
+WRONG_DIGIT_IF_NO_ROW_IS_NAMED = 0.22  # Some cell of a result is a digit away from many a right figure.
 TOO_LIGHT_TO_ACCUSE = 0.01
 
 
@@ -44,9 +44,8 @@ class Odds:
     def lean_right(self, by: float) -> bool:
         """Tell whether the support outweighs the doubt, and `by` besides."""
         lead = _total(self.support) - _total(self.doubt) - by
-        if (
-            0 < lead < _total(self._unmatched) * max(WRONG_SCALE, WRONG_DIGIT / 27)
-        ):  # Only now do slips matter.
+        # Slips are weighed only if they could tip the balance.
+        if 0 < lead < _total(self._unmatched) * max(WRONG_SCALE, WRONG_DIGIT / 27):
             first, *others = self.claim.figure.numbers
             digit = WRONG_DIGIT if self.names_a_row else WRONG_DIGIT_IF_NO_ROW_IS_NAMED
             for weight, each in self._unmatched:
@@ -80,7 +79,8 @@ def _slip(number: Number, value: float, digit: float, invented: float) -> float:
         return WRONG_SCALE * (1 if number.value > 99 * number.step else 0.1)
     if abs(power) > 1:
         return 0
-    written, meant = str(round(number.value / number.step)), str(round(value / number.step))
+    written = str(round(number.value / number.step))
+    meant = str(int(value / number.step + 0.501))  # Writers round a half up, and `round` does not.
     if len(meant) == len(written) > 2:
         wrong = [at for at in range(len(meant)) if meant[at] != written[at]]
         is_swapped = len(wrong) == 2 and wrong[1] == wrong[0] + 1 and sorted(meant) == sorted(written)

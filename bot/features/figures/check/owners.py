@@ -22,7 +22,7 @@ def is_beside(text: str, mention: Mention, figure: Figure) -> bool:
 def is_a_baseline(text: str, mention: Mention) -> bool:
     """Tell whether a name is only what something is compared with, as in "up 5% from 2025"."""
     has_its_own_figure = re.match(r"(?:\s\d{4})?(?:\s?[(:]|['’]s\s)", text[mention.end :])
-    before = re.sub(r"[A-Z]\w+\s$", "", text[max(0, mention.start - 40) : mention.start])
+    before = re.sub(r"(?<=\s)[A-Z]\w+\s$", "", text[max(0, mention.start - 40) : mention.start])
     return not has_its_own_figure and bool(words.BEFORE_A_BASELINE.search(before))
 
 
@@ -39,7 +39,7 @@ def points_elsewhere(text: str, own: Sequence[Mention], figure: Figure, after: s
     if follows:
         return nearest.start - figure.end > 30 or "," in text[figure.end : nearest.start]
     near = f"{text[nearest.end : figure.start]}§{re.split('[,;()]', after)[0][:30]}"
-    opens_a_clause = re.search(r"[,;] (?:and|but) (?:only )?§ ?[a-z]", near)  # ", and 1,284 remain open".
+    opens_a_clause = re.search(r"[,;] (?:and|but|so) (?:only )?§ ?[a-z]", near)  # ", and 1,284 remain open".
     return bool(
         opens_a_clause or words.ANOTHER_ROW.search(near) or (is_time and words.ANOTHER_TIME.search(near))
     )

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from bot.features.figures.check.claims import Claim
 from bot.features.figures.check.readings import Own, Quantity, Reading, Scope, matching_cells
@@ -44,6 +46,7 @@ class Search:
         for column in self._columns.values():
             self._review(column)
         self._excuse_units()
+        self._doubt_repeats()
         return [self._found.get(at, UNKNOWN) for at in range(len(self._claims))]
 
     def _cells(self, claim: Claim) -> Iterator[Reading]:
@@ -141,6 +144,14 @@ class Search:
         doubted = [at for at in column if self._found.get(at, UNKNOWN)[0] is Standing.DOUBTFUL]
         if len(doubted) > max(2, len(column) / 2):
             self._found |= dict.fromkeys(doubted, UNKNOWN)
+
+    def _doubt_repeats(self) -> None:
+        """One cell cannot be both sides of a comparison, as in "from 5,827 to 5,827"."""
+        for at, (first, second) in enumerate(pairwise(self._claims), 1):
+            if first.figure.text == second.figure.text and second.is_set_against(first):
+                cell, matches = self._support(at), self._matches(at)
+                if cell and cell.how == "cell" and sum(each.method == cell.method for each in matches) == 1:
+                    self._found[at] = Standing.DOUBTFUL, replace(cell, how="repeat")
 
     def _excuse_units(self) -> None:
         """If all figures of a column are a thousand or a million times its cells, those are in such units."""

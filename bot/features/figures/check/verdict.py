@@ -14,11 +14,11 @@ Finding = tuple[Standing, Reading | None]
 
 # How likely a right figure is to come from each family of readings, and from none of them. These were set
 # on the working reports of `benchmarks/figure_check.py`.
-CELL, CELL_ELSEWHERE, CELL_RULED_OUT, WRONG_ROW = 1.0, 0.3, 0.004, 0.5
+CELL, CELL_ELSEWHERE, CELL_RULED_OUT, WRONG_ROW = 1.0, 0.3, 0.004, 1.5
 COUNT, GROUP, STEP, FROM_STATED = 0.03, 0.3, 0.5, 0.4
 FAR_GROUP, FAR_STEP, SECOND_STEP = 0.05, 0.1, 0.05
 FROM_ITS_SENTENCE, FROM_NEIGHBOURS = 0.05, 0.05
-UNFORESEEN = 0.08
+UNFORESEEN, UNFORESEEN_IF_SHORT = 0.015, 0.1  # Short figures are often not from the rows: "29 days".
 BY_CHANCE = 0.1  # A match with less support than this, for its width, is not offered as evidence.
 IF_LIKE_A_CELL = 0.08  # The share of its belief that arithmetic then keeps.
 # How many results, sets of rows, values and pairs of values a search starts from.
@@ -51,7 +51,8 @@ def judge(claim: Claim, matches: Sequence[Reading], context: Context) -> Finding
     if odds.lean_right(3 * chance):
         return Standing.SUPPORTED, heaviest(odds.support)
     worked_out = IF_LIKE_A_CELL if _is_like_a_cell(claim, cells) else 1
-    benefit = -UNFORESEEN * claim.width * worked_out * odds.oddness
+    unforeseen = UNFORESEEN_IF_SHORT if claim.width > SHORT else UNFORESEEN
+    benefit = -unforeseen * claim.width * worked_out * odds.oddness
     odds.add(steps.from_stated(claim, context.stated), FROM_STATED * worked_out, 1)
     if odds.lean_right(3 * chance):
         return Standing.SUPPORTED, heaviest(odds.support)

@@ -38,7 +38,8 @@ NAMING = _set(
 )
 AVERAGE = _set("avg average mean median per")
 MONEY = _set(
-    "revenue sales cost costs spend price amount value profit usd eur gbp income fee fees mrr arr salary"
+    """revenue sales cost costs spend price amount value profit usd eur gbp income fee fees mrr arr salary
+    balance payroll wages fare paid cash cogs opex expense expenses gmv aov ltv acv dollars umsatz"""
 )
 COLUMN_SCALES = {"k": 1e3, "thousands": 1e3, "m": 1e6, "mm": 1e6, "millions": 1e6, "mn": 1e6, "bn": 1e9}
 COLUMN_SCALES |= {"billions": 1e9, "cents": 0.01, "bps": 0.01, "musd": 1e6, "kusd": 1e3, "keur": 1e3}
@@ -74,12 +75,19 @@ ADVICE = _any(
 ORDER = _any(
     "set require test raise cut reduce increase offer add move shift keep cap limit review launch bring"
 )
-# The figure is of a row that the sentence does not name: "against 467 for the leader".
+# The figure, which § stands for, is of a row that is not named: "against 467 for the leader".
 ANOTHER_ROW = _any(
-    r"""vs versus against compared than behind ahead_of while whereas others? rest remaining overall combined
-    leader rivals? competitors? runners?-up range[sd]? ranging between(?!\s?[(,]) followed every each all
-    elsewhere gegenüber contre frente the_(?:average|total|next)
+    r"""(?:vs|versus|against|compared|while|whereas|followed|each|ahead_of|gegenüber|contre|frente)(?=.*§)
+    than(?!_(?:doubl|tripl|halv))(?=.*§) behind(?!,?_(?:at|with))(?=.*§) others? rest remaining overall
+    combined leader rivals? competitors? runners?-up range[sd]? ranging between(?!\s?[(,]) every all
+    elsewhere the_(?:average|total|next) (?:trails?|beats?|exceeds?)(?=_(?:the_)?§)
     and_the(?!_(?:most|least|best|worst|\w+est)) for_the (?<!of_)those"""
+)
+# A figure after one of these is of another row than the last, unless the sentence says that it need not be.
+CONTRAST = _any(r"^_to vs\.? versus against compared_(?:to|with) gegenüber contre", r"(?:{})\s$")
+EQUAL = _any(
+    r"""same equal\w* match\w* identical both also too unchanged flat steady level tied? again overall average
+    total together combined"""
 )
 # A name after one of these is what the figure is compared with: "Since January, revenue has grown to 712".
 BEFORE_A_BASELINE = _any(
