@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Literal
 
 import structlog
@@ -19,6 +19,7 @@ from bot.timers import Timers
 Status = Literal["processing", "active", "suspended"]
 
 METHOD = "agents.sessions.setStatus"
+SPARE_CALLS = 4  # For a call that must be repeated, or the end of a spinner that another process started.
 MAX_TITLE_CHARS = 200
 STATUS_LIFETIME = 3600  # By then Slack has ended "processing" by itself, so retrying is pointless.
 # The error for a workspace without this feature is not documented, so any error but these is taken for it.
@@ -51,7 +52,8 @@ class Statuses:
         """
         budget = self._slack.budgets.get(METHOD)
         may_be_spinning |= self._needs_end.pop(run_id, False)
-        has_room = not budget or budget.left >= 2 + sum(self._needs_end.values()) + len(self._starting)
+        promised = sum(self._needs_end.values()) + len(self._starting)
+        has_room = not budget or budget.left - promised - SPARE_CALLS >= 2
         self._needs_end[run_id] = has_room or may_be_spinning
         if has_room:
             self._starting.add(run_id)
@@ -66,9 +68,13 @@ class Statuses:
         finally:
             self._starting.discard(run_id)
 
-    def needs_end(self, run_id: int) -> bool:
-        """Forget a run, and tell whether its thread may be spinning. It may, if the run is unknown here."""
-        return self._needs_end.pop(run_id, True)
+    @contextmanager
+    def ending(self, run_id: int) -> Iterator[bool]:
+        """Tell whether a run's thread may be spinning. A call to end that is kept until the block is left."""
+        try:
+            yield self._needs_end.get(run_id, True)  # Another process may have started it.
+        finally:
+            self._needs_end.pop(run_id, None)
 
     async def set(
         self,

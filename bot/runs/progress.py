@@ -140,8 +140,11 @@ class Progress:
 
     async def end_spinner(self, run: Delivered | Done) -> None:
         """End the spinner, unless the thread's next run takes it over."""
-        if not self.outbox.statuses.needs_end(run.id):
-            return
+        with self.outbox.statuses.ending(run.id) as may_be_spinning:
+            if may_be_spinning:
+                await self._end_spinner(run)
+
+    async def _end_spinner(self, run: Delivered | Done) -> None:
         places = {place for place in (run.place, run.opened_in) if place}
         for place in places:
             # Otherwise our "processing" could land after the next run has ended.
