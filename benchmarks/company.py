@@ -92,7 +92,7 @@ async def first_answer(rig: Rig) -> AsyncIterator[Figure]:
     people = _people(rig, rig.count(50_000, 2_000))
     channel = rig.channel(*people[-50:])
     await _launch(rig)
-    fate = await _ask(rig, people[-1], channel)
+    fate = await _ask(rig, people[-1], channel, after=3)  # The queues take a second to start.
     for figure in _of_people(f"First answer in a channel of 50, among {len(people):,}", [fate], target=1):
         yield figure
 
