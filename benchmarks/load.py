@@ -18,7 +18,8 @@ LANES = 8
 CROWD_PATIENCE = 300
 SLOWER = 1.25  # How much the median may grow and still count as no slower.
 CROWD_MB = 300
-READY_MS, REATTACHED_MS = 1_500, 10_000
+READY_MS = 1_500
+REATTACHED_MS = {"sqlite": 10_000, "postgres": 5_000}
 FLAT_MB = 10  # Growth after the first quarter. Over 15,000 questions, that is under 700 bytes each.
 CONVERSATION = re.compile(r"/conversations/(\w+)")
 
@@ -88,7 +89,7 @@ async def restart(rig: Rig) -> AsyncIterator[Figure]:
         found_at = await finding
     except TimeoutError:
         raise AssertionError(f"{len(adrift):,} runs were never re-attached.") from None
-    yield timed(f"{label}: all re-attached", [found_at - began], REATTACHED_MS)
+    yield timed(f"{label}: all re-attached", [found_at - began], REATTACHED_MS[rig.database])
     await _finish(rig, turns, pause)
     assert len(rig.databricks.questions) == count, "A question was asked again."
 

@@ -13,6 +13,8 @@ import time
 from collections import Counter
 from dataclasses import astuple, dataclass, field
 
+from benchmarks.rig import in_lanes
+from benchmarks.soak_scenes import SCENES, Scene
 from bot.sandbox.databricks import Answer, Chart, Query, Sleep, Thought
 from bot.sandbox.slack import Message, Timing
 from tests.helpers.postgres import Postgres
@@ -22,6 +24,7 @@ FAULT_RATE = 0.05
 REPEAT_RATE = DROP_RATE = 0.1
 PEOPLE = 60  # More than the bot takes at once, so that some questions wait.
 MAX_RUNS = 48
+QUESTIONS_PER_ROUND = 100  # For so many questions, there is one scene of each other kind.
 FILLER = " ".join(["Orders rose in every region."] * 240)  # Two of these do not fit in one message.
 MARK = re.compile(r"mark(\d+)part(\d+)")
 PROGRESS = re.compile(r"Answered in|No answer after|Stopped after")
@@ -35,6 +38,7 @@ TIMERS = {
     "heartbeat": 1,
     "replica_expiry": 8,
     "tick": 0.5,
+    "schedule_tick": 1,
     "sweep": 2,
     "socket_ping": 2,
 }
@@ -71,7 +75,7 @@ class Thread:
 
 @dataclass
 class Counts:
-    """Questions whose answer met each fate. One that was never asked counts as lost."""
+    """Questions and scenes whose answer met each fate. One that was never asked counts as lost."""
 
     lost: int = 0
     doubled: int = 0
@@ -85,6 +89,7 @@ class Counts:
 @dataclass
 class Result:
     threads: list[Thread]
+    scenes: list[Scene]
     counts: Counts
     notes: dict[str, int] = field(default_factory=dict)
 
@@ -107,9 +112,15 @@ def plan(dice, questions):
     return threads
 
 
-def count(threads):
+def count(threads, scenes=()):
     """Judge by what stands in Slack, as a person would find it."""
     counts = Counts()
+    for scene in scenes:
+        copies, times = list(map(len, scene.expected())), [message.ts for message in scene.in_order()]
+        counts.lost += min(copies) == 0
+        counts.doubled += max(copies) > 1
+        counts.out_of_order += times != sorted(times)
+        counts.left_spinning += bool(scene.spinning())
     for thread in threads:
         replies = thread.root.answers if thread.root else []
         marks = [(int(number), int(part)) for reply in replies for number, part in MARK.findall(reply.text)]
@@ -138,10 +149,13 @@ class Soak:
         self.dice = random.Random(seed)
         self.threads = plan(self.dice, questions)
         self.kill_at = sorted(self.dice.randrange(1, questions) for _ in range(kills))
+        self.scenes = [scene(world) for scene in SCENES * math.ceil(questions / QUESTIONS_PER_ROUND)]
+        self.scene_at = sorted(self.dice.randrange(1, questions) for _ in self.scenes)
         self.asked = self.killed = 0
         self.seed = seed
 
     async def run(self):
+        await in_lanes(3, (scene.set_up() for scene in self.scenes))
         slack, databricks, began = self.world.slack, self.world.databricks, time.monotonic()
         chances = dict.fromkeys(("rate_limit", "server_error", "lose_reply"), FAULT_RATE)
         slack.faults.randomly(self.seed, **chances, repeat_event=REPEAT_RATE)
@@ -150,9 +164,11 @@ class Soak:
         waiting = iter(self.threads)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(self.patience * 3 + sum(len(t.questions) for t in self.threads)):
-                await asyncio.gather(self._kill(), *(self._person(n, waiting) for n in range(PEOPLE)))
+                people = (self._person(n, waiting) for n in range(PEOPLE))
+                await asyncio.gather(self._kill(), self._set_off_scenes(), *people)
                 await self._wait_for_quiet()
-        return Result(self.threads, count(self.threads), self._notes(time.monotonic() - began))
+        counts = count(self.threads, self.scenes)
+        return Result(self.threads, self.scenes, counts, self._notes(time.monotonic() - began))
 
     async def _person(self, number, waiting):
         slack, person = self.world.slack, self.world.person()
@@ -171,11 +187,21 @@ class Soak:
 
     async def _kill(self):
         for moment in self.kill_at:
-            while self.asked < moment:
-                await asyncio.sleep(0.05)
-            await asyncio.sleep(self.dice.random())
+            await self._until_asked(moment)
             await self.dice.choice(self.world.bots).restart()
             self.killed += 1
+
+    async def _set_off_scenes(self):
+        async def set_off(scene, moment):
+            await self._until_asked(moment)
+            await scene.set_off()
+
+        await asyncio.gather(*map(set_off, self.scenes, self.scene_at))
+
+    async def _until_asked(self, moment):
+        while self.asked < moment:
+            await asyncio.sleep(0.05)
+        await asyncio.sleep(self.dice.random())
 
     async def _wait_for_quiet(self):
         """Wait for the last edits, and then for long enough that a late double would show."""
@@ -187,7 +213,7 @@ class Soak:
         while time.monotonic() < end:
             before = sends()
             await asyncio.sleep(2 * TIMERS["sweep"])
-            counts = count(self.threads)
+            counts = count(self.threads, self.scenes)
             pending = counts.lost + counts.left_spinning
             if not pending and sends() == before:
                 return
@@ -197,10 +223,12 @@ class Soak:
     def _notes(self, seconds):
         slack, databricks = self.world.slack, self.world.databricks
         errors = Counter(call.error for call in slack.calls)
-        sends = Counter(int(re.findall(r"question(\d+)x", asked.text)[-1]) for asked in databricks.questions)
+        numbers = (re.findall(r"question(\d+)x", asked.text) for asked in databricks.questions)
+        sends = Counter(int(found[-1]) for found in numbers if found)
         again = [[sends[question.number] > 1 for question in thread.questions] for thread in self.threads]
         return {
             "questions": self.asked,
+            **Counter(scene.name for scene in self.scenes),
             "kills": self.killed,
             "seconds": round(seconds),
             "Slack calls": len(slack.calls),
@@ -246,6 +274,8 @@ async def main(setups, **options):
                 print(f"  {name.replace('_', ' '):<28}{value:>8,}", flush=True)
             for thread in [thread for thread in result.threads if thread.root and count([thread])][:5]:
                 print(count([thread]), thread.root.session, thread.root, *thread.root.replies, sep="\n  ")
+            for scene in [scene for scene in result.scenes if count([], [scene])][:5]:
+                print(scene.name, count([], [scene]), *scene.channel.log.values(), sep="\n  ")
             if not result.passed:
                 passed = False
                 print(f"The bots' logs are in {shutil.copytree(folder, f'{folder}-failed')}")

@@ -24,6 +24,9 @@ _SCHEDULED = c.kind.in_(sa.bindparam("unattended", expanding=True)) & ~c.counted
 MAX_EARLIER = 30  # How far back in a thread anything looks.
 
 _BY_ID = sa.select(table).where(c.id == sa.bindparam("run"))
+_UNDELIVERED_OF_ROOT = (
+    sa.select(table).where(c.root == sa.bindparam("root"), UNDELIVERED).order_by(c.id.desc())
+)
 _REQUEST = sa.select(c.request).where(c.id == sa.bindparam("run"))
 _LOAD = sa.select(
     sa.func.count().filter(_IN_WORKSPACE, ~_SCHEDULED),
@@ -85,7 +88,7 @@ def of_root(connection: sa.Connection, root: str) -> list[Run]:
 
 
 def undelivered_of_root(connection: sa.Connection, root: str) -> list[Run]:
-    return where(connection, c.root == root, UNDELIVERED)
+    return [from_row(row) for row in connection.execute(_UNDELIVERED_OF_ROOT, {"root": root}).mappings()]
 
 
 def reports_of(connection: sa.Connection, user: str, *, since: float, limit: int) -> list[Run]:

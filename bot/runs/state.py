@@ -19,7 +19,7 @@ has meanwhile left that state or that workflow, as when its asker stopped it.
 import json
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar, cast
@@ -198,8 +198,10 @@ def hand_over(connection: sa.Connection, run: R, queue: Queue) -> R:
     return _move(connection, run, type(run), **_handed_to(queue))
 
 
-def count_attempts(connection: sa.Connection, run: Run, attempts: int) -> None:
-    connection.execute(_UPDATE_OWN, {"run": run.id, "owner": run.workflow, "attempts": attempts})
+def count_attempts(connection: sa.Connection, counts: Mapping[tuple[int, str], int]) -> None:
+    """Store the attempts of several runs, each given by its id and its workflow."""
+    rows = [{"run": run, "owner": owner, "attempts": count} for (run, owner), count in sorted(counts.items())]
+    connection.execute(_UPDATE_EACH_OWN, rows)
 
 
 def assign(connection: sa.Connection, run: Queued, agent: str) -> None:
@@ -384,5 +386,6 @@ def _columns(values: Opening | Provenance) -> dict[str, Any]:
 
 _UPDATE = sa.update(table).where(c.id == sa.bindparam("run")).returning(table)
 _UPDATE_OWN = _UPDATE.where(c.workflow == sa.bindparam("owner"))
+_UPDATE_EACH_OWN = sa.update(table).where(c.id == sa.bindparam("run"), c.workflow == sa.bindparam("owner"))
 _SAME_STATE = _UPDATE_OWN.where(c.state == sa.bindparam("was"))
 _UNANSWERED = _UPDATE_OWN.where(is_in(Queued, Opened, Asking, Stopping))

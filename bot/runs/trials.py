@@ -8,8 +8,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from sqlalchemy import Connection
-
 from bot.model import Run
 from bot.runs import state
 from bot.store.database import Database
@@ -27,6 +25,8 @@ class Trials:
         self._tasks = tasks
         self._timers = timers
         self._counted: dict[tuple[int, str], Run] = {}  # Each has an attempt counted for this process.
+        self._unstored: dict[tuple[int, str], int] = {}
+        self._storing = asyncio.Lock()
         self._room = ROOM
         self._front_of_line = asyncio.Lock()
         self._someone_left = asyncio.Event()
@@ -46,7 +46,7 @@ class Trials:
             # that is still going on may be slowly using up memory, so its count stays.
             if isinstance(run, state.Unanswered):
                 del self._counted[key]
-                await self._database.write(state.count_attempts, run, 0)
+                await self._store({key: 0})
             make_room()
 
         async with self._front_of_line:
@@ -57,7 +57,7 @@ class Trials:
             self._counted[key] = run
         ending = self._tasks.spawn(end_in_time(), run=run.id)
         try:
-            await self._database.write(state.count_attempts, run, run.attempts + 1)
+            await self._store({key: run.attempts + 1})
             yield
         finally:
             ending.cancel()
@@ -66,11 +66,12 @@ class Trials:
 
     async def take_back_attempts(self) -> None:
         """Uncount the attempts under way, because the process is stopping of its own accord."""
-        runs = list(self._counted.values())
+        await self._store({key: run.attempts for key, run in self._counted.items()})
 
-        def take_back(connection: Connection) -> None:
-            for run in runs:
-                state.count_attempts(connection, run, run.attempts)
-
-        if runs:
-            await self._database.write(take_back)
+    async def _store(self, counts: dict[tuple[int, str], int]) -> None:
+        """Store these counts with any others that wait, so that a thousand resumed runs need few commits."""
+        self._unstored |= counts
+        async with self._storing:
+            if any(key in self._unstored for key in counts):  # Otherwise they went with an earlier batch.
+                await self._database.write(state.count_attempts, batch := dict(self._unstored))
+                self._unstored = dict(self._unstored.items() - batch.items())

@@ -64,12 +64,13 @@ class Workflows:
         @DBOS.workflow(name="advance", max_recovery_attempts=None)
         async def advance_run(run_id: int, workflow: str) -> None:
             self._running.add(identifier := workflow_id(run_id, workflow))
+            if (queue := workflow.partition("-")[0]) != Queue.FINISH and (task := asyncio.current_task()):
+                # What waits behind this workflow can start once its end is stored, which ends this task.
+                task.add_done_callback(lambda _: self._wake_soon([queue], 0))
             try:
                 await advance(run_id, workflow)
             finally:
                 self._running.discard(identifier)
-                # What waits behind this workflow can start only once its end is stored.
-                self._wake_soon([workflow.partition("-")[0]], 0.02, 0.2)
 
         @DBOS.workflow(name="job", max_recovery_attempts=MAX_JOB_RECOVERIES)
         async def job(name: str, *arguments: Any) -> None:

@@ -5,10 +5,10 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Boolean, Column, ColumnElement, Connection, Double, Table, Text, and_, func
+from sqlalchemy import Boolean, Column, ColumnElement, Connection, Double, Table, Text, and_, bindparam, func
 
 from bot.model import Place
-from bot.store.schema import PREFIX, Id, metadata, replace_text, upsert
+from bot.store.schema import PREFIX, Id, add_if_new, metadata, put, replace_text
 
 
 def _table(name: str, *columns: Column[Any]) -> Table:
@@ -19,6 +19,11 @@ def _table(name: str, *columns: Column[Any]) -> Table:
         Column("name", Text, primary_key=True),
         *columns,
     )
+
+
+def _is_named(table: Table) -> ColumnElement[bool]:
+    """Pick the row that `_key` gives the parameters for."""
+    return and_(table.c.run_id == bindparam("of_run"), table.c.name == bindparam("named"))
 
 
 def _intent_columns() -> list[Column[Any]]:
@@ -49,6 +54,17 @@ uploads = _table(
     Column("complete", Boolean, nullable=False),  # Whether Slack took every one of them.
     Column("shared", Boolean, nullable=False),
 )
+
+_GET_POST = posts.select().where(_is_named(posts))
+_UPDATE_POST = posts.update().where(_is_named(posts)).returning(posts)
+_UPDATE_UNSENT_POST = _UPDATE_POST.where(posts.c.ts.is_(None))
+_UPDATE_UNDECIDED_POST = _UPDATE_UNSENT_POST.where(~posts.c.closed)
+_UPDATE_LAYOUT = layouts.update().where(_is_named(layouts))
+_UPDATE_SHORTER_LAYOUT = _UPDATE_LAYOUT.where(func.length(layouts.c.posted) < bindparam("length"))
+_LATEST_LAYOUT = (
+    layouts.select().where(layouts.c.run_id == bindparam("run")).order_by(layouts.c.used_at.desc()).limit(1)
+)
+_GET_UPLOAD = uploads.select().where(_is_named(uploads))
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,54 +102,44 @@ class Upload:
 
 
 def find_post(connection: Connection, run_id: int, name: str) -> Post | None:
-    row = connection.execute(posts.select().where(_key(posts, run_id, name))).first()
-    return Post(_intent(row), row.ts, row.closed) if row else None
+    row = connection.execute(_GET_POST, _key(run_id, name)).first()
+    return _post(row) if row else None
 
 
 def begin_post(connection: Connection, run_id: int, name: str, intent: Intent) -> Post:
     """Record the intent, unless there is an earlier one. Return the one that stands."""
-    insert = upsert(connection, posts).values(run_id=run_id, name=name, **_values(intent))
-    if connection.execute(insert.on_conflict_do_nothing().returning(posts.c.name)).first():
+    if add_if_new(connection, posts, run_id=run_id, name=name, **_values(intent)):
         return Post(intent, None, closed=False)
-    return _post(connection, run_id, name)
+    return _post(connection.execute(_GET_POST, _key(run_id, name)).one())
 
 
 def move_post(connection: Connection, run_id: int, name: str, intent: Intent) -> None:
-    connection.execute(
-        posts.update().where(_key(posts, run_id, name), posts.c.ts.is_(None)).values(_values(intent))
-    )
+    connection.execute(_UPDATE_UNSENT_POST, _key(run_id, name) | _values(intent)).close()
 
 
 def finish_post(connection: Connection, run_id: int, name: str, ts: str) -> Post:
     """Record the message, unless another was recorded first or the post was closed meanwhile."""
-    undecided = and_(_key(posts, run_id, name), posts.c.ts.is_(None), ~posts.c.closed)
-    connection.execute(posts.update().where(undecided).values(ts=ts))
-    return _post(connection, run_id, name)
+    key = _key(run_id, name)
+    recorded = connection.execute(_UPDATE_UNDECIDED_POST, key | {"ts": ts}).first()
+    return _post(recorded or connection.execute(_GET_POST, key).one())
 
 
 def close_post(connection: Connection, run_id: int, name: str) -> Post:
     """Bar the post from now on. If none was ever begun, its place has no channel."""
-    nowhere = _values(Intent("", Place(""), time.time()))
-    insert = upsert(connection, posts).values(run_id=run_id, name=name, closed=True, **nowhere)
-    connection.execute(insert.on_conflict_do_update(index_elements=["run_id", "name"], set_={"closed": True}))
-    return _post(connection, run_id, name)
+    add_if_new(connection, posts, run_id=run_id, name=name, **_values(Intent("", Place(""), time.time())))
+    return _post(connection.execute(_UPDATE_POST, _key(run_id, name) | {"closed": True}).one())
 
 
 def begin_layout(connection: Connection, run_id: int, intent: Intent, content: str) -> ReportLayout:
     """Store a report's layout, unless it has one in that place. Return the one that stands."""
     name, used = place_name(intent.place), {"used_at": intent.created_at}
-    insert = upsert(connection, layouts).values(
-        run_id=run_id, name=name, content=content, **_values(intent), **used
-    )
-    if connection.execute(insert.on_conflict_do_nothing().returning(layouts.c.name)).first():
+    if add_if_new(connection, layouts, run_id=run_id, name=name, content=content, **_values(intent), **used):
         return ReportLayout(intent, content, [])
-    update = layouts.update().where(_key(layouts, run_id, name)).values(used)
-    return _layout(connection.execute(update.returning(layouts)).one())
+    return _layout(connection.execute(_UPDATE_LAYOUT.returning(layouts), _key(run_id, name) | used).one())
 
 
 def latest_layout(connection: Connection, run_id: int) -> ReportLayout | None:
-    newest = layouts.select().where(layouts.c.run_id == run_id).order_by(layouts.c.used_at.desc()).limit(1)
-    row = connection.execute(newest).first()
+    row = connection.execute(_LATEST_LAYOUT, {"run": run_id}).first()
     return _layout(row) if row else None
 
 
@@ -145,26 +151,25 @@ def has_report_outside(connection: Connection, run_id: int, place: Place) -> boo
 
 def change_layout(connection: Connection, run_id: int, place: Place, old: str, new: str) -> bool:
     """Replace a layout's content, unless another replica has changed it since it was read."""
-    unchanged = and_(_key(layouts, run_id, place_name(place)), layouts.c.content.in_([old, new]))
-    return connection.execute(layouts.update().where(unchanged).values(content=new)).rowcount > 0
+    unchanged = _UPDATE_LAYOUT.where(layouts.c.content.in_([old, new]))
+    return connection.execute(unchanged, _key(run_id, place_name(place)) | {"content": new}).rowcount > 0
 
 
 def advance_layout(connection: Connection, run_id: int, place: Place, posted: list[str]) -> None:
     """Record the parts that are in Slack. A replica that wakes from a freeze cannot shorten the list."""
     joined = " ".join(posted)
-    behind = and_(_key(layouts, run_id, place_name(place)), func.length(layouts.c.posted) < len(joined))
-    connection.execute(layouts.update().where(behind).values(posted=joined))
+    values = _key(run_id, place_name(place)) | {"posted": joined, "length": len(joined)}
+    connection.execute(_UPDATE_SHORTER_LAYOUT, values)
 
 
 def find_upload(connection: Connection, run_id: int, name: str) -> Upload | None:
-    row = connection.execute(uploads.select().where(_key(uploads, run_id, name))).first()
+    row = connection.execute(_GET_UPLOAD, _key(run_id, name)).first()
     return Upload(row.file_id, row.complete, row.shared) if row else None
 
 
 def save_upload(connection: Connection, run_id: int, name: str, upload: Upload) -> None:
     values = {"file_id": upload.file_id, "complete": upload.complete, "shared": upload.shared}
-    insert = upsert(connection, uploads).values(run_id=run_id, name=name, **values)
-    connection.execute(insert.on_conflict_do_update(index_elements=["run_id", "name"], set_=values))
+    put(connection, uploads, run_id=run_id, name=name, **values)
 
 
 def move_channel(connection: Connection, old: str, new: str) -> None:
@@ -180,8 +185,8 @@ def place_name(place: Place) -> str:
     return f"{place.channel}/{place.thread_ts or ''}"
 
 
-def _key(table: Table, run_id: int, name: str) -> ColumnElement[bool]:
-    return and_(table.c.run_id == run_id, table.c.name == name)
+def _key(run_id: int, name: str) -> dict[str, Any]:
+    return {"of_run": run_id, "named": name}
 
 
 def _values(intent: Intent) -> dict[str, Any]:
@@ -193,8 +198,7 @@ def _intent(row: Any) -> Intent:
     return Intent(row.token, Place(row.channel, row.thread_ts), row.created_at)
 
 
-def _post(connection: Connection, run_id: int, name: str) -> Post:
-    row = connection.execute(posts.select().where(_key(posts, run_id, name))).one()
+def _post(row: Any) -> Post:
     return Post(_intent(row), row.ts, row.closed)
 
 

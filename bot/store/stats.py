@@ -8,7 +8,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 
 from bot.store.lifetimes import expires
-from bot.store.schema import metadata, put, upsert
+from bot.store.schema import add_up, metadata, put
 
 WINDOWS = (7, 30)  # Days, by UTC, of which today is the last.
 ALL_AGENTS = ""
@@ -70,12 +70,7 @@ def bucket_of(seconds: float) -> str:
 
 
 def count(connection: sa.Connection, at: float, agent: str, kind: Tally, name: str = "", by: int = 1) -> None:
-    insert = upsert(connection, tallies)
-    more = {"total": tallies.c.total + insert.excluded.total}
-    connection.execute(
-        insert.on_conflict_do_update(index_elements=tallies.primary_key.columns, set_=more),
-        {"agent": agent, "kind": kind, "name": name, "day": day_of(at), "total": by},
-    )
+    add_up(connection, tallies, "total", agent=agent, kind=kind, name=name, day=day_of(at), total=by)
 
 
 def note_person(connection: sa.Connection, at: float, agent: str, user: str) -> None:
