@@ -22,7 +22,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import chatter, company, controls, features, latency, load, memory, watches
+from benchmarks import chatter, company, controls, cost, features, latency, load, memory, watches
 from benchmarks.figures import HEADER, Figure
 from benchmarks.program import PY_SPY
 from benchmarks.rig import Rig
@@ -39,6 +39,7 @@ BASELINES = by_name(latency.baselines)
 TARGETS = by_name(
     latency.question,
     latency.slow_slack,
+    cost.cost,
     controls.controls,
     load.crowd,
     watches.watches,

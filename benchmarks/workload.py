@@ -41,6 +41,7 @@ class Workload:
         seconds: tuple[float, float] = (0.1, 0.3),
         rows: int | None = None,
         hold: Pause | None = None,
+        table_chance: float = 0.25,
         chart_chance: float = 0.15,
     ) -> list[Step]:
         """Think, query, work for so many seconds, and answer. `size` multiplies the prose and the queries.
@@ -50,7 +51,7 @@ class Workload:
         dice = self._dice
         counts = [dice.randint(3, 60) for _ in range(dice.randint(1, 3) * size)] if rows is None else [rows]
         queries = [self._query(count) for count in counts]
-        tables = [query for query in queries if dice.random() < 0.25]
+        tables = [query for query in queries if dice.random() < table_chance]
         # Drawing each chart would stall the stand-ins' clock.
         drawn = [Chart(self.words(2, 4), queries[0], content=_png())] if dice.random() < chart_chance else []
         prose = self._prose(dice.randint(*PROSE_BYTES) * size, queries)

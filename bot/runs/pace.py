@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from contextlib import nullcontext
 
 from bot import metrics
 from bot.runs.replicas import Replica
+from bot.urgency import Urgency, urgency
 
 
 class Pace:
@@ -15,10 +17,12 @@ class Pace:
         self._replica = replica
         self._last = float("-inf")
         self._turn = asyncio.Lock()
+        self._one_for_the_clock = asyncio.Lock()  # So at most one scheduled question is ahead of a person's.
 
     async def __call__(self) -> None:
         if self._spacing:
-            async with self._turn:
+            line = self._one_for_the_clock if urgency.get() is Urgency.LATER else nullcontext()
+            async with line, self._turn:
                 if (wait := self._last + self._spacing * len(self._replica.alive) - time.monotonic()) > 0:
                     metrics.RATE_LIMIT_WAITS.labels("databricks", "question").inc(wait)
                     await asyncio.sleep(wait)

@@ -48,6 +48,11 @@ participants = sa.Table(
 )
 
 _GET = sa.select(table).where(table.c.id == sa.bindparam("id"))
+_ADDRESS = (
+    sa.select(participants.c.address)
+    .where(participants.c.conversation == sa.bindparam("id"), participants.c.address.is_not(None))
+    .limit(1)
+)
 
 
 def get(connection: sa.Connection, conversation_id: str) -> Conversation:
@@ -73,8 +78,7 @@ def join(connection: sa.Connection, conversation_id: str, user: str, address: Ag
 
 
 def address_of(connection: sa.Connection, conversation_id: str) -> AgentConfig | None:
-    known = (participants.c.conversation == conversation_id, participants.c.address.is_not(None))
-    found: AgentConfig | None = connection.scalar(sa.select(participants.c.address).where(*known).limit(1))
+    found: AgentConfig | None = connection.scalar(_ADDRESS, {"id": conversation_id})
     return found
 
 

@@ -1,7 +1,7 @@
 """What all tables share. Their names start with `gb_`, to stay apart from the engine's."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -9,6 +9,7 @@ from sqlalchemy import (
     BigInteger,
     Connection,
     Dialect,
+    Executable,
     Integer,
     MetaData,
     Table,
@@ -35,21 +36,48 @@ Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite assigns ids only to 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """Begin an INSERT that can take an ON CONFLICT clause."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    return _insert(connection.dialect.name, table)
 
 
 def put(connection: Connection, table: Table, /, **values: Any) -> None:
     """Insert a row, or update the given columns of the one with its primary key."""
-    key = table.primary_key.columns.keys()
-    insert = upsert(connection, table)
-    changes = {name: insert.excluded[name] for name in values if name not in key}
-    connection.execute(insert.on_conflict_do_update(index_elements=key, set_=changes), values)
+    connection.execute(_insert_or_update(connection.dialect.name, table, tuple(values)), values)
 
 
 def add_if_new(connection: Connection, table: Table, /, **values: Any) -> bool:
     """Insert a row unless its key is taken, and say whether it was inserted."""
-    insert = upsert(connection, table).on_conflict_do_nothing().returning(*table.primary_key)
-    return connection.execute(insert, values).first() is not None
+    return connection.execute(_insert_if_new(connection.dialect.name, table), values).first() is not None
+
+
+def add_up(connection: Connection, table: Table, column: str, /, **values: Any) -> None:
+    """Insert a row, or add its value in one column to that of the row with its primary key."""
+    connection.execute(_insert_or_add(connection.dialect.name, table, column), values)
+
+
+def _insert(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+# These statements are kept, because building one takes longer than running it.
+
+
+@cache
+def _insert_or_update(dialect: str, table: Table, names: tuple[str, ...]) -> Executable:
+    key, insert = table.primary_key.columns.keys(), _insert(dialect, table)
+    changes = {name: insert.excluded[name] for name in names if name not in key}
+    return insert.on_conflict_do_update(index_elements=key, set_=changes)
+
+
+@cache
+def _insert_if_new(dialect: str, table: Table) -> Executable:
+    return _insert(dialect, table).on_conflict_do_nothing().returning(*table.primary_key)
+
+
+@cache
+def _insert_or_add(dialect: str, table: Table, column: str) -> Executable:
+    insert = _insert(dialect, table)
+    total = {column: table.c[column] + insert.excluded[column]}
+    return insert.on_conflict_do_update(index_elements=table.primary_key.columns, set_=total)
 
 
 class Json(TypeDecorator[Any]):

@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks.soak import Counts, count, soak
+from benchmarks.soak_scenes import SCENES, Digest
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]
 
@@ -54,3 +55,21 @@ def test_each_counter_can_fail(soaked, monkeypatch):
     assert counted(thread.root, "children", swapped) == Counts(out_of_order=1)
     assert counted(progress, "deleted", False) == Counts(left_spinning=1)
     assert counted(thread.root.session, "status", "processing") == Counts(left_spinning=1)
+
+
+@pytest.mark.parametrize("kind", SCENES)
+def test_each_counter_can_fail_for_each_other_kind_of_run(soaked, monkeypatch, kind):
+    [scene] = [each for each in soaked.scenes if type(each) is kind]
+
+    def counted(change, *arguments):
+        with monkeypatch.context() as patch:
+            getattr(patch, change)(*arguments)
+            return count([], [scene])
+
+    for [message] in scene.expected():
+        assert counted("setattr", message, "deleted", True) == Counts(lost=1)
+        assert counted("setitem", message.channel.log, "again", message) == Counts(doubled=1)
+    thread = next(each for each in scene.channel.log.values() if each.session)
+    assert counted("setattr", thread.session, "status", "processing") == Counts(left_spinning=1)
+    if kind is Digest:
+        assert counted("setattr", scene.in_order()[-1], "ts", "0") == Counts(out_of_order=1)
