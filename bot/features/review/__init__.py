@@ -82,6 +82,7 @@ def build(s: Services) -> Feature:
         on_addressed=TypedVerdicts(s.database, s.directory, s.names, readers, judge, s.replies).on_addressed,
         material=to_agent.material,
         frame=add_buttons,
+        remarks=travel.first_stamps,
         is_shown_to=readers.let_look,
         export_remarks=travel.remarks_for_export,
         on_delivery=on_delivery,

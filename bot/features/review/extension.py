@@ -17,6 +17,10 @@ class Extension:
         """Give more fields for Verify. The run may be a shared copy: `report_id_of` names its original."""
         return []
 
+    def also_mistaken(self, connection: Connection, run: Run) -> set[int]:
+        """Name other reports that a correction of this one must reach, with all that came of them."""
+        return set()
+
     def on_verdict(
         self, connection: Connection, run: Run, verdict: Verdict, values: Mapping[str, Any]
     ) -> None:

@@ -73,7 +73,9 @@ class Judging:
             words=words,
             was_corrected=is_correction or bool(earlier and earlier.was_corrected),
         )
-        for run_id in family:
+        others = self.extension.also_mistaken(connection, run) if is_correction else set()
+        family += (run_id for other in others for run_id in trail.family(connection, other))
+        for run_id in sorted({*family, *verdicts.reached_runs(connection, report_id)}):
             verdicts.save(connection, run_id, verdict)
             self._queue_stamp(connection, run_id, verdict)
         for job in (TELL, COMMENT):
@@ -91,7 +93,7 @@ class Judging:
 
     def on_delivery(self, connection: Connection, run: Run) -> None:
         """Give a new copy or refresh the verdicts of the report that it came of."""
-        if run.report_ts and (original := run.details.get(trail.ORIGINAL)):
+        if run.report_ts and (original := trail.inherits_from(run)):
             for verdict in verdicts.of_run(connection, original):
                 if verdicts.inherit(connection, run.id, verdict):
                     self._queue_stamp(connection, run.id, verdict)

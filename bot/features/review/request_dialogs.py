@@ -33,6 +33,10 @@ from bot.zones import known_zone
 MAX_OPEN = 10  # For one asker. Each request is a DM to every owner.
 PAGE_SIZE = 3
 ALREADY_SENT = "The owners have this report already. I will tell you when one of them answers."
+NOT_THEIRS = (
+    "Only the person who asked can send this report to an expert, since that lets the owners read it. "
+    "If you doubt it, give it a thumbs down: the owners can read your reason."
+)
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,8 @@ class RequestDialogs:
         return notice("It is on its way to the owners. I will tell you when one of them answers.")
 
     async def _own_report(self, user: str, value: str) -> Run:
-        await self.clicked.own(user, value, "send this report to an expert")
+        if (await self.clicked.any(value)).user != user:
+            raise Refused(NOT_THEIRS)
         run, _ = await self.clicked.readable(user, value)
         if run.is_copy:
             raise Refused("This is a shared copy. Ask an expert from the original report.")

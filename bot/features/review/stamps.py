@@ -22,7 +22,8 @@ READ_WORDS = "read_correction"  # Its value is "<run>:<the report that was judge
 WITHHELD = "The correction’s words cannot be shown here."
 ERASED = "The correction’s words have been erased."
 IN_A_REPLY = "The correction is in a reply below."
-OF_SOURCE = "This is about the report that this one came from."
+FOLLOWS = "The correction follows."
+OF_ANOTHER = "This is about another report with the same SQL."
 REPLACES = "It replaces the earlier verdict."
 WITHDRAWN = "The earlier correction is withdrawn."
 REPLACED = notice("An owner’s verdict stood here. A later one has replaced it.")
@@ -38,11 +39,11 @@ def stamp(verdict: Verdict, run: Run, *, with_words: bool) -> Remark | None:
     replaces = verdict.number > 1 and run.created_at < verdict.at  # A later run never showed the earlier one.
     if verdict.is_correction:
         words = (verdict.words or ERASED) if with_words else WITHHELD
-        return Remark(heading(verdict), (words, *[OF_SOURCE] * (not is_own), *[REPLACES] * replaces))
+        return Remark(heading(verdict), (words, *[OF_ANOTHER] * (not is_own), *[REPLACES] * replaces))
     if is_own:
         return Remark(heading(verdict), (WITHDRAWN if verdict.was_corrected else REPLACES,) * replaces)
     if verdict.was_corrected and replaces:
-        return Remark(f"Correction withdrawn by {verdict.name} on {verdict.date}", (OF_SOURCE,))
+        return Remark(f"Correction withdrawn by {verdict.name} on {verdict.date}", (OF_ANOTHER,))
     return None
 
 

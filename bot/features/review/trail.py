@@ -10,6 +10,7 @@ from bot.store import audit, runs
 from bot.store.posts import posts
 
 ORIGINAL = "original"  # In the details of any run that came of another's report.
+VERIFIED = "verified"  # The kind of run that answers a verified question.
 
 
 class Sent(NamedTuple):
@@ -21,6 +22,11 @@ class Sent(NamedTuple):
 def report_id_of(run: Run) -> int:
     """Name the report that a run shows. A copy shows its original's, while a refresh has its own."""
     return int(run.details.get(ORIGINAL, run.id)) if run.is_copy else run.id
+
+
+def inherits_from(run: Run) -> int | None:
+    """Name the run whose verdicts a new one takes on. A verified answer's SQL is vouched for anew."""
+    return None if run.kind == VERIFIED else run.details.get(ORIGINAL)
 
 
 def family(connection: sa.Connection, report_id: int) -> list[int]:

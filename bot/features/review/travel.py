@@ -13,7 +13,7 @@ from bot.features.review.readers import Readers
 from bot.features.review.sending import passes, unless_refused
 from bot.features.review.verdicts import Verdict
 from bot.locks import Locks
-from bot.model import Place, Remark, Run
+from bot.model import Frame, Place, Remark, Run
 from bot.outbox.outbox import Outbox
 from bot.render.blocks import without
 from bot.render.home import permalink
@@ -63,6 +63,14 @@ class Travel:
                 await self._mark_replaced(family, IN_DM, verdict)
                 told = verdict
 
+    async def first_stamps(self, run: Run, _: Frame) -> list[Remark]:
+        """Mark a copy or refresh as corrected from its first moment. `stamp` adds the words later."""
+        if run.report_ts or trail.ORIGINAL not in run.details:
+            return []
+        found = await self.database.read(verdicts.of_runs, [run.id, trail.inherits_from(run) or run.id])
+        headings = dict.fromkeys(stamps.heading(verdict) for _id, verdict in found if verdict.is_correction)
+        return [Remark(each, (stamps.FOLLOWS,), is_stamp=True) for each in headings]
+
     async def remarks_for_export(self, run: Run, user: str) -> list[Remark]:
         found = await self.database.read(verdicts.of_run, run.id)
         said = [await self._as_told(user, run, verdict) for verdict in found]
@@ -106,9 +114,9 @@ class Travel:
         """Tell whether a thread must be notified. A private thread is how its asker hears of a verdict."""
         if run.created_at > verdict.at:
             return False
-        if original := run.details.get(trail.ORIGINAL):  # One notice is enough for a thread.
-            source = await self.database.read(find.by_id, original)
-            if source and source.place == run.place and run.id != verdict.report_id:
+        if run.id != verdict.report_id:  # One notice is enough for a thread.
+            source = await self.database.read(find.by_id, run.details.get(trail.ORIGINAL, verdict.report_id))
+            if source and source.place == run.place:
                 return False
         return verdict.was_corrected or (run.private and await self._was_requested(run.id))
 

@@ -1,7 +1,7 @@
 """Owners' verdicts, as they are stored.
 
-A verdict has a row for its report, and one for each copy or refresh that came of it. So it lasts as long as
-any of them does, and one look at a run's own rows finds all that has been said of it.
+A verdict has a row for its report, and one for each other run that it reaches. So it lasts as long as any
+of them does, and one look at a run's own rows finds all that has been said of it.
 """
 
 from collections.abc import Collection

@@ -60,9 +60,9 @@ class Team:
             await self.quiet()
         return words
 
-    async def share(self, report, channel):
+    async def share(self, report, channel, *, with_sources=True):
         await self.world.opens(self.asker, report, "Share")
-        await self.asker.submit({"Channel": channel, "Sources": ["yes"]})
+        await self.asker.submit({"Channel": channel, "Sources": ["yes"] * with_sources})
         await self.asker.submit()
         copy = await self.world.sees(self.asker, channel, CLOSING)
         await self.quiet()

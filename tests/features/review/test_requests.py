@@ -98,7 +98,7 @@ async def test_guests_the_deactivated_and_those_who_have_left_the_group_get_noth
 async def test_only_the_asker_sends_it_and_only_once(team):
     _, report = await team.report()
     await press(team.colleague, report, "Ask an expert")
-    await team.world.told(team.colleague, "Only the person who asked")
+    assert "thumbs down" in (await team.world.told(team.colleague, "Only the person who asked")).text
     await team.ask_expert(report)
     await press(team.asker, report, "Ask an expert")
     await team.world.told(team.asker, "have this report already")

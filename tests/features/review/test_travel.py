@@ -34,8 +34,8 @@ async def follow_up(team, person, report):
 
 async def test_a_correction_reaches_copies_exports_follow_ups_and_genie(team):
     world, (secret, report) = team.world, await team.private_report()
-    guest = world.person("Guest", "guest")
-    mixed, later = world.channel(team.asker, guest, team.colleague), world.channel(team.asker)
+    guest, late_guest = world.person("Guest", "guest"), world.person("Late", "guest")
+    mixed, later = world.channel(team.asker, guest, late_guest, team.colleague), world.channel(team.asker)
     copy, guests_copy = await team.share(report, team.channel), await team.share(report, mixed)
     for person, message in ((team.colleague, copy), (team.colleague, guests_copy), (guest, guests_copy)):
         await team.export(person, message)
@@ -52,8 +52,9 @@ async def test_a_correction_reaches_copies_exports_follow_ups_and_genie(team):
     assert words in (await world.opens(team.colleague, guests_copy, "Read the correction")).text
     await guest.click(guests_copy, "Read the correction")
     await world.told(guest, "do not have access to this correction")
-    await team.export(guest, guests_copy)
-    assert team.ever_saw(guest, "Corrected by") and not team.ever_saw(guest, words)
+    await team.export(late_guest, guests_copy)
+    for each in (guest, late_guest):
+        assert team.ever_saw(each.dm_channel, "Corrected by") and not team.ever_saw(each, words)
     newcomer = world.person()
     await team.export(newcomer, copy)
     assert team.ever_saw(newcomer.dm_channel, words) and not told(newcomer)
@@ -83,11 +84,23 @@ async def test_a_correction_reaches_earlier_and_later_refreshes_and_a_verificati
     assert "Verified by" not in first.text + second.text
     words = await team.correct(report)
     for each in (first, second, await refresh(team, second)):
-        assert words in each.text and "the report that this one came from" in each.text
+        assert words in each.text and "another report with the same SQL" in each.text
     assert [words in each.text for each in told(team.colleague)] == [True]
     assert thread_text(report).count("has added a correction") == 1
     await team.verify(report)
     assert words not in thread_text(report) and "Correction withdrawn" in second.text
+
+
+async def test_a_new_copy_or_refresh_never_stands_without_its_correction(team):
+    _, report = await team.private_report()
+    await team.correct(request := await team.ask_expert(report))
+    mixed = team.world.channel(team.asker, team.world.person("Guest", "guest"))
+    made = [await team.share(report, mixed), await refresh(team, report)]
+    for each in made:
+        assert all(version.text.count("Corrected by") == 1 for version in each.versions)
+        assert "tax-" not in each.versions[0].text
+    await team.verify(request)
+    assert not any("Corrected by" in each.text for each in made)
 
 
 async def test_with_personal_identities_the_words_reach_the_asker_alone(personal_team):

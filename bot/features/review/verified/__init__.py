@@ -23,6 +23,7 @@ HELP = (
 def add_to(review: Feature, s: Services) -> Feature:
     consent = Consent(s.database, s.directory, s.outbox, s.messenger, s.home_tab)
     kind = kinds.VerifiedKind(s.question_steps, s.sql_runner, s.database, s.agents, s.submitter, s.clicked)
+    perhaps = kinds.PerhapsVerifiedKind(s.question_steps, s.database, s.agents, s.submitter)
     listing = Listing(
         s.database, s.agents, s.access, s.owners, s.directory, s.submitter, s.dialogs, s.home_tab, s.tasks
     )
@@ -68,6 +69,6 @@ def add_to(review: Feature, s: Services) -> Feature:
         suggested_questions=listing.suggested,
         home_section=home_section,
         help=[*review.help, HELP],
-        kinds=[*review.kinds, kind, kinds.PerhapsVerifiedKind(s.question_steps, s.database, s.agents)],
+        kinds=[*review.kinds, kind, perhaps],
         jobs={**review.jobs, **{name: through_outages(job, s.settings.timers) for name, job in jobs.items()}},
     )

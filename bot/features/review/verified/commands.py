@@ -43,8 +43,6 @@ async def evaluate(settings: Settings, name: str | None, junit: Path | None, say
     """Give the exit status."""
 
     async def work(database: Database, agents: Agents, questions: list[Verified]) -> int:
-        if junit:  # Before any question is paid for. It also keeps an earlier file from passing for this one.
-            await asyncio.to_thread(_write, junit, b"")
         checkers, warehouses = dict[str, Checker](), Warehouses()
         for agent, count in (counts := Counter(each.agent for each in questions)).items():
             config, minutes = agents[agent], settings.run_deadline_minutes
@@ -66,6 +64,8 @@ async def evaluate(settings: Settings, name: str | None, junit: Path | None, say
             await asyncio.to_thread(_write, junit, results.as_junit(found))
         return results.exit_status(found)
 
+    if junit:  # Before any question is paid for. It also keeps an earlier file from passing for this one.
+        await asyncio.to_thread(_write, junit, b"")
     return await _with_questions(settings, name, work)
 
 

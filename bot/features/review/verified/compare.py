@@ -58,8 +58,9 @@ def compare(verified: Table, answered: Table) -> Finding:
         )
     if not (verified.is_whole and answered.is_whole):
         return unknown("A result is too long to compare, or its rows could not all be fetched.")
-    if not verified.rows:
-        return unknown("Neither query returns any rows.")
+    # A sum over no rows is one row of NULL, and says no more than an empty result does.
+    if all(value is None for table in (verified, answered) for row in table.rows for value in row):
+        return unknown("Neither query returns any values.")
     wanted, given = _columns(verified), _columns(answered)
     if len(given) < len(wanted):
         found = _find(given, wanted)

@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from bot.agents.stored_sql.execution import read_sql
 from bot.features.review.sending import passes, unless_refused
 from bot.features.review.verified import store, views
-from bot.features.review.verified.keeping import reworded
+from bot.features.review.verified.keeping import objection_to, reworded
 from bot.features.review.verified.store import Verified
 from bot.inbox.home_tab import HomeTab
 from bot.inbox.payloads import Click, Refused, number
@@ -35,11 +34,10 @@ class Consent:
         draft = await self.database.read(store.get_draft, report_id)
         if not (draft and (asked := await self.database.read(find.by_id, report_id))):
             return
-        for query in draft.queries:
-            if refusal := (await read_sql(query.sql)).refusal:
-                await self._send(draft, "not-kept", draft.owner, views.cannot_keep(refusal))
-                await self.database.write(store.take_draft, report_id)
-                return
+        if objection := await objection_to(draft):
+            await self._send(draft, f"not-kept:{draft.owner}", draft.owner, views.cannot_keep(objection))
+            await self.database.write(_take, draft)
+            return
         is_public = not draft.is_private and await passes(self._is_public(asked))
         if is_public or draft.owner == draft.asker:
             own_words = replace(draft, question=asked.question or "", is_private=not is_public)
@@ -72,13 +70,17 @@ class Consent:
             await self.outbox.post(draft.report_id, name, await self.messenger.dm(user), message)
 
 
-def _keep(connection: Connection, draft: Verified, verified: Verified, user: str) -> bool:
-    """Keep a question, unless a later verdict has withdrawn or changed its draft."""
-    if (taken := store.take_draft(connection, draft.report_id)) == draft:
-        store.save(connection, verified, "keep_question", user)
-    elif taken:
+def _take(connection: Connection, draft: Verified) -> bool:
+    """Take a draft, unless a later verdict has withdrawn or changed it."""
+    if (taken := store.take_draft(connection, draft.report_id)) and taken != draft:
         store.save_draft(connection, taken)
     return taken == draft
+
+
+def _keep(connection: Connection, draft: Verified, verified: Verified, user: str) -> bool:
+    if is_taken := _take(connection, draft):
+        store.save(connection, verified, "keep_question", user)
+    return is_taken
 
 
 def _decline(connection: Connection, report_id: int, user: str) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 from sqlalchemy import Connection
 
 from bot.agents.catalog import Agents
-from bot.agents.stored_sql.execution import has_warehouse
+from bot.agents.stored_sql.execution import has_warehouse, read_sql
 from bot.features.review.extension import Extension
-from bot.features.review.trail import report_id_of
+from bot.features.review.trail import ORIGINAL, VERIFIED, report_id_of
 from bot.features.review.verdicts import Verdict
-from bot.features.review.verified import store, views
+from bot.features.review.verified import meaning, store, views
 from bot.features.review.verified.store import Verified
 from bot.features.review.verified.views import MAX_WORDING_CHARS
 from bot.model import Query, Report, Request, Run
@@ -35,10 +35,26 @@ def stands_alone(request: Request) -> bool:
     return opens_thread and not (request.files or request.about or request.has_links)
 
 
+def _needs_no_wording(asked: Run) -> bool:
+    """An edit may have taken words out of a question on purpose, so its first wording is not kept unseen."""
+    return stands_alone(asked.request) and asked.edited_text is None
+
+
 def cited_queries(report: Report) -> tuple[Query, ...]:
     """List the queries that a report rests on, without their rows. Its others were steps on the way."""
     cited = (each for each in queries_to_attach(report) if each.sql.strip() and not is_tool_result(each))
     return tuple(Query(each.id, each.title, each.sql) for each in cited)
+
+
+async def objection_to(verified: Verified) -> str:
+    """Say why these words must not run this SQL, or nothing."""
+    for query in verified.queries:
+        reading = await read_sql(query.sql)
+        if reading.refusal:
+            return f"I would not run its SQL: {reading.refusal}."
+        if mismatch := meaning.mismatch(verified.question, query.sql, reading.fixed):
+            return mismatch
+    return ""
 
 
 def reworded(verified: Verified, question: str) -> Verified:
@@ -56,17 +72,26 @@ class Keeping(Extension):
     async def verify_fields(self, run: Run, owner: str) -> list[Block]:
         def fields(connection: Connection) -> list[Block]:
             if kept := store.get(connection, report_id_of(run)):
-                return views.keep_fields(kept.question, ticked=True)
+                return views.kept_fields(kept.question)
             if isinstance(asked := self._keepable(connection, run), str):
                 return [context(plain(f"It will not be kept as a verified question, because {asked}."))]
-            return views.keep_fields(asked.question or "", ticked=stands_alone(asked.request))
+            return views.keep_fields(asked.question or "", ticked=_needs_no_wording(asked))
 
         return await self.database.read(fields)
+
+    def also_mistaken(self, connection: Connection, run: Run) -> set[int]:
+        """Everyone who ran a verified question got the same SQL, even if it has been retired since."""
+        judged = find.by_id(connection, report_id_of(run))
+        ran = {judged.details[ORIGINAL]} if judged and judged.kind == VERIFIED else set()
+        return ran | {each.report_id for each in self._behind(connection, run)}
 
     def on_verdict(
         self, connection: Connection, run: Run, verdict: Verdict, values: Mapping[str, Any]
     ) -> None:
-        store.take_draft(connection, verdict.report_id)
+        if verdict.is_correction or views.KEEP in values:
+            store.take_draft(connection, verdict.report_id)
+        elif store.get_draft(connection, verdict.report_id):  # Its asker has yet to answer, and still may.
+            return
         kept, wording = store.get(connection, verdict.report_id), views.wording_in(values)
         if verdict.is_correction:
             for each in [kept] if kept else self._behind(connection, run):
@@ -76,7 +101,7 @@ class Keeping(Extension):
                 store.retire(connection, kept, verdict.user, "not_kept")
         elif kept:
             kept = replace(kept, owner=verdict.user, owner_name=verdict.name, date=verdict.date)
-            store.save(connection, reworded(kept, wording or kept.question), "keep_question", verdict.user)
+            store.save(connection, kept, "keep_question", verdict.user)
         elif isinstance(asked := self._keepable(connection, run), Run):
             self._draft(connection, asked, verdict, wording, is_typed=views.KEEP not in values)
 
@@ -86,9 +111,7 @@ class Keeping(Extension):
         """A typed verdict has no wording, so it keeps only a question that needs none."""
         assert isinstance(asked.outcome, Report)
         question = " ".join((asked.question or "").split())
-        if not wording and (
-            len(question) > MAX_WORDING_CHARS or (is_typed and not stands_alone(asked.request))
-        ):
+        if not wording and (len(question) > MAX_WORDING_CHARS or (is_typed and not _needs_no_wording(asked))):
             return
         draft = Verified(
             report_id=asked.id,
@@ -110,6 +133,8 @@ class Keeping(Extension):
         asked, config = find.by_id(connection, report_id_of(run)), self.agents.get(run.agent)
         if not (asked and isinstance(report := asked.outcome, Report)):
             return "the original report has expired"
+        if run.terms and not run.terms.with_evidence:  # The owner would vouch for a query they cannot see.
+            return "this copy was shared without its SQL"
         if not (config and has_warehouse(config)) or report.hides_queries:
             return "I cannot run this agent’s SQL by myself"
         if not report.is_generated:

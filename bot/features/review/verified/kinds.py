@@ -6,7 +6,7 @@ from typing import ClassVar
 from sqlalchemy import Connection
 
 from bot.agents.catalog import Agents
-from bot.features.review.trail import ORIGINAL
+from bot.features.review.trail import ORIGINAL, VERIFIED
 from bot.features.review.verified import store, views
 from bot.features.review.verified.keeping import stands_alone
 from bot.features.review.verified.store import Verified
@@ -26,6 +26,9 @@ from bot.store.database import Database
 
 ASK_AGENT = "verified_ask_agent"
 FOR_THE_AGENT = {"skips_verified": True}  # The details of a question that must reach the agent.
+IS_LIMITED = (
+    "is_limited"  # In the details of a question that counts toward the daily limit if it goes to an agent.
+)
 CHANGED = Failure("sql_not_verified", "That is no longer a verified question.")
 
 
@@ -34,7 +37,7 @@ def choose_kind(agents: Agents, connection: Connection, new: NewRun, agent: str)
         return None
     found = _in_force(connection, agents, new.request)
     if found and is_auto(agent, agents):
-        return replace(new, kind=PerhapsVerifiedKind.name)
+        return replace(new, kind=PerhapsVerifiedKind.name, details={IS_LIMITED: new.limited})
     # With ORIGINAL, a later correction of the verified report reaches this answer too.
     own = found.get(agent)
     return replace(new, kind=VerifiedKind.name, details={ORIGINAL: own.report_id}) if own else None
@@ -48,7 +51,7 @@ def _in_force(connection: Connection, agents: Agents, request: Request) -> dict[
 
 @dataclass(frozen=True)
 class VerifiedKind(StoredSqlKind):
-    name: ClassVar[str] = "verified"
+    name: ClassVar[str] = VERIFIED
 
     database: Database
     agents: Agents
@@ -108,9 +111,11 @@ class PerhapsVerifiedKind(QuestionKind):
     """A question left to `auto`, whose words some agent has verified. Opening it settles its real kind."""
 
     name: ClassVar[str] = "perhaps_verified"
+    asks_agent: ClassVar[bool] = False
 
     database: Database
     agents: Agents
+    submitter: Submitter
 
     async def open(self, run: Queued) -> Opening | Outcome | Done:
         found = await self.database.read(_in_force, self.agents, run.request)
@@ -120,7 +125,10 @@ class PerhapsVerifiedKind(QuestionKind):
             if len(theirs) == 1:  # Between several, the choice is made as for any question.
                 await self.database.write(state.assign, run, theirs[0])
                 run = replace(run, agent=theirs[0])
-        opening = await super().open(run)
+        refusal = None
+        if run.agent not in found and run.details.get(IS_LIMITED):
+            refusal = await self.database.write(self.submitter.count_as_question, run)
+        opening = refusal or await super().open(run)
 
         def settle(connection: Connection) -> None:
             now = find.by_id(connection, run.id) or run

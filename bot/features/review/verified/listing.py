@@ -9,7 +9,7 @@ from bot.access.owners import Owners
 from bot.access.rules import ANY_DM, Access
 from bot.agents.catalog import Agents
 from bot.features.review.verified import evals, store, views
-from bot.features.review.verified.keeping import reworded
+from bot.features.review.verified.keeping import objection_to, reworded
 from bot.features.review.verified.store import Verified
 from bot.inbox.dialogs import Dialogs, objections, replace_with, saying
 from bot.inbox.home_tab import HomeTab
@@ -91,12 +91,14 @@ class Listing:
         return replace_with(views.EDIT_TITLE, answer) if isinstance(answer, Message) else answer
 
     async def _reword(self, submission: Submission) -> Json | None:
-        report_id = (await self._own(submission.user, submission.state)).report_id
+        own = await self._own(submission.user, submission.state)
         if not (wording := views.wording_in(submission.values)):
             return objections(wording="Write the question in words.")
+        if objection := await objection_to(reworded(own, wording)):
+            return objections(wording=objection)
 
         def reword(connection: Connection) -> Json | None:
-            if not (verified := store.get(connection, report_id)):
+            if not (verified := store.get(connection, own.report_id)):
                 raise Refused(GONE)
             if store.rival_of(connection, changed := reworded(verified, wording)):
                 return objections(wording="Another verified question of this agent has those words.")

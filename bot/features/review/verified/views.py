@@ -36,10 +36,13 @@ KEEPING = (
 
 def keep_fields(question: str, *, ticked: bool) -> list[Block]:
     fits = len(question) <= MAX_WORDING_CHARS
-    tick = forms.tick_box("Keep it as a verified question", ticked=ticked and fits)
+    return [_keep_field(ticked=ticked and fits), _wording_field(question if fits else "", optional=True)]
+
+
+def kept_fields(question: str) -> list[Block]:
     return [
-        forms.field(KEEP, "Keep", tick, optional=True, hint=KEEPING),
-        _wording_field(question if fits else "", optional=True),
+        _keep_field(ticked=True),
+        context(plain(f"It is kept as “{question}”. You can reword it on Home.")),
     ]
 
 
@@ -68,10 +71,8 @@ def consent(draft: Verified) -> Message:
     return Message("May a question of yours be kept?", blocks)
 
 
-def cannot_keep(refusal: str) -> Message:
-    return notice(
-        f"The report is verified, but I have not kept its question. I would not run its SQL: {refusal}."
-    )
+def cannot_keep(objection: str) -> Message:
+    return notice(f"The report is verified, but I have not kept its question. {objection}")
 
 
 def edit_form(verified: Verified) -> Block:
@@ -104,6 +105,11 @@ def set_on_home(agent: str, count: int, done: int | None) -> list[Block]:
         section(plain(f"{agent} has {counted(count, 'verified question')}.{state}")),
         actions(button("Check for changes", EVAL, agent), button("Export for Genie", EXPORT, agent)),
     ]
+
+
+def _keep_field(*, ticked: bool) -> Block:
+    tick = forms.tick_box("Keep it as a verified question", ticked=ticked)
+    return forms.field(KEEP, "Keep", tick, optional=True, hint=KEEPING)
 
 
 def _wording_field(question: str, *, optional: bool = False) -> Block:

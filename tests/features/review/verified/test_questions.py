@@ -104,6 +104,7 @@ async def test_a_part_of_the_verified_queries_is_no_answer(team):
 
 
 @pytest.mark.parametrize("where", ["dm", "private channel"])
+@pytest.mark.slow
 async def test_a_private_question_is_kept_only_while_its_asker_agrees(team, where):
     world, asker = team.world, team.asker
     place = asker.dm_channel if where == "dm" else world.channel(asker, team.owner, kind="private")
@@ -169,6 +170,61 @@ async def test_a_correction_retires_it_and_reaches_the_answer_from_its_sql(team,
     await kept.answer_to(team.colleague, shows=CLOSING)
 
 
+async def test_a_correction_of_one_answer_reaches_everyone_who_got_the_same_sql(team):
+    world, kept = team.world, await Kept(team).keep()
+    private = await kept.answer_to(team.colleague)
+    await team.export(exporter := world.person(), kept.report)
+    judged = await kept.answer_to(team.owner)
+    words = await team.correct(judged)
+    for message in (private, kept.report):
+        assert "Corrected by" in message.text
+        assert thread_text(message).count("has added a correction") == 1
+    assert showing(exporter, exporter.dm_channel, "Corrected by")
+    # The words are about a private answer, and may quote its rows.
+    assert not any(team.ever_saw(each, words) for each in (team.channel, team.colleague, exporter))
+
+    await kept.verify()
+    assert "Corrected by" not in (await kept.answer_to(team.asker)).text
+    await team.verify(judged)
+    assert all("Correction withdrawn" in message.text for message in (private, kept.report))
+
+
+async def test_words_that_would_come_to_mean_something_else_are_not_kept(team):
+    kept = Kept(team, "month = '2025-03-01'")
+    kept.question = f"Revenue last month of {kept.word}?"
+    await kept.keep()
+    await team.world.told(team.owner, "“last month” moves on")
+    assert not await kept.is_listed_for(team.colleague)
+
+    await kept.verify(Question=(words := f"Revenue in March 2025 of {kept.word}?"))
+    await press_on_home(team.world, team.owner, "Reword or retire")
+    await team.owner.submit({"Question": "What is my revenue?"})
+    assert "means whoever asks" in str(team.owner.dialog.errors)
+    await kept.answer_to(team.colleague, words)
+
+
+async def test_words_that_the_asker_edited_out_are_not_kept_unseen(team):
+    kept = await Kept(team).ask_genie()
+    await team.asker.edit(kept.report.root, f"<@{team.world.slack.bot.id}> What is the revenue?")
+    await team.world.sees(team.asker, kept.report, "was edited afterwards")
+    await team.owner.mention(kept.report.root, "verify")
+    await team.until(lambda: "Verified by" in kept.report.text)
+    await team.quiet()
+    assert not await kept.is_listed_for(team.colleague)
+
+
+async def test_a_copy_without_its_sql_neither_keeps_the_question_nor_drops_one_that_waits(team):
+    world, kept = team.world, await Kept(team).ask_genie(team.asker.dm_channel)
+    copy = await team.share(kept.report, team.channel, with_sources=False)
+    assert "shared without its SQL" in (await world.opens(team.owner, copy, "Verify")).text
+    await kept.verify(await team.ask_expert(kept.report))
+    await kept.verify(copy, team.other_owner)
+    await team.asker.click(await world.told(team.asker, CONSENT), "Keep it")
+    await world.told(team.asker, "a verified question now")
+    assert f"Verified by {team.owner.name}" in (await kept.answer_to(team.colleague)).text
+
+
+@pytest.mark.slow
 async def test_only_an_owner_rewords_or_retires(team):
     world, owner, colleague = team.world, team.owner, team.colleague
     other, kept = await Kept(team).keep(), await Kept(team).keep()
@@ -207,6 +263,25 @@ agents.sales = {{ kind = "genie", id = "{id}", owners = ["{group}"] }}
 agents.stock = {{ kind = "genie", id = "{id}", owners = ["{group}"] }}
 agents.pay = {{ kind = "genie", id = "{id}", owners = ["{group}"], allow = ["{insiders}"] }}
 """
+
+
+@pytest.mark.slow
+async def test_under_auto_the_daily_limit_counts_only_what_reaches_an_agent(new_world):
+    world = new_world
+    world.group, insiders = world.slack.add_group(), world.slack.add_group()
+    config = AUTO.format(id=world.databricks.agent.id, group=world.group, insiders=insiders)
+    await world.start_bot(config=config, GENIEBOT_DAILY_LIMIT=1)
+    team = await Team.of(world)
+    await world.slack.change_group(insiders, add=[team.asker, team.owner])
+    kept = await Kept(team).ask_genie(team.asker.dm_channel, "--agent pay")
+    await kept.verify(await team.ask_expert(kept.report))
+    await team.asker.click(await world.told(team.asker, CONSENT), "Keep it")
+    await world.told(team.asker, "a verified question now")
+    await kept.answer_to(team.asker)
+    await kept.answer_to(team.asker, "Something else?", "daily limit")
+    # For someone who may not use that agent, the same words are a question like any other.
+    await kept.answer_to(team.colleague, shows="Press one")
+    await kept.answer_to(team.colleague, shows="daily limit")
 
 
 @pytest.mark.slow

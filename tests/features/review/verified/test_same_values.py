@@ -39,6 +39,7 @@ def table(columns, *rows, cut=False):
         (table("a", "1"), table("a", "1", "2", cut=True), CHANGED),
         (table("a", "1"), table("a", "1", cut=True), UNKNOWN),
         (table("a"), table("a"), UNKNOWN),
+        (table("a", "-"), table("a", "-"), UNKNOWN),
         (table("revenue", "7"), table("total orders", "7 3"), SAME),
         (table("revenue", "7"), table("revenue orders", "9 7"), UNKNOWN),
         (table("a b", "x 7"), table("b", "7"), UNKNOWN),
