@@ -416,6 +416,7 @@ class Remark:
     title: str  # Items that come too late for the report follow in one reply of the same title.
     items: tuple[str, ...] = ()
     is_warning: bool = False
+    is_stamp: bool = False  # It stands only until `Outbox.stamp` puts others in its place.
 
 
 @dataclass(frozen=True, slots=True)

@@ -107,7 +107,9 @@ class Reports:
             with suppress(_LayoutChanged):
                 await self._save(posting)
             part, lines = posting.draft.parts[index], (line for each in stamps for line in lines_of(each))
-            posting.draft.parts[index] = replace(part, items=(*part.items, *lines))
+            first = [line for each in posting.draft.frame.remarks if each.is_stamp for line in lines_of(each)]
+            kept = (item for item in part.items if item not in first)
+            posting.draft.parts[index] = replace(part, items=(*kept, *lines))
             await self._edit(posting, index)
             return True
 

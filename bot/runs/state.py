@@ -233,6 +233,10 @@ def keep_sql(connection: sa.Connection, run: Run, sql: tuple[str, ...]) -> None:
     connection.execute(_UPDATE_OWN, {"run": run.id, "owner": run.workflow, "sql": sql})
 
 
+def make_counted(connection: sa.Connection, run: Unanswered) -> None:
+    _write(connection, run, _UNANSWERED, {"counted": True})
+
+
 def make_uncounted(connection: sa.Connection, run: Unanswered) -> None:
     _write(connection, run, _UNANSWERED, {"counted": False})
 

@@ -15,7 +15,7 @@ from bot.runs import find, state
 from bot.runs.kinds import Kind, NewRun, Registry
 from bot.runs.replicas import Replica
 from bot.runs.slots import scheduled_share
-from bot.runs.state import Overtaken, Queue
+from bot.runs.state import Overtaken, Queue, Queued
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
 from bot.settings.agents import AUTO
@@ -92,6 +92,14 @@ class Submitter:
         log.debug("submitted", run=run.id, user=run.user, channel=request.channel)
         return stored
 
+    def count_as_question(self, connection: Connection, run: Queued) -> Failure | None:
+        """Hold a run to the daily limit after all, now that it turns out to need an agent."""
+        if run.counted:
+            return None
+        if not (refusal := self._past_daily_limit(find.load(connection, run.user, run.root, [], []))):
+            state.make_counted(connection, run)
+        return refusal
+
     def open_first(self, connection: Connection, which: ColumnElement[bool]) -> None:
         """Send runs that were expected to start at once, and have not, by way of the open queue."""
         for run in find.unopened_in_answer_queue(connection, which):
@@ -117,6 +125,15 @@ class Submitter:
         size, replicas = self.settings.max_runs, len(self.replica.alive)
         return load.of_people + min(load.scheduled, scheduled_share(size) * replicas) < size * replicas
 
+    def _past_daily_limit(self, load: find.Load) -> Failure | None:
+        if load.today < self.settings.daily_limit:
+            return None
+        return Failure(
+            "daily_limit",
+            f"You have reached your daily limit of {self.settings.daily_limit:,} questions. "
+            "It counts the last 24 hours, so you can ask more as those turn a day old.",
+        )
+
     def _past_limit(self, request: Request, load: find.Load, kind: Kind) -> Failure | None:
         settings = self.settings
         if (length := len(decode(request.text))) > MAX_QUESTION_CHARS:
@@ -125,12 +142,8 @@ class Submitter:
                 f"That question has {length:,} characters, and I take at most {MAX_QUESTION_CHARS:,}. "
                 "Shorten it and ask again.",
             )
-        if kind.asks_agent and load.today >= settings.daily_limit:
-            return Failure(
-                "daily_limit",
-                f"You have reached your daily limit of {settings.daily_limit:,} questions. "
-                "It counts the last 24 hours, so you can ask more as those turn a day old.",
-            )
+        if kind.asks_agent and (refusal := self._past_daily_limit(load)):
+            return refusal
         if load.of_user >= MAX_UNFINISHED:
             return Failure(
                 "too_many_unfinished",

@@ -46,6 +46,22 @@ async def test_the_bot_works_without_a_features_folder_and_its_line(new_world, f
     assert "is forgotten" in await world.bot.command("forget", person.id)
 
 
+@pytest.mark.slow
+async def test_the_bot_and_its_command_line_work_without_review(new_world):
+    world = new_world
+    bot = await world.start_bot(PYTHONPATH=code_without("review", world.folder))
+
+    person, secret = world.person(), Secret(world)
+    report = await secret.reaches(person, await person.dm(secret.word))
+    assert "Refresh" in more(report)
+    assert not {"Ask an expert", "Verify", "Correct"} & {*more(report)}
+    await home(world, person, secret.word)
+    commands = await bot.command("--help")
+    assert "forget" in commands
+    assert "verified" not in commands
+    assert "is forgotten" in await bot.command("forget", person.id)
+
+
 async def test_a_run_of_a_removed_feature_ends_with_the_reason(new_world):
     world = new_world
     bot, person = await world.start_bot(timers=TICK), world.person()
