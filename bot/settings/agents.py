@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, JsonValue
 
 from bot.model import DEFAULT_WORKSPACE, AgentConfig, Allow
 from bot.settings import tables, toml_file, values, workspaces
-from bot.settings.workspaces import Entry
+from bot.settings.workspaces import WorkspaceTable
 
 AUTO = "auto"
 COMMON_KEYS = ("kind", "description", "allow", "owners", "sample_questions", "workspace")
@@ -59,7 +59,7 @@ class Roster:
     problems: list[str] = field(default_factory=list)
     chooses_agent: bool = False
     addresses: dict[str, str] = field(default_factory=dict)  # Each agent's `id` or `url`, as it was pasted.
-    workspaces: dict[str, Entry | None] = field(default_factory=dict)
+    workspaces: dict[str, WorkspaceTable | None] = field(default_factory=dict)
 
     @property
     def variables(self) -> set[str]:

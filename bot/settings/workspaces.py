@@ -61,7 +61,7 @@ Word = Annotated[str, AfterValidator(str.strip), AfterValidator(values.credentia
 Variable = Annotated[str, AfterValidator(_variable)]
 
 
-class Entry(BaseModel):
+class WorkspaceTable(BaseModel):
     """One `[workspaces.NAME]` table."""
 
     host: Annotated[str, AfterValidator(str.strip), AfterValidator(values.workspace)] = ""
@@ -79,10 +79,10 @@ class Entry(BaseModel):
         return {key: name for key in VARIABLE_KEYS if (name := getattr(self, key))}
 
 
-KEYS = tuple(Entry.model_fields)
+KEYS = tuple(WorkspaceTable.model_fields)
 
 
-def entries(section: object, problems: list[str]) -> dict[str, Entry | None]:
+def entries(section: object, problems: list[str]) -> dict[str, WorkspaceTable | None]:
     """Read the tables. One that is at fault is None."""
     if not isinstance(section, dict):
         problems.append("workspaces should hold a table for each one, such as [workspaces.eu].")
@@ -91,7 +91,7 @@ def entries(section: object, problems: list[str]) -> dict[str, Entry | None]:
     return {name: _entry(name, table, problems) for name, table in found}
 
 
-def _entry(name: str, table: dict[str, Any], problems: list[str]) -> Entry | None:
+def _entry(name: str, table: dict[str, Any], problems: list[str]) -> WorkspaceTable | None:
     prefix, before = f"workspaces.{name}.", len(problems)
     secrets = [key for key in table if key in VARIABLE_KEYS.values()]
     problems.extend(
@@ -101,7 +101,7 @@ def _entry(name: str, table: dict[str, Any], problems: list[str]) -> Entry | Non
     problems.extend(tables.unknown_keys(prefix, [key for key in table if key not in secrets], KEYS))
     if "host" not in table and (name != DEFAULT_WORKSPACE or table.keys() & set(KEYS) - {"discover"}):
         problems.append(f"{prefix}host is missing. Paste the workspace's address from the browser.")
-    entry = tables.validated(Entry, prefix, table, problems)
+    entry = tables.validated(WorkspaceTable, prefix, table, problems)
     if entry is None or len(problems) > before:
         return None
     entry.workspace_id = entry.workspace_id or values.workspace_id(table.get("host", ""))
@@ -109,7 +109,7 @@ def _entry(name: str, table: dict[str, Any], problems: list[str]) -> Entry | Non
 
 
 def configure(
-    entries: Mapping[str, Entry | None], given: Mapping[str, str], problems: list[str]
+    entries: Mapping[str, WorkspaceTable | None], given: Mapping[str, str], problems: list[str]
 ) -> dict[str, WorkspaceConfig]:
     """Give each table that has a host its secrets, from the variables that it names."""
     configs = {}
@@ -128,7 +128,7 @@ def configure(
     return configs
 
 
-def _credential_faults(prefix: str, entry: Entry, is_personal: bool) -> Iterator[str]:
+def _credential_faults(prefix: str, entry: WorkspaceTable, is_personal: bool) -> Iterator[str]:
     if entry.token_env and (entry.client_id or entry.client_secret_env):
         yield f"{prefix}token_env and a service principal are both set. Remove one."
     elif bool(entry.client_id) != bool(entry.client_secret_env):
@@ -157,7 +157,7 @@ def _secret(key: str, variable: str, given: Mapping[str, str], problems: list[st
         return None
 
 
-def _setting_names(prefix: str, entry: Entry) -> dict[str, str]:
+def _setting_names(prefix: str, entry: WorkspaceTable) -> dict[str, str]:
     keys = ("host", "workspace_id", "token_env", "client_id", "client_secret_env", "scopes")
     variables = {f"DATABRICKS_{key.removesuffix('_env').upper()}": key for key in keys}
     if entry.oauth_client_id:

@@ -8,7 +8,7 @@ from bot.features.asking.buttons import Buttons, add_follow_up
 from bot.features.asking.commands import Commands
 from bot.features.asking.edits import Edits
 from bot.features.asking.late_privacy import LatePrivacy
-from bot.features.asking.messages import Messages
+from bot.features.asking.messages import MessageListeners
 from bot.features.asking.offers import ASK_THIS, ASK_TYPED
 from bot.features.asking.reply_words import ReplyWords
 from bot.features.asking.slash_command import DIALOG, SHORTCUT, SlashCommand
@@ -25,7 +25,7 @@ def build(s: Services) -> Feature:
     commands = Commands(s.features, s.access, s.controls, s.submitter, s.agents, s.identities)
     words = ReplyWords(s.features, s.database, s.stopper, privacy, s.replies)
     bare = BareMention(s.access, s.directory, s.submitter)
-    messages = Messages(
+    messages = MessageListeners(
         s.database, s.slack, s.directory, s.submitter, s.replies, commands, words, bare, edits, s.agents
     )
     slash = SlashCommand(s.slack, s.names, s.access, s.submitter, s.dialogs, s.replies, commands, s.agents)

@@ -48,7 +48,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Messages:
+class MessageListeners:
     database: Database
     slack: Slack
     directory: Directory

@@ -1,7 +1,7 @@
 """Asking with a file: it is read into the question whole, or its asker is told why not and what to do."""
 
 from bot.features.files.fetch import Fetcher
-from bot.features.files.listeners import Choices
+from bot.features.files.listeners import FileListeners
 from bot.features.files.supply import FileSupplier
 from bot.features.files.views import ASK_WITHOUT, CHOOSE_COLUMNS
 from bot.features.files.wait import SHOW_CHOICE, FileWait
@@ -13,7 +13,7 @@ from bot.services import Services
 def build(s: Services) -> Feature:
     fetcher = Fetcher(s.slack, s.directory, s.access, s.allowance, s.settings.timers)
     wait = FileWait(s.database, s.workflows, s.audience, s.outbox)
-    choices = Choices(s.database, s.clicked, s.dialogs, s.submitter, s.replies, wait)
+    choices = FileListeners(s.database, s.clicked, s.dialogs, s.submitter, s.replies, wait)
     return Feature(
         material=FileSupplier(s.database, s.directory, fetcher).supply,
         clicks={ASK_WITHOUT: choices.on_ask_without, CHOOSE_COLUMNS: after_ack(choices.on_choose_columns)},

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from bot.access.rules import Access
 from bot.features.files.process import memory_to_read, read_apart
-from bot.features.files.reading.contents import Contents, Order, Unreadable
+from bot.features.files.reading.contents import FileContents, Order, Unreadable
 from bot.locks import Locks
 from bot.memory import Allowance
 from bot.model import MAX_PROMPT_BYTES, AttachedFile, Run
@@ -37,7 +37,7 @@ MEDIA = {"image": "a picture", "audio": "a recording", "video": "a recording"}
 @dataclass(frozen=True, slots=True)
 class Fetched:
     file: AttachedFile
-    contents: Contents
+    contents: FileContents
     uploader: str = ""
 
     @property
@@ -79,7 +79,7 @@ class Fetcher:
             problem = BY_ERROR.get(error.code, "Slack does not let me open it")
         except Unreadable as error:
             problem = str(error)
-        return Fetched(file, Contents(problem=problem))
+        return Fetched(file, FileContents(problem=problem))
 
     async def _vet(self, run: Run, info: Json) -> None:
         """Refuse what need not be downloaded to know."""

@@ -7,7 +7,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from bot.features.files import offers, views
-from bot.features.files.offers import Offer
+from bot.features.files.offers import FileOffer
 from bot.features.files.wait import FileWait
 from bot.inbox.clicked_runs import ClickedRuns
 from bot.inbox.dialogs import Dialogs, objections, replace_with
@@ -33,7 +33,7 @@ INSTEAD = re.compile(
 
 
 @dataclass(frozen=True)
-class Choices:
+class FileListeners:
     database: Database
     clicked: ClickedRuns
     dialogs: Dialogs
@@ -91,7 +91,7 @@ class Choices:
         await self.database.write(self._ask, run.id, files, "Asked with the chosen columns")
         return None
 
-    async def _open_offer(self, user: str, value: str) -> tuple[Run, Offer]:
+    async def _open_offer(self, user: str, value: str) -> tuple[Run, FileOffer]:
         run = await self.clicked.own(user, value, "choose that")
         offer = await self.database.read(offers.get, run.id)
         is_open = await self.database.read(partial(waits.find, run_id=run.id))

@@ -7,45 +7,45 @@ import sqlalchemy as sa
 
 from bot.features.files import wording
 from bot.features.files.fetch import Fetched
-from bot.features.files.reading.contents import Column
+from bot.features.files.reading.contents import FileColumn
 from bot.model import AttachedFile, FileUse
 from bot.store.schema import Id, Json, metadata, put
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class OfferedTable:
     """A part of a file, to choose columns from."""
 
     file: str
     title: str
     overhead: int  # The bytes that it takes once any of its columns is chosen.
-    columns: tuple[Column, ...]  # Only those that fit on their own.
+    columns: tuple[FileColumn, ...]  # Only those that fit on their own.
     too_large: tuple[str, ...]  # The names of the others.
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class FileOffer:
     without: tuple[str, ...]  # The files that "Ask without it" leaves out.
-    tables: tuple[Table, ...] = ()  # Empty if there is nothing to choose.
+    tables: tuple[OfferedTable, ...] = ()  # Empty if there is nothing to choose.
     room: int = 0
 
 
-Picks = Sequence[tuple[Table, Collection[str]]]  # Tables with the keys of their chosen columns.
+Picks = Sequence[tuple[OfferedTable, Collection[str]]]  # Tables with the keys of their chosen columns.
 
 offers = sa.Table(
     "gb_file_offers",
     metadata,
     sa.Column("run_id", Id, primary_key=True, autoincrement=False),
-    sa.Column("offer", Json(Offer), nullable=False),
+    sa.Column("offer", Json(FileOffer), nullable=False),
 )
 
 
-def save(connection: sa.Connection, run_id: int, offer: Offer) -> None:
+def save(connection: sa.Connection, run_id: int, offer: FileOffer) -> None:
     put(connection, offers, run_id=run_id, offer=offer)
 
 
-def get(connection: sa.Connection, run_id: int) -> Offer | None:
-    found: Offer | None = connection.scalar(sa.select(offers.c.offer).where(offers.c.run_id == run_id))
+def get(connection: sa.Connection, run_id: int) -> FileOffer | None:
+    found: FileOffer | None = connection.scalar(sa.select(offers.c.offer).where(offers.c.run_id == run_id))
     return found
 
 
@@ -54,7 +54,7 @@ def fits(read: Sequence[Fetched], room: int) -> bool:
     return is_whole and len(wording.for_agent(read).encode()) <= room
 
 
-def for_too_much(read: Sequence[Fetched], room: int) -> Offer:
+def for_too_much(read: Sequence[Fetched], room: int) -> FileOffer:
     """Blame the files that do not fit even alone, or else all of them."""
     blamed = [each for each in read if not fits([each], room)] or read
     left, tables = room - len(wording.LEAD.encode()), []
@@ -64,10 +64,12 @@ def for_too_much(read: Sequence[Fetched], room: int) -> Offer:
             fitting = tuple(column for column in part.columns if overhead + column.size <= left)
             rest = tuple(column.name for column in part.columns if column not in fitting)
             tables.append(
-                Table(each.file.id, f"{wording.title(each, part)}: {part.extent}", overhead, fitting, rest)
+                OfferedTable(
+                    each.file.id, f"{wording.title(each, part)}: {part.extent}", overhead, fitting, rest
+                )
             )
     helps = any(table.columns and table.file == each.file.id for table in tables for each in blamed)
-    return Offer(tuple(each.file.id for each in blamed), tuple(tables) if helps else (), left)
+    return FileOffer(tuple(each.file.id for each in blamed), tuple(tables) if helps else (), left)
 
 
 def size_of(picks: Picks) -> int:

@@ -12,11 +12,11 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from bot.features.files.reading.__main__ import MAX_MEMORY_BYTES, WORKBOOK_STARTS, is_pdf
-from bot.features.files.reading.contents import Contents, Order
+from bot.features.files.reading.contents import FileContents, Order
 
 # The process handles untrusted bytes, so it gets only what Python needs, and none of the bot's secrets.
 ENVIRONMENT = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
-TOO_HEAVY = Contents(
+TOO_HEAVY = FileContents(
     problem="it needs more time or memory than I give a file. Save just the part that you need as a new file"
 )
 PYTHON_BYTES = 12_000_000  # What the process takes beyond its cap.
@@ -30,7 +30,7 @@ def memory_to_read(data: bytes | bytearray) -> int:
     return len(data) + PYTHON_BYTES + min(need, MAX_MEMORY_BYTES)
 
 
-async def read_apart(data: bytes | bytearray, order: Order) -> Contents:
+async def read_apart(data: bytes | bytearray, order: Order) -> FileContents:
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "reading"),
         cwd=Path(__file__).parent,
@@ -45,7 +45,7 @@ async def read_apart(data: bytes | bytearray, order: Order) -> Contents:
             with suppress(ConnectionError):
                 await _send(process.stdin, f"{json.dumps(asdict(order))}\n".encode(), memoryview(data))
             output = await process.stdout.read()
-            return TOO_HEAVY if await process.wait() else TypeAdapter(Contents).validate_json(output)
+            return TOO_HEAVY if await process.wait() else TypeAdapter(FileContents).validate_json(output)
     except TimeoutError:
         return TOO_HEAVY
     finally:

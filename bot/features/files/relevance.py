@@ -28,7 +28,7 @@ THIS = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class RelevantFiles:
     files: tuple[AttachedFile, ...]  # To store with the run, each with its use.
     to_send: list[AttachedFile]  # Those to read that the conversation does not have.
 
@@ -37,7 +37,7 @@ def points_at_a_file(question: str) -> bool:
     return bool(A_FILE.search(question) or THESE.search(question))
 
 
-def select(run: Run, turn: Turn, discussion: Sequence[Json], linked: Sequence[AttachedFile]) -> Selection:
+def select(run: Run, turn: Turn, discussion: Sequence[Json], linked: Sequence[AttachedFile]) -> RelevantFiles:
     question, earlier = run.question or "", [other for other in turn.earlier if _is_in_sight(run, other)]
     own = {file.id: file for file in run.request.files if file.use is not FileUse.PASSED_OVER}
     had = {(file.id, file.columns) for other in earlier if _was_heard(other, turn) for file in _read(other)}
@@ -71,7 +71,7 @@ def select(run: Run, turn: Turn, discussion: Sequence[Json], linked: Sequence[At
     files |= {file.id: replace(known.get(file.id, file), use=FileUse.READ) for file in wanted} | own
     files = {id: file for id, file in files.items() if id in own or (id, file.columns) not in had}
     read = (file for file in files.values() if file.use is FileUse.READ)
-    return Selection(tuple(files.values()), [file for file in read if (file.id, file.columns) not in had])
+    return RelevantFiles(tuple(files.values()), [file for file in read if (file.id, file.columns) not in had])
 
 
 def _is_in_sight(run: Run, other: Run) -> bool:

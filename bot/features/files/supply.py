@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from bot.features.files import offers, relevance, views, wording
 from bot.features.files.fetch import NO_SCOPE, Fetched, Fetcher
-from bot.features.files.offers import Offer
-from bot.features.files.reading.contents import Contents
+from bot.features.files.offers import FileOffer
+from bot.features.files.reading.contents import FileContents
 from bot.features.files.wait import FileWait
 from bot.model import AttachedFile, Failure, Request, Run
 from bot.runs import erasure, state
@@ -19,7 +19,7 @@ from bot.store.database import Database
 from bot.store.threads import askers, threads
 
 MAX_FILES = 10  # As many as one Slack message takes.
-TOO_MANY = Contents(problem=f"I read at most {MAX_FILES} files for one question")
+TOO_MANY = FileContents(problem=f"I read at most {MAX_FILES} files for one question")
 LEFT_WAITING_SECONDS = 600
 SLACK_AWAY = Failure(
     "file_unreachable",
@@ -50,7 +50,7 @@ class FileSupplier:
         others = {each.uploader for each in fetched} - {run.user, ""}
 
         if unread := [each for each in fetched if each.contents.problem]:
-            offer, reason = Offer(tuple(each.file.id for each in unread)), views.cannot_read(unread)
+            offer, reason = FileOffer(tuple(each.file.id for each in unread)), views.cannot_read(unread)
         elif not offers.fits(fetched, pending.room):
             offer = offers.for_too_much(fetched, pending.room)
             reason = views.too_much(fetched, offer)
@@ -92,7 +92,7 @@ def _record(
     run: Run,
     files: tuple[AttachedFile, ...],
     uploaders: set[str],
-    offer: Offer | None,
+    offer: FileOffer | None,
 ) -> None:
     state.note_files(connection, run, files)
     erasure.note_quoted(connection, run.id, uploaders)

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from bot.features.files import wording
 from bot.features.files.fetch import Fetched
-from bot.features.files.offers import Offer, Table
-from bot.features.files.reading.contents import Column
+from bot.features.files.offers import FileOffer, OfferedTable
+from bot.features.files.reading.contents import FileColumn
 from bot.model import MAX_PROMPT_BYTES
 from bot.render import forms
 from bot.render.blocks import Block, Message, actions, button, context, escape, modal, plain, section, shorten
@@ -29,7 +29,7 @@ def cannot_read(unread: Sequence[Fetched]) -> str:
     return "\n".join([*reasons, f"{NOT_ASKED} {KINDS}"])
 
 
-def too_much(read: Sequence[Fetched], offer: Offer) -> str:
+def too_much(read: Sequence[Fetched], offer: FileOffer) -> str:
     blamed = [each for each in read if each.file.id in offer.without]
     names = wording.listed(f"{each.name} ({_extent(each)})" for each in blamed)
     has_columns = any(len(part.columns) > 1 for each in blamed for part in each.contents.parts)
@@ -44,7 +44,7 @@ def too_much(read: Sequence[Fetched], offer: Offer) -> str:
     )
 
 
-def offered(run_id: int, reason: str, offer: Offer) -> Message:
+def offered(run_id: int, reason: str, offer: FileOffer) -> Message:
     without = f"Ask without {'them' if offer.without[1:] else 'it'}"
     choose = [button(TITLE, CHOOSE_COLUMNS, run_id, style="primary")] if offer.tables else []
     return _message(reason, actions(*choose, button(without, ASK_WITHOUT, run_id)))
@@ -54,7 +54,7 @@ def closed(reason: str, ending: str) -> Message:
     return _message(re.sub(f" {NOT_ASKED}|{NOT_ASKED} ", "", reason), context(plain(ending)))
 
 
-def dialog(run_id: int, offer: Offer) -> Block:
+def dialog(run_id: int, offer: FileOffer) -> Block:
     room = f"There is room for {kilobytes(offer.room)}. A file or sheet with nothing chosen is left out."
     blocks, shown = [section(plain(room))], list(fields(offer))
     for name, table, columns in shown[:MAX_FIELDS]:
@@ -68,7 +68,7 @@ def dialog(run_id: int, offer: Offer) -> Block:
     return modal(TITLE, blocks, callback=CHOOSE_COLUMNS, submit="Ask", state=str(run_id))
 
 
-def fields(offer: Offer) -> Iterator[tuple[str, Table, Sequence[Column]]]:
+def fields(offer: FileOffer) -> Iterator[tuple[str, OfferedTable, Sequence[FileColumn]]]:
     """Give each field's name with what it offers. A very wide table takes several."""
     for number, table in enumerate(offer.tables):
         for start in range(0, len(table.columns), forms.MAX_OPTIONS):

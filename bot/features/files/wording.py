@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from bot.features.files.fetch import Fetched, label
-from bot.features.files.reading.contents import Part
+from bot.features.files.reading.contents import FilePart
 from bot.model import AttachedFile, FileUse
 from bot.render.blocks import shorten
 from bot.render.document import counted
@@ -22,14 +22,14 @@ def for_agent(read: Sequence[Fetched]) -> str:
     return "".join([LEAD, *blocks]) if blocks else ""
 
 
-def fenced(fetched: Fetched, part: Part, text: str) -> str:
+def fenced(fetched: Fetched, part: FilePart, text: str) -> str:
     """Set a part off with a fence that nothing in it can close."""
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     sheet = f", sheet {_quoted(part.sheet)}" if part.sheet else ""
     return f"\n\nFile {_quoted(fetched.name)}{sheet}, {part.extent}:\n{fence}\n{text}\n{fence}"
 
 
-def title(fetched: Fetched, part: Part) -> str:
+def title(fetched: Fetched, part: FilePart) -> str:
     return f"{fetched.name}, sheet {shorten(part.sheet, 40)}" if part.sheet else fetched.name
 
 
@@ -69,7 +69,7 @@ def _what_was_read(fetched: Fetched) -> str:
     return f"The agent read {listed(sheets)} in {fetched.name}{_aside(caveats)}."
 
 
-def _caveats(fetched: Fetched, part: Part) -> list[str]:
+def _caveats(fetched: Fetched, part: FilePart) -> list[str]:
     chosen = [column.name for column in part.columns if column.key in fetched.file.columns]
     only = f"only the column{'s' if chosen[1:] else ''} {listed(chosen)}"
     return [only, *part.caveats] if 0 < len(chosen) < len(part.columns) else part.caveats

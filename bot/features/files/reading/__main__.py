@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict
 
-from .contents import Contents, Order, Unreadable
+from .contents import FileContents, Order, Unreadable
 
 MAX_MEMORY_BYTES = 100 * 2**20
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip archive, and the older Office container.
@@ -17,7 +17,7 @@ def is_pdf(data: bytes | bytearray) -> bool:
     return data[:1_024].lstrip().startswith(b"%PDF-")
 
 
-def read(data: bytes, order: Order) -> Contents:
+def read(data: bytes, order: Order) -> FileContents:
     """Go by what a file holds, since exports are often misnamed. Each library is loaded only if needed."""
     if is_pdf(data):
         from .pdf import read_pdf
@@ -50,11 +50,11 @@ def main() -> None:
     try:
         contents = read(sys.stdin.buffer.read(), order)
     except Unreadable as error:
-        contents = Contents(problem=str(error))
+        contents = FileContents(problem=str(error))
     except MemoryError:
         raise
     except Exception:  # A parser can fail in any way on a broken file.
-        contents = Contents(problem="it is damaged, or of a kind that I do not read")
+        contents = FileContents(problem="it is damaged, or of a kind that I do not read")
     sys.stdout.write(json.dumps(asdict(contents)))
 
 

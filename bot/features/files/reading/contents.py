@@ -19,27 +19,27 @@ class Order:
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class FileColumn:
     key: str
     name: str
     size: int  # The most bytes that it adds to its part's text.
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class FilePart:
     """A sheet, a table or a text."""
 
     sheet: str  # Empty unless its workbook has several.
     extent: str  # Such as "200 rows".
-    columns: list[Column]
+    columns: list[FileColumn]
     text: str | None  # Empty if none of its columns was chosen, and None if it is too long.
     overhead: int = 0  # The bytes of its text that belong to no column.
     caveats: list[str] = field(default_factory=list)  # Such as "without 3 hidden rows".
 
 
 @dataclass(frozen=True, slots=True)
-class Contents:
-    parts: list[Part] = field(default_factory=list)
+class FileContents:
+    parts: list[FilePart] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
     problem: str = ""  # Why it cannot be read.
 

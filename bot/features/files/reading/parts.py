@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from .contents import TEXT, Column, Order, Part, Unreadable, counted
+from .contents import TEXT, FileColumn, FilePart, Order, Unreadable, counted
 
 HEAD_ROWS = 30  # Enough to find the header.
 MAX_TITLE_ROWS = 10
@@ -19,13 +19,13 @@ ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+[1-9]\d")
 NEEDS_QUOTES = re.compile('[",\r\n]')
 
 
-def text_part(text: str, extent: str, order: Order) -> Part:
+def text_part(text: str, extent: str, order: Order) -> FilePart:
     text = UNSEEN.sub("", text).strip()
     size = len(text.encode())
-    return Part("", extent, [Column("0.0", TEXT, size)], text if size <= order.max_bytes else None)
+    return FilePart("", extent, [FileColumn("0.0", TEXT, size)], text if size <= order.max_bytes else None)
 
 
-def table_part(rows: Iterable[list[str]], number: int, sheet: str, order: Order) -> Part | None:
+def table_part(rows: Iterable[list[str]], number: int, sheet: str, order: Order) -> FilePart | None:
     """Write the chosen columns as CSV, with every cell as it stands. Give None if all cells are empty."""
     filled = _filled(rows)
     if not (head := list(islice(filled, HEAD_ROWS))):
@@ -37,7 +37,9 @@ def table_part(rows: Iterable[list[str]], number: int, sheet: str, order: Order)
     count = kept_bytes = rounded = 0
     for count, row in enumerate(chain(head[start:], filled), 1):
         if count > order.max_bytes:  # No choice of columns could fit, so the rest need not be read.
-            return Part(sheet, f"over {counted(order.max_bytes, 'row')}", [], "" if order.columns else None)
+            return FilePart(
+                sheet, f"over {counted(order.max_bytes, 'row')}", [], "" if order.columns else None
+            )
         widths = {at: _csv_bytes(cell) for at, cell in row.items()}
         sizes.update(widths)
         chosen = {at: cell for at, cell in row.items() if _is_chosen(number, at, order)}
@@ -48,7 +50,7 @@ def table_part(rows: Iterable[list[str]], number: int, sheet: str, order: Order)
         raise Unreadable(f"it has over {MAX_COLUMNS:,} columns")
     # Each cell is followed by a comma or the end of its line.
     columns = [
-        Column(f"{number}.{at}", _name(head[start], at, has_header), sizes[at] + count)
+        FileColumn(f"{number}.{at}", _name(head[start], at, has_header), sizes[at] + count)
         for at in sorted(sizes)
     ]
     shown = [at for at in sorted(sizes) if _is_chosen(number, at, order)]
@@ -57,7 +59,7 @@ def table_part(rows: Iterable[list[str]], number: int, sheet: str, order: Order)
         text = (title + _csv([row.get(at, "") for at in shown] for row in kept)).rstrip("\n")
     extent = counted(count, "line") if has_header is None else counted(count - has_header, "row")
     caveats = [f"with {counted(rounded, 'long number')} that a spreadsheet has rounded"] if rounded else []
-    return Part(sheet, extent, columns, text if shown else "", len(title.encode()), caveats)
+    return FilePart(sheet, extent, columns, text if shown else "", len(title.encode()), caveats)
 
 
 def _is_chosen(number: int, at: int, order: Order) -> bool:

@@ -11,7 +11,7 @@ from pathlib import PurePath
 
 from charset_normalizer import from_bytes
 
-from .contents import Contents, Order, Part, Unreadable, counted
+from .contents import FileContents, FilePart, Order, Unreadable, counted
 from .parts import HEAD_ROWS, table_part, text_part
 
 SEPARATORS = "\t;,|"  # The earlier wins a tie, since commas are also decimal marks.
@@ -25,9 +25,9 @@ WESTERN = "cp1252"
 MAX_STRAY_NULS = 2  # With more, it is no text.
 
 
-def read_text(data: bytes, order: Order) -> Contents:
+def read_text(data: bytes, order: Order) -> FileContents:
     if not data:
-        return Contents()
+        return FileContents()
     code_page = next((page for name, page in CODE_PAGES.items() if order.locale.startswith(name)), WESTERN)
     # These options turn off the scoring, which can rank garbled letters above a short UTF-8 file's own.
     decoded = from_bytes(
@@ -43,10 +43,10 @@ def read_text(data: bytes, order: Order) -> Contents:
         raise Unreadable("it is not text in an encoding that I know. If it is a table, save it as CSV UTF-8")
     caveats = [] if decoded.encoding in UNICODE else [f"not UTF-8, so its letters were read as {code_page}"]
     part = _part(text, order)
-    return Contents([part] if part else [], caveats)
+    return FileContents([part] if part else [], caveats)
 
 
-def _part(text: str, order: Order) -> Part | None:
+def _part(text: str, order: Order) -> FilePart | None:
     with suppress(csv.Error):  # With a stray quote mark, it is sent as it stands, so that no row is lost.
         if separator := _separator(text, PurePath(order.name.lower()).suffix):
             return table_part(_rows(text, separator), 0, "", order)

@@ -15,23 +15,23 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from .contents import Contents, Order, Unreadable, counted
-from .looks import Look, Looks, number_text
+from .appearance import Appearances, SheetAppearance, number_text
+from .contents import FileContents, Order, Unreadable, counted
 from .parts import table_part
 
 MAX_UNPACKED_BYTES = 100_000_000
 MAX_SHEETS = 50
-LOOKS_UNREAD = "with any hidden rows and without number formats, which I read only in .xlsx"
+APPEARANCE_UNREAD = "with any hidden rows and without number formats, which I read only in .xlsx"
 
 
-def read_workbook(data: bytes, order: Order) -> Contents:
-    looks = None
+def read_workbook(data: bytes, order: Order) -> FileContents:
+    appearances = None
     if data.startswith(b"PK"):
         archive = zipfile.ZipFile(io.BytesIO(data))
         # An archive can lie about this, and then meets the caps on memory and time.
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise Unreadable(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
-        looks = Looks(archive) if "xl/workbook.xml" in archive.namelist() else None
+        appearances = Appearances(archive) if "xl/workbook.xml" in archive.namelist() else None
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     except CalamineError:
@@ -45,14 +45,14 @@ def read_workbook(data: bytes, order: Order) -> Contents:
         raise Unreadable(f"it has over {MAX_SHEETS} sheets")
     parts = []
     for number, name in enumerate(names):
-        look = looks.of(name) if looks else Look()
-        if part := table_part(_rows(_sheet(book, name), look), number, name, order):
-            parts.append(replace(part, caveats=[*part.caveats, *look.caveats()]))
+        appearance = appearances.of(name) if appearances else SheetAppearance()
+        if part := table_part(_rows(_sheet(book, name), appearance), number, name, order):
+            parts.append(replace(part, caveats=[*part.caveats, *appearance.caveats()]))
     hidden = len(sheets) - len(names)
     caveats = [f"without {counted(hidden, 'hidden sheet')}"] if hidden else []
-    return Contents(
+    return FileContents(
         [replace(parts[0], sheet="")] if len(parts) == 1 else parts,
-        caveats if looks else [*caveats, LOOKS_UNREAD],
+        caveats if appearances else [*caveats, APPEARANCE_UNREAD],
     )
 
 
@@ -65,15 +65,17 @@ def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
         raise
 
 
-def _rows(sheet: CalamineSheet, look: Look) -> Iterator[list[str]]:
+def _rows(sheet: CalamineSheet, appearance: SheetAppearance) -> Iterator[list[str]]:
     if sheet.end is None:
         return
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for row, cells in enumerate(rows):
-        if row not in look.hidden_rows:
+        if row not in appearance.hidden_rows:
             first = sheet.end[1] + 1 - len(cells)  # Empty columns on the left are not given.
             yield [
-                "" if column in look.hidden_columns else _text(cell, look.numbers.get((row, column)))
+                ""
+                if column in appearance.hidden_columns
+                else _text(cell, appearance.numbers.get((row, column)))
                 for column, cell in enumerate(cells, first)
             ]
 

@@ -22,7 +22,7 @@ ID_FORMAT = re.compile(rf"(?=.*00)(?:0|[-() /]|{LITERAL.pattern})+")
 
 
 @dataclass(slots=True)
-class Look:
+class SheetAppearance:
     """Rows and columns count from 0."""
 
     hidden_rows: set[int] = field(default_factory=set)
@@ -42,7 +42,7 @@ class Look:
         return [words for words, applies in counts.items() if applies]
 
 
-class Looks:
+class Appearances:
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
         links = {each.get("Id"): each.get("Target", "") for each in self._xml("xl/_rels/workbook.xml.rels")}
@@ -54,7 +54,7 @@ class Looks:
         }
         self._formats = self._telling_formats() if "xl/styles.xml" in archive.namelist() else {}
 
-    def of(self, sheet: str) -> Look:
+    def of(self, sheet: str) -> SheetAppearance:
         path, scan, parser = self._paths[sheet], _Scan(self._formats), expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler, parser.CharacterDataHandler = scan.start, scan.text
@@ -62,7 +62,7 @@ class Looks:
             while chunk := stream.read(2**16):
                 parser.Parse(chunk)
         scan.end_cell()
-        return scan.look
+        return scan.appearance
 
     def _telling_formats(self) -> dict[str, str]:
         """Give the format of each style that shows an id or a percentage."""
@@ -86,7 +86,7 @@ class _Scan:
     """Follows a sheet's XML as it is parsed."""
 
     def __init__(self, formats: dict[str, str]) -> None:
-        self.look, self._formats = Look(), formats
+        self.appearance, self._formats = SheetAppearance(), formats
         self._row = self._column = -1
         self._cell: dict[str, str] = {}
         self._tag = self._value = ""
@@ -101,9 +101,9 @@ class _Scan:
             self.end_cell()
             self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1
             if attributes.get("hidden") in TRUE:
-                self.look.hidden_rows.add(self._row)
+                self.appearance.hidden_rows.add(self._row)
         elif tag == "col" and attributes.get("hidden") in TRUE:
-            self.look.hidden_columns.update(
+            self.appearance.hidden_columns.update(
                 range(int(attributes["min"]) - 1, min(int(attributes["max"]), MAX_COLUMN))
             )
 
@@ -112,19 +112,19 @@ class _Scan:
             self._value += text
 
     def end_cell(self) -> None:
-        look, value, self._value = self.look, self._value.strip(), ""
+        appearance, value, self._value = self.appearance, self._value.strip(), ""
         if not value:
             return
-        if self._row in look.hidden_rows:
-            look.rows_left_out.add(self._row)
-        elif self._column in look.hidden_columns:
-            look.columns_left_out.add(self._column)
+        if self._row in appearance.hidden_rows:
+            appearance.rows_left_out.add(self._row)
+        elif self._column in appearance.hidden_columns:
+            appearance.columns_left_out.add(self._column)
         elif self._cell.get("t", "n") == "n":
             code, is_long = self._formats.get(self._cell.get("s", "0")), abs(float(value)) >= 10**EXACT_DIGITS
-            look.long_numbers += is_long
+            appearance.long_numbers += is_long
             if code or is_long:
                 exact = f"{Decimal(value):f}" if is_long else number_text(float(value))
-                look.numbers[self._row, self._column] = _formatted(exact, code) if code else exact
+                appearance.numbers[self._row, self._column] = _formatted(exact, code) if code else exact
 
 
 def number_text(number: float) -> str:
