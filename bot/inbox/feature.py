@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 
 from bot.inbox.payloads import Click, Json, Submission
 from bot.inbox.replies import Reply
-from bot.model import Frame, Remark, Request, Run
+from bot.model import Remark, Request, Run
 from bot.render.blocks import Block, Message
 from bot.render.home import Home
-from bot.runs.kinds import ButtonSource, Chooser, Kind, KindChooser, Remarker, Supplier, Wait
+from bot.runs.kinds import RunHooks
 from bot.runs.workflows import Job
 from bot.store.threads import Thread
 
@@ -38,9 +38,12 @@ Command = Callable[[Speaker], Awaitable[Message]]
 Listener = Callable[[Json], Awaitable[None]]
 
 
-@dataclass(frozen=True)
-class Feature:
-    """Slack gets its ack when a listener returns, so a listener stores, and leaves slow work for later."""
+@dataclass(frozen=True, kw_only=True)
+class Feature(RunHooks):
+    """What a feature adds to Slack and to other features. `RunHooks` has what it adds to the life of a run.
+
+    Slack gets its ack when a listener returns, so a listener stores, and leaves slow work for later.
+    """
 
     # Events by their type. The listener gets the whole envelope. Several features may listen to one type.
     events: Mapping[str, Listener] = field(default_factory=dict)
@@ -65,25 +68,9 @@ class Feature:
     # A reply of just this word presses the button of that name, if the thread's last answer passes the test.
     reply_words: Mapping[str, Callable[[Run], bool]] = field(default_factory=dict)
 
-    # Given a question that is left to `auto`, and the several agents that its asker may use, names one of
-    # them. Or it ends the run with a failure, for one of its waits to take up.
-    choose_agent: Chooser | None = None
-    # Given a plain question and its agent, which may be `auto`, can give a run of another kind instead.
-    # Every question calls it, in the transaction that stores the run.
-    choose_kind: KindChooser | None = None
     # Given the names of agents, gives questions to suggest for each, ahead of its samples.
     suggested_questions: Callable[[Sequence[str]], Awaitable[Mapping[str, Sequence[str]]]] | None = None
-    # Gives what to send the agent with a question, or a failure that ends the run and may lead to a wait.
-    # Every question calls it, so it must return None at once if it has nothing to add.
-    material: Supplier | None = None
 
-    # Gives buttons for a report or a failure in its thread, where `frame` will not do as they take a look-up.
-    buttons_after: ButtonSource | None = None
-    # Adds buttons or notes to a report.
-    frame: Callable[[Run, Frame], Frame] | None = None
-    # Gives what to say above a report's footer. The report waits for it, so it uses only what is at hand.
-    # It is called again once the rows are stored, when a new remark is posted as a reply, and for a workbook.
-    remarks: Remarker | None = None
     # Given a report's run, a reader of its evidence and their locale, gives the blocks that open Sources.
     sources_section: Callable[[Run, str, str], Awaitable[list[Block]]] | None = None
     # Given a run, the id of a copy that is being made of it, and the queries whose rows go with the copy.
@@ -94,15 +81,12 @@ class Feature:
     is_shown_to: Callable[[str, Run], Awaitable[bool]] | None = None
     # Given a report's run and who is exporting it, gives what they must be told with the file.
     export_remarks: Callable[[Run, str], Awaitable[Sequence[Remark]]] | None = None
-    # Called in the transaction that records the delivery of any run's outcome.
-    on_delivery: Callable[[Connection, Run], None] | None = None
+
     home_section: Callable[[Home], Awaitable[list[Block]]] | None = None
     # Lines of mrkdwn, in which `{command}` is how the reader addresses the bot.
     help: Sequence[str] = ()
     admin_help: Sequence[str] = ()
 
-    kinds: Sequence[Kind] = ()
-    waits: Sequence[Wait] = ()
     # Work that survives a crash, queued with `Workflows.add_job`. The names are stored, so they must stay.
     jobs: Mapping[str, Job] = field(default_factory=dict)
     # Called about once a minute, on one replica.

@@ -63,7 +63,9 @@ class HomeTab:
             self.access.agents_anywhere(user), self.access.is_admin(user), self.access.is_member(user)
         )
         zone = known_zone((await self.directory.person(user)).tz)
-        home = Home(user, zone, self.slack.me.url, agents, is_admin, pages, await self.owners.agents_of(user))
+        owned, every = await self.owners.agents_of(user), self.owners.agents
+        hidden = {name for name in every if every.is_hidden_from(user, name)}
+        home = Home(user, zone, self.slack.me.url, agents, is_admin, pages, owned, hidden)
         sections = await asyncio.gather(
             *(each.home_section(home) for each in self.features if each.home_section)
         )

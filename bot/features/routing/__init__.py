@@ -8,27 +8,28 @@ from bot.features.routing.listeners import Listeners
 from bot.features.routing.other_agents import OtherAgents
 from bot.features.routing.ranker import Ranker
 from bot.features.routing.replies import TypedRequests
+from bot.features.routing.sign_in_hint import SignInHint
 from bot.inbox.feature import Feature
 from bot.inbox.replies import after_ack
 from bot.services import Services
 
 
 def build(s: Services) -> Feature:
-    descriptions, history = (
-        Descriptions(s.agents, s.identities, s.tasks),
-        History(s.database, s.directory, s.features),
-    )
+    descriptions = Descriptions(s.agents, s.identities, s.tasks)
+    history = History(s.database, s.directory, s.features)
     ranker = Ranker(s.database, s.access, s.agents, descriptions, history, s.tasks, s.settings.timers)
-    if s.settings.chooses_agent:  # The first question would otherwise go without these.
+    if s.settings.chooses_agent:  # Begin now, so that the first question has lessons and descriptions.
         ranker.keep_learning()
         if not s.settings.personal:
             descriptions.refresh_later("", s.agents)
-    wait = ChoiceWait(s.database, s.workflows, s.agents, ranker, s.placement, s.messenger, s.outbox)
+    hint = SignInHint(s.agents, s.identities, s.submitter)
+    wait = ChoiceWait(s.database, s.workflows, s.agents, ranker, hint, s.placement, s.messenger, s.outbox)
     others = OtherAgents(s.database, s.access, s.agents, ranker, wait, s.registry, s.submitter, s.stopper)
     listeners = Listeners(s.clicked, others, s.dialogs, s.slack)
     typed = TypedRequests(s.database, s.access, s.agents, others, s.submitter, s.replies)
     return Feature(
         choose_agent=wait.choose,
+        material=hint.note_on_report,
         waits=[wait],
         jobs={SHOW_ENDING: wait.show_ending},
         frame=others.add_menu_choice,

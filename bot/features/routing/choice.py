@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from bot.agents.catalog import Agents
 from bot.features.routing import phrases, views
 from bot.features.routing.ranker import Ranker
+from bot.features.routing.sign_in_hint import SignInHint
 from bot.model import Failure, Outcome, Run, is_dm
 from bot.outbox.outbox import Outbox
 from bot.render.blocks import notice
@@ -25,7 +26,7 @@ from bot.store.database import Database
 
 POST = "choice"
 SHOW_ENDING = "show_agent_choice"  # The name of a job.
-# Its words are shown only if the buttons cannot be.
+# The asker normally gets buttons in place of this failure's message.
 UNSURE = Failure(
     "choose_agent",
     "I could not tell which agent should answer that. Ask again, and begin with “Ask the NAME agent”.",
@@ -50,6 +51,7 @@ class ChoiceWait(Wait):
     workflows: Workflows
     agents: Agents
     ranker: Ranker
+    hint: SignInHint
     placement: Placement
     messenger: Messenger
     outbox: Outbox
@@ -69,15 +71,17 @@ class ChoiceWait(Wait):
         request = run.request
         ranking = await self.ranker.rank_for_buttons(run)
         ranked = list(filter(None, map(self.agents.get, ranking.names)))
-        quoted = views.choices(views.WHICH, run.id, ranked, decode(request.text))
-        if not ranked:  # The asker has just lost the last of them.
+        hint = await self.hint.words(run.user)
+        quoted = views.choices(f"{views.WHICH} {hint}".strip(), run.id, ranked, decode(request.text))
+        if not ranked:  # The asker has lost the right to every agent since the question was opened.
             await self.messenger.tell_asker(run, notice(UNSURE.message))
         elif request.message_ts and await self.may_name(run, ranking.names[: views.MAX_OFFERED]):
-            lead = f"{views.WHICH} Press one, or reply with its name."
+            lead = f"{views.WHICH} Press one, or reply with its name. {hint}".strip()
             await self.outbox.post(run.id, POST, request.place, views.choices(lead, run.id, ranked))
         else:
             await self.outbox.post(run.id, POST, await self.messenger.dm(run.user), quoted)
-            # After a command the buttons are shown on the spot too. There they last only until a reload.
+            # A slash command has no thread, so the channel gets a copy of the buttons that only the asker
+            # sees. Slack drops that copy at a reload, which is why the DM has them too.
             if not is_dm(request.channel):
                 await self.messenger.tell(request, SEE_DM if request.message_ts else quoted)
 
