@@ -61,7 +61,8 @@ class Feature(RunHooks):
     commands: Sequence[str] = ()
     # Given what would be asked, and whether it is in a thread of the bot's, gives a button to offer instead.
     offer: Callable[[str, bool], Offer | None] | None = None
-    # Given a mention or a DM, and which it is, acts on it before it is taken for a question. Says if it did.
+    # Given a message and whether it is a mention or else a DM, may act on it in place of asking it.
+    # It returns True if it did.
     on_addressed: Callable[[Request, bool], Awaitable[bool]] | None = None
     # Acts on a reply from someone who has asked in its thread, and says whether it did.
     on_reply: Callable[[Request, Thread], Awaitable[bool]] | None = None
@@ -75,7 +76,7 @@ class Feature(RunHooks):
     sources_section: Callable[[Run, str, str], Awaitable[list[Block]]] | None = None
     # Given a run, the id of a copy that is being made of it, and the queries whose rows go with the copy.
     on_copy: Callable[[Run, int, Collection[str]], Awaitable[None]] | None = None
-    # Gives those of some runs whose reports a person has found fault with.
+    # Given the ids of runs, gives those whose reports someone has found fault with, as by a vote down.
     disputed: Callable[[Connection, Collection[int]], Collection[int]] | None = None
     # Tells whether a report's asker has chosen to show it, and its evidence, to this person.
     is_shown_to: Callable[[str, Run], Awaitable[bool]] | None = None

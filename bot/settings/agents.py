@@ -51,7 +51,7 @@ class _Entry(BaseModel):
 
 
 @dataclass
-class Roster:
+class AgentRoster:
     """The agents and workspaces that could be read, and what is wrong with the rest."""
 
     agents: dict[str, AgentConfig] = field(default_factory=dict)
@@ -76,28 +76,28 @@ class Roster:
         return is_named or not self.workspaces
 
 
-def only_genie(agent_id: str) -> Roster:
+def only_genie(agent_id: str) -> AgentRoster:
     try:
-        return Roster({"genie": AgentConfig("genie", "genie", id=values.genie_id(agent_id))}, "genie")
+        return AgentRoster({"genie": AgentConfig("genie", "genie", id=values.genie_id(agent_id))}, "genie")
     except ValueError as error:
-        return Roster(problems=[f"GENIE_AGENT_ID {error}."])
+        return AgentRoster(problems=[f"GENIE_AGENT_ID {error}."])
 
 
-def read(path: Path) -> Roster:
+def read(path: Path) -> AgentRoster:
     try:
         roster = _roster(toml_file.parse(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
-        return Roster(problems=[f"GENIEBOT_CONFIG names no file that can be read: {error.strerror}."])
+        return AgentRoster(problems=[f"GENIEBOT_CONFIG names no file that can be read: {error.strerror}."])
     except UnicodeError:
-        roster = Roster(problems=["this is not UTF-8 text. Save it as UTF-8."])
+        roster = AgentRoster(problems=["this is not UTF-8 text. Save it as UTF-8."])
     except toml_file.NotToml as error:
-        roster = Roster(problems=[f"this is not TOML: {error}"])
+        roster = AgentRoster(problems=[f"this is not TOML: {error}"])
     roster.problems = [f"{path}: {problem}" for problem in roster.problems]
     return roster
 
 
-def _roster(document: dict[str, Any]) -> Roster:
-    roster = Roster(
+def _roster(document: dict[str, Any]) -> AgentRoster:
+    roster = AgentRoster(
         problems=list(tables.unknown_keys("", document, ("default_agent", "agents", "workspaces")))
     )
     roster.workspaces = workspaces.entries(document.get("workspaces", {}), roster.problems)

@@ -67,7 +67,7 @@ def load(variables: Mapping[str, str] | None = None) -> Settings:
 
 
 def _with_default(
-    settings: Settings, roster: agents.Roster, named: dict[str, WorkspaceConfig]
+    settings: Settings, roster: agents.AgentRoster, named: dict[str, WorkspaceConfig]
 ) -> dict[str, WorkspaceConfig]:
     default, entry = settings.default_workspace, roster.workspaces.get(DEFAULT_WORKSPACE)
     if default.host and (settings.personal or default.token or default.client_secret):
@@ -76,7 +76,7 @@ def _with_default(
 
 
 def _placed(
-    given: rules.Given, settings: Settings, roster: agents.Roster, every: dict[str, WorkspaceConfig]
+    given: rules.Given, settings: Settings, roster: agents.AgentRoster, every: dict[str, WorkspaceConfig]
 ) -> dict[str, AgentConfig]:
     placed, problems = {}, list(workspaces.tokens_used_twice(every))
     for name, agent in roster.agents.items():
@@ -152,10 +152,10 @@ def _read_dotenv(path: Path, problems: list[str]) -> dict[str, str]:
     return parsed.variables
 
 
-def _roster(given: rules.Given) -> agents.Roster:
+def _roster(given: rules.Given) -> agents.AgentRoster:
     if path := given.get("GENIEBOT_CONFIG"):
         return agents.read(Path(os.path.expanduser(path)))  # noqa: PTH111 (Path's own can raise)
-    return agents.only_genie(given["GENIE_AGENT_ID"]) if "GENIE_AGENT_ID" in given else agents.Roster()
+    return agents.only_genie(given["GENIE_AGENT_ID"]) if "GENIE_AGENT_ID" in given else agents.AgentRoster()
 
 
 def _validate(given: rules.Given, problems: list[str]) -> Settings:

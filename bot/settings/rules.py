@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from bot import network
 from bot.model import DEFAULT_WORKSPACE
 from bot.settings import values
-from bot.settings.agents import Roster
+from bot.settings.agents import AgentRoster
 from bot.settings.schema import VARIABLES
 
 Given = Mapping[str, str]
@@ -40,7 +40,7 @@ def on_databricks_apps(given: Given) -> bool:
     return "DATABRICKS_APP_PORT" in given
 
 
-def for_the_bot(given: Given, roster: Roster) -> Iterator[str]:
+def for_the_bot(given: Given, roster: AgentRoster) -> Iterator[str]:
     yield from _misspelt(given.keys() - {name.upper() for name in roster.variables})
     yield from _slack(given)
     default = roster.workspaces.get(DEFAULT_WORKSPACE)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from bot.access.rules import Access
 from bot.features.files.process import memory_to_read, read_apart
-from bot.features.files.reading.contents import FileContents, Order, Unreadable
+from bot.features.files.reading.contents import FileContents, ReadOrder, Unreadable
 from bot.locks import Locks
 from bot.memory import Allowance
 from bot.model import MAX_PROMPT_BYTES, AttachedFile, Run
@@ -53,7 +53,7 @@ class Fetcher:
     allowance: Allowance
     timers: Timers
     _turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_AT_ONCE))
-    _one_each: Locks = field(default_factory=Locks)  # So that one person's files never take every turn.
+    _one_each: Locks = field(default_factory=Locks)  # By person, so that others' files get a turn.
 
     async def fetch(self, run: Run, file: AttachedFile) -> Fetched:
         """Raise Unreachable if Slack is away, since that says nothing of the file."""
@@ -63,7 +63,7 @@ class Fetcher:
             file = replace(file, name=info.get("name") or info.get("title") or file.name)
             await self._vet(run, info)
             locale = (await self.directory.person(run.user)).locale
-            order = Order(file.name, MAX_PROMPT_BYTES, list(file.columns), self.timers.file_read, locale)
+            order = ReadOrder(file.name, MAX_PROMPT_BYTES, list(file.columns), self.timers.file_read, locale)
             async with self._one_each(run.user), self._turns:
                 data = await self._download(info["url_private"])
                 async with self.allowance.taking(memory_to_read(data)):

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from bot.features.files.reading.__main__ import MAX_MEMORY_BYTES, WORKBOOK_STARTS, is_pdf
-from bot.features.files.reading.contents import FileContents, Order
+from bot.features.files.reading.contents import FileContents, ReadOrder
 
 # The process handles untrusted bytes, so it gets only what Python needs, and none of the bot's secrets.
 ENVIRONMENT = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
@@ -30,7 +30,7 @@ def memory_to_read(data: bytes | bytearray) -> int:
     return len(data) + PYTHON_BYTES + min(need, MAX_MEMORY_BYTES)
 
 
-async def read_apart(data: bytes | bytearray, order: Order) -> FileContents:
+async def read_apart(data: bytes | bytearray, order: ReadOrder) -> FileContents:
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "reading"),
         cwd=Path(__file__).parent,

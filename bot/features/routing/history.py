@@ -20,8 +20,8 @@ from bot.store.runs import c
 
 SENT_ON = ":agent:"  # In the source of a run that sends an earlier run's question to an agent.
 MAX_RUNS, MAX_SEARCHED = 2_000, 20_000
-MAX_CHANNELS = 50  # Lessons from any others count as private.
-BATCH = 20  # So many reports are in memory at once.
+MAX_CHANNELS = 50  # How many channels are looked up. Lessons from the rest count as private.
+BATCH = 20  # How many reports are read into memory at once.
 
 _IS_SENT_ON = c.source.contains(SENT_ON)
 _NAMES_AGENT = sa.cast(c.request, sa.Text).contains('"agent":"')

@@ -42,5 +42,5 @@ class Listeners:
 
     async def _remove(self, response_url: str) -> None:
         """Buttons that only the asker sees cannot be edited away, as posted ones are."""
-        with suppress(SlackError):  # They then stay on the screen, and do nothing more.
+        with suppress(SlackError):  # If this fails, the buttons stay, and a second press is refused.
             await self.slack.respond(response_url, None)

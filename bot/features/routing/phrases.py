@@ -28,7 +28,7 @@ SPEAKER = _words("i we lets should is")  # Without the word "agent", these are f
 
 _WORD = re.compile(r"[^\W_]+")
 _EMOJI = re.compile(r":[\w+-]+:")
-MAX_LEAD_WORDS = 20  # The name comes within so many.
+MAX_LEAD_WORDS = 20  # An agent's name is looked for only in this many opening words.
 
 
 class Sureness(Enum):
@@ -39,7 +39,7 @@ class Sureness(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class AgentWish:
     sureness: Sureness
     agent: str | None = None  # None if it asks for another agent, or names one that is not known.
     is_unknown: bool = False
@@ -47,7 +47,7 @@ class Wish:
     is_new_question: bool = False  # Those words take the earlier question's place.
 
 
-def read(text: str, agents: Collection[str]) -> Wish | None:
+def read(text: str, agents: Collection[str]) -> AgentWish | None:
     names = {" ".join(_split(name)): name for name in agents}
     words = _without_rejected(_split(_EMOJI.sub(" ", text)), names)
     for start in range(min(len(words), MAX_LEAD_WORDS)):
@@ -86,7 +86,7 @@ def _name_at(words: list[str], start: int, names: dict[str, str]) -> tuple[str, 
     return None
 
 
-def _wish(name: str, before: list[str], after: list[str], *, is_asking: bool) -> Wish | None:
+def _wish(name: str, before: list[str], after: list[str], *, is_asking: bool) -> AgentWish | None:
     has_title = not AGENT.isdisjoint([*before[-1:], *after[:1]]) or name.endswith("agent")
     asks, is_instead = not ASK.isdisjoint(before), not INSTEAD.isdisjoint([*before, *after[:3]])
     if not (has_title or SPEAKER.isdisjoint(before) or "meant" in before):
@@ -94,16 +94,16 @@ def _wish(name: str, before: list[str], after: list[str], *, is_asking: bool) ->
     if not set(after) <= AGENT | INSTEAD | FILLERS | ASK | {"about", "question"}:
         if not (asks and (has_title or not INSTEAD.isdisjoint(after[:1]))):
             return None
-        return Wish(Sureness.SURE, name, says_more=True, is_new_question=is_asking or not is_instead)
+        return AgentWish(Sureness.SURE, name, says_more=True, is_new_question=is_asking or not is_instead)
     switches = not SWITCH.isdisjoint(before) or not ASK.isdisjoint(after)
     if (has_title and (asks or switches or is_instead)) or (asks and is_instead):
-        return Wish(Sureness.SURE, name)
+        return AgentWish(Sureness.SURE, name)
     if asks:
-        return Wish(Sureness.LIKELY, name)
-    return Wish(Sureness.POSSIBLE if has_title or switches or is_instead else Sureness.NAME_ONLY, name)
+        return AgentWish(Sureness.LIKELY, name)
+    return AgentWish(Sureness.POSSIBLE if has_title or switches or is_instead else Sureness.NAME_ONLY, name)
 
 
-def _wish_without_name(words: list[str]) -> Wish | None:
+def _wish_without_name(words: list[str]) -> AgentWish | None:
     title = next((at for at, word in enumerate(words) if word in AGENT), 0)
     if not title:
         return None
@@ -112,6 +112,6 @@ def _wish_without_name(words: list[str]) -> Wish | None:
         return None
     if words[title - 1] in ANOTHER:
         is_request = words[title - 1] == "wrong" or not (ASK | {"try", "use", "switch"}).isdisjoint(others)
-        return Wish(Sureness.SURE) if is_request else None
+        return AgentWish(Sureness.SURE) if is_request else None
     is_named = words[title - 1] not in ASK | FILLERS and not ASK.isdisjoint(others)
-    return Wish(Sureness.SURE, is_unknown=True) if is_named else None
+    return AgentWish(Sureness.SURE, is_unknown=True) if is_named else None

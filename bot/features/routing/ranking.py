@@ -12,7 +12,7 @@ from bot.features.routing import words
 
 MAX_CHARS = 2_000  # Of a question, and of each text about an agent. The subject is named well before that.
 MAX_STEMS = 60
-LANGUAGE_SAMPLE = 20  # So many agents tell the language.
+LANGUAGE_SAMPLE = 20  # How many agents' texts are read to detect the language.
 STEMS = "stems"
 
 # A score of 1 is about what an agent gets for a word in one of its samples that no other agent has.
@@ -117,7 +117,7 @@ class _Indexed:
     def scores(self, worth: Mapping[str, float], unknown: Iterable[str]) -> dict[str, float]:
         searcher, schema, clauses = self.index.searcher(), self.index.schema, []
         for stem, each in worth.items():
-            # The worth has a rarity in it, which takes the place of the index's own.
+            # A word's worth already counts its rarity among these agents, so the index's rarity is left out.
             boost = each / _rarity(searcher.doc_freq(STEMS, stem), len(self.stems))
             clauses.append(Query.boost_query(Query.term_query(schema, STEMS, stem), boost))
         for stem in unknown:
@@ -140,7 +140,7 @@ def language_of(agents: Iterable[About]) -> str:
 
 @lru_cache(1)  # Each takes some megabytes. A new one is needed only when the agents change.
 def _index(agents: frozenset[About]) -> _Indexed:
-    # A name and a description count twice: a word may be in a sample question by the way.
+    # A name and a description count twice: a sample question's words may be incidental.
     texts = {
         each.name: "\n".join(text[:MAX_CHARS] for text in (*[each.name, each.description] * 2, *each.samples))
         for each in agents

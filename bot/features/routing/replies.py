@@ -6,7 +6,7 @@ from bot.access.rules import Access
 from bot.agents.catalog import Agents
 from bot.features.routing import phrases, views
 from bot.features.routing.other_agents import NO_SUCH, OtherAgents, went_unanswered
-from bot.features.routing.phrases import Sureness, Wish
+from bot.features.routing.phrases import AgentWish, Sureness
 from bot.inbox import options
 from bot.inbox.payloads import Refused
 from bot.inbox.replies import Replies, or_reason
@@ -52,15 +52,15 @@ class TypedRequests:
         self.replies.to_message(request, await or_reason(self._act(wish, typed, last)))
         return True
 
-    async def _wish(self, typed: Request, thread: Thread) -> Wish | None:
+    async def _wish(self, typed: Request, thread: Thread) -> AgentWish | None:
         if typed.agent:  # With no question beside it, --agent can only be about the last one.
-            return None if typed.text else Wish(Sureness.SURE, typed.agent)
+            return None if typed.text else AgentWish(Sureness.SURE, typed.agent)
         if not phrases.read(text := decode(typed.text), self.agents):
             return None
         # Read again, so that an agent which its writer may not use is like one that does not exist.
         return phrases.read(text, await self.access.agents_for(typed.user, thread.origin))
 
-    def _is_meant(self, wish: Wish, request: Request, thread: Thread, last: Run | None) -> bool:
+    def _is_meant(self, wish: AgentWish, request: Request, thread: Thread, last: Run | None) -> bool:
         """The less sure the words, the more the thread must point the same way."""
         if wish.sureness is Sureness.SURE:
             return True
@@ -72,7 +72,7 @@ class TypedRequests:
             return set(thread.speakers) <= {request.user}
         return wish.sureness is Sureness.POSSIBLE and went_unanswered(last) and not thread.awaits_reply
 
-    async def _act(self, wish: Wish, request: Request, last: Run | None) -> Message | None:
+    async def _act(self, wish: AgentWish, request: Request, last: Run | None) -> Message | None:
         if wish.is_new_question:
             source = source_of(request.channel, request.message_ts or "")
             await self.submitter.submit(NewRun(source, replace(request, agent=wish.agent)))

@@ -50,7 +50,7 @@ class SignInWait(Wait):
         own = self.agents.workspace_of(run.agent)
         for workspace in [own] if own else self.agents.workspaces.discovering:
             signin = await self.sign_ins.of(run.user, workspace)
-            if signin and signin.signed_in_at > run.created_at:  # They signed in while it was finding out.
+            if signin and signin.signed_in_at > run.created_at:  # They signed in after they asked.
                 await self.database.write(self.resume, run.user, workspace)
                 return
         lead = f"{run.outcome.message} If you sign in within a day, I will then answer your question."

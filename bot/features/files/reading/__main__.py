@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict
 
-from .contents import FileContents, Order, Unreadable
+from .contents import FileContents, ReadOrder, Unreadable
 
 MAX_MEMORY_BYTES = 100 * 2**20
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip archive, and the older Office container.
@@ -17,7 +17,7 @@ def is_pdf(data: bytes | bytearray) -> bool:
     return data[:1_024].lstrip().startswith(b"%PDF-")
 
 
-def read(data: bytes, order: Order) -> FileContents:
+def read(data: bytes, order: ReadOrder) -> FileContents:
     """Go by what a file holds, since exports are often misnamed. Each library is loaded only if needed."""
     if is_pdf(data):
         from .pdf import read_pdf
@@ -45,7 +45,7 @@ def limit_itself(seconds: float) -> None:
 
 
 def main() -> None:
-    order = Order(**json.loads(sys.stdin.buffer.readline()))
+    order = ReadOrder(**json.loads(sys.stdin.buffer.readline()))
     limit_itself(order.seconds)
     try:
         contents = read(sys.stdin.buffer.read(), order)

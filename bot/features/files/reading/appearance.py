@@ -28,7 +28,7 @@ class SheetAppearance:
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     numbers: dict[tuple[int, int], str] = field(default_factory=dict)
-    # Only those that hold something.
+    # The hidden rows and columns that hold a value. The report mentions only these.
     rows_left_out: set[int] = field(default_factory=set)
     columns_left_out: set[int] = field(default_factory=set)
     long_numbers: int = 0
@@ -139,7 +139,7 @@ def _formatted(number: str, code: str) -> str:
     if not (number.isdigit() and (places := pieces.count("0"))):
         return number
     digits = number.zfill(places)
-    # Digits beyond the format's places all go in its first.
+    # If the number has more digits than the format has zeros, the first zero takes the extra ones.
     fill = iter([digits[: len(digits) - places + 1], *digits[len(digits) - places + 1 :]])
     return "".join(next(fill) if piece == "0" else piece.strip('"').removeprefix("\\") for piece in pieces)
 

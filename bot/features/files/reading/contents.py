@@ -10,10 +10,10 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class ReadOrder:
     name: str
     max_bytes: int  # Text that is longer is only measured.
-    columns: list[str]  # The keys of those to read. None listed means all.
+    columns: list[str]  # The keys of the columns to read. An empty list means all.
     seconds: float  # Of processor time.
     locale: str = ""  # The asker's in Slack, such as "ja-JP".
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from .contents import TEXT, FileColumn, FilePart, Order, Unreadable, counted
+from .contents import TEXT, FileColumn, FilePart, ReadOrder, Unreadable, counted
 
 HEAD_ROWS = 30  # Enough to find the header.
 MAX_TITLE_ROWS = 10
@@ -19,13 +19,13 @@ ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+[1-9]\d")
 NEEDS_QUOTES = re.compile('[",\r\n]')
 
 
-def text_part(text: str, extent: str, order: Order) -> FilePart:
+def text_part(text: str, extent: str, order: ReadOrder) -> FilePart:
     text = UNSEEN.sub("", text).strip()
     size = len(text.encode())
     return FilePart("", extent, [FileColumn("0.0", TEXT, size)], text if size <= order.max_bytes else None)
 
 
-def table_part(rows: Iterable[list[str]], number: int, sheet: str, order: Order) -> FilePart | None:
+def table_part(rows: Iterable[list[str]], number: int, sheet: str, order: ReadOrder) -> FilePart | None:
     """Write the chosen columns as CSV, with every cell as it stands. Give None if all cells are empty."""
     filled = _filled(rows)
     if not (head := list(islice(filled, HEAD_ROWS))):
@@ -62,7 +62,7 @@ def table_part(rows: Iterable[list[str]], number: int, sheet: str, order: Order)
     return FilePart(sheet, extent, columns, text if shown else "", len(title.encode()), caveats)
 
 
-def _is_chosen(number: int, at: int, order: Order) -> bool:
+def _is_chosen(number: int, at: int, order: ReadOrder) -> bool:
     return not order.columns or f"{number}.{at}" in order.columns
 
 

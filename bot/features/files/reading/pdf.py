@@ -5,11 +5,11 @@ import io
 from pypdf import PdfReader
 from pypdf.errors import FileNotDecryptedError
 
-from .contents import FileContents, FilePart, Order, Unreadable, counted
+from .contents import FileContents, FilePart, ReadOrder, Unreadable, counted
 from .parts import text_part
 
 
-def read_pdf(data: bytes, order: Order) -> FileContents:
+def read_pdf(data: bytes, order: ReadOrder) -> FileContents:
     texts, size = [], 0
     try:
         pages = PdfReader(io.BytesIO(data)).pages

@@ -11,7 +11,7 @@ from pathlib import PurePath
 
 from charset_normalizer import from_bytes
 
-from .contents import FileContents, FilePart, Order, Unreadable, counted
+from .contents import FileContents, FilePart, ReadOrder, Unreadable, counted
 from .parts import HEAD_ROWS, table_part, text_part
 
 SEPARATORS = "\t;,|"  # The earlier wins a tie, since commas are also decimal marks.
@@ -22,10 +22,10 @@ UNICODE = ("utf_32", "utf_16", "utf_8")
 # Excel's plain "CSV" is in the code page of its user's language. A short file would fit many others too.
 CODE_PAGES = {"ja": "cp932", "ko": "cp949", "ru": "cp1251", "zh-CN": "gb18030", "zh-TW": "cp950"}
 WESTERN = "cp1252"
-MAX_STRAY_NULS = 2  # With more, it is no text.
+MAX_STRAY_NULS = 2  # A file with more NUL bytes is taken for binary.
 
 
-def read_text(data: bytes, order: Order) -> FileContents:
+def read_text(data: bytes, order: ReadOrder) -> FileContents:
     if not data:
         return FileContents()
     code_page = next((page for name, page in CODE_PAGES.items() if order.locale.startswith(name)), WESTERN)
@@ -46,7 +46,7 @@ def read_text(data: bytes, order: Order) -> FileContents:
     return FileContents([part] if part else [], caveats)
 
 
-def _part(text: str, order: Order) -> FilePart | None:
+def _part(text: str, order: ReadOrder) -> FilePart | None:
     with suppress(csv.Error):  # With a stray quote mark, it is sent as it stands, so that no row is lost.
         if separator := _separator(text, PurePath(order.name.lower()).suffix):
             return table_part(_rows(text, separator), 0, "", order)

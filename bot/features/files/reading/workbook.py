@@ -16,7 +16,7 @@ from python_calamine import (
 )
 
 from .appearance import Appearances, SheetAppearance, number_text
-from .contents import FileContents, Order, Unreadable, counted
+from .contents import FileContents, ReadOrder, Unreadable, counted
 from .parts import table_part
 
 MAX_UNPACKED_BYTES = 100_000_000
@@ -24,7 +24,7 @@ MAX_SHEETS = 50
 APPEARANCE_UNREAD = "with any hidden rows and without number formats, which I read only in .xlsx"
 
 
-def read_workbook(data: bytes, order: Order) -> FileContents:
+def read_workbook(data: bytes, order: ReadOrder) -> FileContents:
     appearances = None
     if data.startswith(b"PK"):
         archive = zipfile.ZipFile(io.BytesIO(data))
