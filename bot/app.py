@@ -189,15 +189,7 @@ async def assemble(settings: Settings) -> Process:
     )
     for build in load_features():
         features.append(feature := build(services))
-        registry.kinds.update({kind.name: kind for kind in feature.kinds})
-        registry.waits.update({wait.name: wait for wait in feature.waits})
-        registry.choosers.extend([feature.choose_agent] if feature.choose_agent else [])
-        registry.kind_choosers.extend([feature.choose_kind] if feature.choose_kind else [])
-        registry.button_sources.extend([feature.buttons_after] if feature.buttons_after else [])
-        registry.framers.extend([feature.frame] if feature.frame else [])
-        registry.remarkers.extend([feature.remarks] if feature.remarks else [])
-        registry.on_delivery.extend([feature.on_delivery] if feature.on_delivery else [])
-        registry.suppliers.extend([feature.material] if feature.material else [])
+        registry.add(feature)
     return Process(
         services, life_cycle, Upkeep(database, workflows, submitter, replica, outbox, tasks, settings), live
     )

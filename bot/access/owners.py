@@ -3,25 +3,24 @@
 Being an owner gives no right to read any answer. Each check raises SlackError if it cannot be made.
 """
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.access.rules import Access
-from bot.model import AgentConfig
+from bot.agents.catalog import Agents
 from bot.slack.directory import Directory
 from bot.slack.errors import SlackError
 
 
 @dataclass(frozen=True)
 class Owners:
-    agents: Mapping[str, AgentConfig]
+    agents: Agents
     access: Access
     directory: Directory
     named_admins: frozenset[str]
 
     async def owns(self, user: str, agent: str) -> bool:
-        if not (config := self.agents.get(agent)):
+        if not (config := self.agents.get(agent)) or self.agents.is_hidden_from(user, agent):
             return False
         if not (named := config.owners):
             return await self.access.is_admin(user)

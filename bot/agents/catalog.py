@@ -57,6 +57,13 @@ class Agents(Mapping[str, AgentConfig]):
             if not config.is_discovered or config.id in self._listings.get((lister, config.workspace_key), ())
         ]
 
+    def is_hidden_from(self, user: str, name: str) -> bool:
+        """Tell whether only other people's sign-ins list an agent. Even its name may then be a secret."""
+        config = self.get(name)
+        if not (config and config.is_discovered and self._settings.personal):
+            return False
+        return config.id not in self._listings.get((user, config.workspace_key), ())
+
     def lists_any(self, user: str, workspace: Workspace) -> bool:
         return bool(self._listings.get((user, workspace.key)))
 

@@ -1,6 +1,6 @@
 """The Home tab, of which each feature draws a section. Lists are paged and folded to fit Slack's limit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -11,6 +11,7 @@ from bot.zones import local
 
 TURN_PAGE = "home_page"  # Its value is "<page>:<list>".
 LIST = "list:"  # Begins the block id of a list's heading.
+UNNAMED_AGENT = "An agent that your sign-in does not list"
 DIVIDER = {"type": "divider"}
 
 
@@ -27,6 +28,7 @@ class Home:
     is_admin: bool
     pages: Mapping[str, int] = field(default_factory=dict)
     owned: Sequence[str] = ()  # The agents that they own.
+    hidden: Collection[str] = ()  # The agents whose names they may not see, even as an admin.
 
     @property
     def overseen(self) -> Sequence[str] | None:
@@ -36,6 +38,9 @@ class Home:
     @property
     def oversees_any(self) -> bool:
         return self.is_admin or bool(self.owned)
+
+    def label(self, agent: str) -> str:
+        return UNNAMED_AGENT if agent in self.hidden else agent
 
     def skip(self, name: str, size: int) -> int:
         return self.pages.get(name, 0) * size

@@ -89,7 +89,8 @@ class Attachments:
             )
 
         await self.evidence.collect_rows(run, report.queries)
-        if not (self.registry.remarkers and (frame := await self.outbox.report_frame(run.id))):
+        may_remark = any(each.remarks for each in self.registry.hooks)
+        if not (may_remark and (frame := await self.outbox.report_frame(run.id))):
             return
         posted = {remark.title: remark.items for remark in frame.remarks}
         for remark in await self.registry.remarks_on(run, frame):

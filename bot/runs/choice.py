@@ -56,8 +56,9 @@ class AgentChoice:
                 if await self.identities.may_find_agents(run.user)
                 else rules.NOT_ALLOWED
             )
-        if len(names) == 1 or not self.registry.choosers:
+        choose = next((each.choose_agent for each in self.registry.hooks if each.choose_agent), None)
+        if len(names) == 1 or not choose:
             return names[0]
         # A person who would be refused whatever the agent, as during a pause, is not asked to choose one.
         refusal = await self.rights.refusal(replace(run, agent=names[0]), is_attended=is_attended)
-        return refusal or await self.registry.choosers[0](run, names)
+        return refusal or await choose(run, names)

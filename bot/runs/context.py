@@ -64,7 +64,7 @@ class ThreadContext:
         with suppress(SlackError):
             date = prompt.date_line(run.created_at, known_zone((await self.directory.person(run.user)).tz))
         question, about = run.question or "", await self.names.typed(run.request.about)
-        for supply in self.registry.suppliers:
+        for supply in (each.material for each in self.registry.hooks if each.material):
             room = prompt.room(question, about, date, found)
             added = await supply(run, PendingQuestion(turn, discussion, room, linked_files))
             if isinstance(added, Failure):

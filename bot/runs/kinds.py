@@ -1,4 +1,4 @@
-"""What a feature can add to the life cycle: a kind of run, and something to wait for."""
+"""What a feature can add to the life cycle: a kind of run, something to wait for, and hooks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
@@ -14,10 +14,6 @@ from bot.runs.state import GONE, Answered, Asking, Done, Opened, Opening, Queued
 
 QUESTION = "question"  # The name of the plain kind of run.
 
-Remarker = Callable[[Run, Frame], Awaitable[Sequence[Remark]]]
-Chooser = Callable[[Run, Sequence[str]], Awaitable[str | Failure]]
-ButtonSource = Callable[[Run], Awaitable[Sequence[Button]]]
-
 log = structlog.get_logger()
 
 
@@ -29,9 +25,6 @@ class NewRun:
     details: dict[str, Any] = field(default_factory=dict)
     limited: bool = True  # It counts toward its asker's limits, and is refused past them.
     continues: Run | None = None  # A run whose question the agent has already, and must not get again.
-
-
-KindChooser = Callable[[Connection, NewRun, str], NewRun | None]
 
 
 class Kind(ABC):
@@ -133,9 +126,6 @@ class Material:
     covers_files: bool = False  # Its notes say what became of the attached files.
 
 
-Supplier = Callable[[Run, PendingQuestion], Awaitable[Material | Failure | None]]
-
-
 class Wait(ABC):
     """Something that a run can end by asking of its asker. Their reply starts a new run."""
 
@@ -157,19 +147,45 @@ class Wait(ABC):
         return turn
 
 
+@dataclass(frozen=True, kw_only=True)
+class RunHooks:
+    """The part of a `Feature` that the life cycle uses. The hooks are in the order that a run meets them."""
+
+    kinds: Sequence[Kind] = ()
+    waits: Sequence[Wait] = ()
+
+    # Given a plain question and its agent, which may be `auto`, can give a run of another kind instead.
+    # Every question calls it, in the transaction that stores the run.
+    choose_kind: Callable[[Connection, NewRun, str], NewRun | None] | None = None
+    # Given a question that is left to `auto`, and the several agents that its asker may use, names one of
+    # them. Or it ends the run with a failure, for one of its waits to take up.
+    choose_agent: Callable[[Run, Sequence[str]], Awaitable[str | Failure]] | None = None
+    # Gives what to send the agent with a question, or a failure that ends the run and may lead to a wait.
+    # Every question calls it, so it must return None at once if it has nothing to add.
+    material: Callable[[Run, PendingQuestion], Awaitable[Material | Failure | None]] | None = None
+    # Adds buttons or notes to a report.
+    frame: Callable[[Run, Frame], Frame] | None = None
+    # Like `frame`, for buttons that take a look-up. These also go under a failure in its thread.
+    buttons_after: Callable[[Run], Awaitable[Sequence[Button]]] | None = None
+    # Gives what to say above a report's footer. The report waits for it, so it uses only what is at hand.
+    # It is called again once the rows are stored, when a new remark is posted as a reply, and for a workbook.
+    remarks: Callable[[Run, Frame], Awaitable[Sequence[Remark]]] | None = None
+    # Called in the transaction that records the delivery of any run's outcome.
+    on_delivery: Callable[[Connection, Run], None] | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Registry:
     """All that the features have added. It is filled once, before anything runs."""
 
+    hooks: list[RunHooks] = field(default_factory=list)
     kinds: dict[str, Kind] = field(default_factory=dict)
     waits: dict[str, Wait] = field(default_factory=dict)
-    framers: list[Callable[[Run, Frame], Frame]] = field(default_factory=list)
-    remarkers: list[Remarker] = field(default_factory=list)
-    choosers: list[Chooser] = field(default_factory=list)
-    kind_choosers: list[KindChooser] = field(default_factory=list)
-    button_sources: list[ButtonSource] = field(default_factory=list)
-    on_delivery: list[Callable[[Connection, Run], None]] = field(default_factory=list)
-    suppliers: list[Supplier] = field(default_factory=list)
+
+    def add(self, hooks: RunHooks) -> None:
+        self.hooks.append(hooks)
+        self.kinds.update({kind.name: kind for kind in hooks.kinds})
+        self.waits.update({wait.name: wait for wait in hooks.waits})
 
     def kind_of(self, run: Run) -> Kind:
         return self.kinds.get(run.kind) or self.kinds[GONE]
@@ -180,19 +196,21 @@ class Registry:
 
     def with_chosen_kind(self, connection: Connection, new: NewRun, agent: str) -> NewRun:
         """Let a feature take a plain question for a kind of its own."""
-        choosers = self.kind_choosers if new.kind == QUESTION else ()
+        if new.kind != QUESTION:
+            return new
+        choosers = (each.choose_kind for each in self.hooks if each.choose_kind)
         return next(filter(None, (choose(connection, new, agent) for choose in choosers)), new)
 
     def frame(self, run: Run, frame: Frame) -> Frame:
         """Let the run's kind, and then each feature, add to what stands around its report."""
         frame = replace(frame, is_generated=not isinstance(run.outcome, Report) or run.outcome.is_generated)
-        for change in (self.kind_of(run).frame, *self.framers):
+        for change in (self.kind_of(run).frame, *(each.frame for each in self.hooks if each.frame)):
             frame = change(run, frame)
         return frame
 
     async def remarks_on(self, run: Run, frame: Frame) -> tuple[Remark, ...]:
         remarks: list[Remark] = []
-        for remarker in self.remarkers:
+        for remarker in (each.remarks for each in self.hooks if each.remarks):
             try:
                 remarks += await remarker(run, frame)
             except Exception:  # The report outranks any remark on it.
@@ -201,7 +219,7 @@ class Registry:
 
     async def buttons_after(self, run: Run) -> tuple[Button, ...]:
         buttons: list[Button] = []
-        for source in self.button_sources:
+        for source in (each.buttons_after for each in self.hooks if each.buttons_after):
             try:
                 buttons += await source(run)
             except Exception:  # The outcome outranks any button under it.

@@ -194,8 +194,9 @@ class LifeCycle:
 
     def _record_delivery(self, connection: Connection, run: Answered, report_ts: str | None) -> Delivered:
         delivered = state.deliver(connection, run, report_ts)
-        for listener in self.registry.on_delivery:
-            listener(connection, delivered)
+        for hooks in self.registry.hooks:
+            if hooks.on_delivery:
+                hooks.on_delivery(connection, delivered)
         return delivered
 
     async def _finish_apart(self, run: Answered) -> Answered:

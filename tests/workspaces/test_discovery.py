@@ -148,6 +148,27 @@ async def test_each_person_is_offered_only_what_their_own_identity_lists(new_pai
     assert "gb_listings" not in holders(world, first.id)
 
 
+async def test_auto_owns_up_to_agents_that_it_cannot_see_and_admins_see_only_their_own(new_pair):
+    world, person, admin = new_pair, new_pair.person(), new_pair.person()
+    merger, hint = world.eu.add_agent("Merger"), "could not consider your agents in eu"
+    config = (
+        f'default_agent = "auto"\n[workspaces.eu]\nhost = "{world.eu.url}"\ndiscover = true\n'
+        f'[agents.orders]\nkind = "genie"\nid = "{world.us.agent.id}"'
+    )
+    await start_personal(world, config, timers=OFTEN, GENIEBOT_ADMINS=admin.id)
+    await sign_in(world, person, world.us, "default")
+    report, _ = await ask(world, person, world.us)
+    assert hint in report.text
+    assert hint not in (await ask(world, person, world.us, under=report))[0].text
+    assert hint not in (await ask(world, person, world.us, "orders"))[0].text
+
+    await sign_in(world, person, world.eu, "eu", agents=[merger.id])
+    await ask(world, person, world.eu, "merger")
+    assert "merger" not in (await home(world, admin, "your sign-in does not list")).text.lower()
+    await sign_in(world, admin, world.eu, "eu", agents=[merger.id])
+    await home(world, admin, "merger", without="your sign-in does not list")
+
+
 @pytest.mark.slow
 @pytest.mark.postgres
 async def test_a_replica_learns_of_the_agents_that_another_has_found(new_pair, postgres):

@@ -21,14 +21,14 @@ async def home_section(database: Database, home: Home) -> list[Block]:
     found = await database.read(problems.latest, time.time(), home.overseen, skip=skip, limit=PAGE_SIZE + 1)
     if not found and not skip:
         return []
-    items = [[_problem(each, home.zone)] for each in found]
+    items = [[_problem(each, home)] for each in found]
     return home.paged(TITLE, "problems", PAGE_SIZE, items)
 
 
-def _problem(problem: Problem, zone: str) -> Block:
+def _problem(problem: Problem, home: Home) -> Block:
     lines = [
-        f"*{escape(problem.agent)}*: {escape(problem.cause.replace('_', ' '))}",
+        f"*{escape(home.label(problem.agent))}*: {escape(problem.cause.replace('_', ' '))}",
         escape(shorten(problem.advice, MAX_ADVICE_CHARS)),
-        f"{counted(problem.total, 'time')}, last on {moment(problem.at, zone)} · Run {problem.run_id}",
+        f"{counted(problem.total, 'time')}, last on {moment(problem.at, home.zone)} · Run {problem.run_id}",
     ]
     return section(mrkdwn("\n".join(lines)))

@@ -19,7 +19,7 @@ async def home_section(database: Database, home: Home) -> list[Block]:
     summary = await database.read(stats.summary, time.time())
     names = sorted(summary.keys() - {ALL_AGENTS} if home.is_admin else summary.keys() & home.owned)
     names = [ALL_AGENTS, *names] if home.is_admin and len(names) > 1 else names
-    items = [[agent(name, summary[name])] for name in names[home.skip("usage", PAGE_SIZE) :]]
+    items = [[agent(home.label(name), summary[name])] for name in names[home.skip("usage", PAGE_SIZE) :]]
     blocks = home.paged("Usage", "usage", PAGE_SIZE, items, "Nobody has asked anything in the last 30 days.")
     note = (
         "Only admins and an agent’s owners see this and what follows. "

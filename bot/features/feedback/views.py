@@ -29,7 +29,8 @@ def reason_form(run_id: int, vote: Vote, *, is_asker: bool) -> Block:
 def reason(home: Home, vote: Feedback) -> list[Block]:
     read = button("Read the answer", READ, vote.run_id) if vote.shows_answer and home.is_admin else None
     direction = "Vote up" if vote.positive else "Vote down"
-    facts = [direction, moment(vote.at, home.zone), f"`{escape(vote.agent)}`", f"Run {vote.run_id}"]
+    agent = escape(home.label(vote.agent))
+    facts = [direction, moment(vote.at, home.zone), f"`{agent}`", f"Run {vote.run_id}"]
     if vote.place:
         facts.append(f"<{escape(permalink(home.workspace_url, vote.place, vote.report_ts))}|Open in Slack>")
     words = f"“{shorten(vote.reason, 2_900)}”" if vote.reason else "No reason was given."

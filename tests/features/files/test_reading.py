@@ -8,14 +8,14 @@ from datetime import date, datetime, time
 import pytest
 
 from bot.features.files.reading.__main__ import read
-from bot.features.files.reading.contents import Order, Unreadable
+from bot.features.files.reading.contents import ReadOrder, Unreadable
 from tests.features.files import samples
 
 TABLE = 'id,name,joined\n00042,"Müller, Jörg",2026-01-05\n12345678901234567890,Peña,2026-02-01'
 
 
 def contents(data, name="a.csv", columns=(), locale="en-US"):
-    return read(data, Order(name, 25_000, list(columns), 10, locale))
+    return read(data, ReadOrder(name, 25_000, list(columns), 10, locale))
 
 
 def part(*arguments, **options):

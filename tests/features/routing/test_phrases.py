@@ -1,6 +1,6 @@
 import pytest
 
-from bot.features.routing.phrases import Sureness, Wish, read
+from bot.features.routing.phrases import AgentWish, Sureness, read
 
 AGENTS = ["sales", "sales-eu", "support", "product", "people"]
 
@@ -32,7 +32,7 @@ AGENTS = ["sales", "sales-eu", "support", "product", "people"]
     ],
 )
 def test_a_sure_request(text):
-    assert read(text, AGENTS) == Wish(Sureness.SURE, "support")
+    assert read(text, AGENTS) == AgentWish(Sureness.SURE, "support")
 
 
 @pytest.mark.parametrize(
@@ -61,16 +61,16 @@ def test_talk_about_data_or_colleagues_is_no_request(text):
 @pytest.mark.parametrize(
     ("text", "wish"),
     [
-        ("ask the sales EU agent", Wish(Sureness.SURE, "sales-eu")),
-        ("ask support", Wish(Sureness.LIKELY, "support")),
-        ("use sales instead", Wish(Sureness.POSSIBLE, "sales")),
-        ("Product.", Wish(Sureness.NAME_ONLY, "product")),
-        ("try a different agent", Wish(Sureness.SURE)),
-        ("ask the legal agent instead", Wish(Sureness.SURE, is_unknown=True)),
-        ("ask support instead, only for EMEA", Wish(Sureness.SURE, "support", says_more=True)),
+        ("ask the sales EU agent", AgentWish(Sureness.SURE, "sales-eu")),
+        ("ask support", AgentWish(Sureness.LIKELY, "support")),
+        ("use sales instead", AgentWish(Sureness.POSSIBLE, "sales")),
+        ("Product.", AgentWish(Sureness.NAME_ONLY, "product")),
+        ("try a different agent", AgentWish(Sureness.SURE)),
+        ("ask the legal agent instead", AgentWish(Sureness.SURE, is_unknown=True)),
+        ("ask support instead, only for EMEA", AgentWish(Sureness.SURE, "support", says_more=True)),
         (
             "ask the people agent who left?",
-            Wish(Sureness.SURE, "people", says_more=True, is_new_question=True),
+            AgentWish(Sureness.SURE, "people", says_more=True, is_new_question=True),
         ),
     ],
 )
