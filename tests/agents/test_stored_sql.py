@@ -149,9 +149,26 @@ async def test_two_runs_of_one_query_at_once_both_get_their_rows_from_genie(fake
     query.hold, runs = Pause(), []
     for _ in range(2):
         runs.append(asyncio.create_task(rows_of(replace(execution, on_start=started.put))))
-        await started.get()
+        while not (await started.get()).id:
+            pass
     query.hold.release()
     assert await asyncio.gather(*runs) == [[["8"]], [["8"]]]
+
+
+@pytest.mark.parametrize("has_reached_genie", [False, True])
+async def test_a_restart_before_genies_reply_is_stored_runs_it_once(fake, stored, has_reached_genie):
+    (query, execution), kept = stored, []
+
+    async def keep_until_killed(started):
+        if not started.id:
+            kept.append(started)
+        if started.id or not has_reached_genie:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        await rows_of(replace(execution, on_start=keep_until_killed))
+    assert await rows_of(replace(execution, started=kept[0])) == [["8"]]
+    assert len(fake.warehouse.ran(query)) == 1
 
 
 @pytest.mark.parametrize(

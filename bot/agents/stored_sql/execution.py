@@ -63,7 +63,7 @@ async def read_sql(sql: str) -> "Reading":
 class Started:
     """A statement that Databricks has taken. It holds ids only, so it can be stored."""
 
-    id: str
+    id: str  # Empty while Genie is being asked to run it.
     path: str  # Where its state and its first rows are read.
     is_at_genie: bool = False
     replaces: str = ""  # The statement that Genie held before. Any other that it holds later is as fresh.
@@ -143,8 +143,8 @@ class Execution:
                 self.started = await asyncio.wait_for(self._starting, timers.stop_grace)
             except (TimeoutError, DatabricksError, Failed):
                 return False
-        if not self.started:
-            return True
+        if not self.started or not self.started.id:
+            return not self.started
         request = partial(self.caller.post, f"{STATEMENTS}/{segment(self.started.id)}/cancel", body={})
         with suppress(DatabricksError):
             await retry(request, Backoff.brief(timers))
@@ -159,9 +159,12 @@ class Execution:
         # Shielded, so that `cancel` can still learn the id of a statement that is just being sent.
         self._starting = asyncio.create_task(start())
         started = await asyncio.shield(self._starting)
+        await self._keep(started)
+        return started
+
+    async def _keep(self, started: Started) -> None:
         if self.on_start:
             await self.on_start(started)
-        return started
 
     async def _start_at_genie(self) -> Started | None:
         """Give None if Genie will not run it, or answers with the result that it had already."""
@@ -171,9 +174,11 @@ class Execution:
         path = f"{attachment}/query-result"
         try:
             before = await self._statement("GET", path)
+            # Kept first, so that after a restart the statement is looked for, and not run a second time.
+            await self._keep(asked := Started("", path, is_at_genie=True, replaces=before.statement_id))
             after = await self._statement("POST", f"{attachment}/execute-query")
             if after.statement_id not in ("", before.statement_id):
-                return Started(after.statement_id, path, is_at_genie=True, replaces=before.statement_id)
+                return replace(asked, id=after.statement_id)
         except DatabricksError as error:
             log.info("genie_will_not_execute", error=type(error).__name__, detail=str(error))
         return None
@@ -217,6 +222,7 @@ class Execution:
                     # Genie keeps one result for a query, so two runs at once both find the later one's.
                     if statement.statement_id in ("", started.replaces):
                         return
+                    self.started = replace(started, id=started.id or statement.statement_id)
                     if not statement.is_running:
                         self._raise_if_failed(statement)
                         chunks = results.chunks_of(self.caller, statement, reply, query_id)

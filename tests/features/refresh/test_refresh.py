@@ -263,7 +263,9 @@ async def test_a_restart_finds_the_statement_again(new_world, database_url):
     report = await reported(talk, query := regions())
     query.rows, query.hold = [["West", 1300], ["East", 7]], Pause()
     await press(talk.analyst, report, "Refresh")
-    await eventually(lambda: world.sql("SELECT id FROM gb_runs WHERE handle LIKE '%is_at_genie%'"), 20)
+    is_at_genie = "true" if "sqlite" in database_url else "false"
+    stored, route = "SELECT id FROM gb_runs WHERE handle LIKE :route", f'%"is_at_genie":{is_at_genie}%'
+    await eventually(lambda: world.databricks.warehouse.ran(query) and world.sql(stored, route=route), 20)
     await bot.restart()
     query.hold.release()
     assert "1,300" in (await world.sees(talk.analyst, report.root, MADE, 40)).text
