@@ -2,7 +2,7 @@
 
 from bot.features.schedules import sentences
 from bot.features.schedules.clock import Clock
-from bot.features.schedules.dialog import ScheduleDialog, add_button
+from bot.features.schedules.dialog import ScheduleDialog
 from bot.features.schedules.digest import Digests
 from bot.features.schedules.edit import EditDialog
 from bot.features.schedules.endings import TELL_OWNER, Endings
@@ -35,6 +35,7 @@ def build(s: Services) -> Feature:
         s.directory,
         s.names,
         s.submitter,
+        s.registry,
         s.settings.max_schedules,
     )
     edit = EditDialog(s.database, s.dialogs, form, entries, s.access, s.home_tab, s.tasks)
@@ -53,7 +54,7 @@ def build(s: Services) -> Feature:
         dialogs={SCHEDULE: dialog.on_submit, EDIT: edit.on_submit},
         offer=sentences.offer,
         material=LastAnswers(s.database, s.access, s.settings.retention_days).supply,
-        frame=add_button,
+        frame=dialog.add_button,
         home_section=listed.home_section,
         help=[
             "• *Schedule*, in the ⋯ menu under a report, repeats it. So does "

@@ -24,16 +24,12 @@ from bot.recurring.form import RepeatForm, is_private
 from bot.render.blocks import Block, modal
 from bot.render.home import one_line
 from bot.runs import find
+from bot.runs.kinds import Registry
 from bot.runs.submit import Submitter
 from bot.slack.directory import Directory
 from bot.slack.names import Names
 from bot.store import threads
 from bot.store.database import Database
-
-
-def add_button(run: Run, frame: Frame) -> Frame:
-    choice = Button("Schedule", views.SCHEDULE, in_menu=True)
-    return frame if run.is_copy else replace(frame, buttons=(*frame.buttons, choice))
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,12 @@ class ScheduleDialog:
     directory: Directory
     names: Names
     submitter: Submitter
+    registry: Registry
     max_schedules: int
+
+    def add_button(self, run: Run, frame: Frame) -> Frame:
+        choice = Button("Schedule", views.SCHEDULE, in_menu=True)
+        return frame if self._objection_to(run) else replace(frame, buttons=(*frame.buttons, choice))
 
     async def on_schedule(self, click: Click) -> None:
         run = await self._schedulable(click.user, click.value)
@@ -156,14 +157,20 @@ class ScheduleDialog:
 
     async def _schedulable(self, user: str, value: str) -> Run:
         run, _ = await self.clicked.readable(user, value)
-        if run.is_copy:
-            raise Refused("A shared copy cannot be scheduled. Ask me the question, then schedule my answer.")
+        if objection := self._objection_to(run):
+            raise Refused(f"{objection} Ask me the question, then schedule my answer.")
         if await self.database.read(find.rests_on_files, run):
             raise Refused(
                 "That answer rests on an attached file, and a schedule cannot keep one. Ask in a new thread "
                 "with the values in the question itself, then schedule that answer."
             )
         return run
+
+    def _objection_to(self, run: Run) -> str:
+        if run.is_copy:
+            return "A shared copy cannot be scheduled."
+        kind = self.registry.kind_of(run)
+        return "" if kind.is_attended or kind.asks_agent else "An alert has no question to schedule."
 
     async def _question_of(self, run: Run) -> str:
         # A private question is offered only in the DM thread where it was answered, or once it is shared.

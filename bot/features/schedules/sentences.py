@@ -53,7 +53,7 @@ _OTHER_CADENCE = re.compile(
     r"|bi-?weekly|twice a|regularly|on a schedule)\b.*",
     re.IGNORECASE,
 )
-_BARE = re.compile(r"schedule (?:this|that|it)(?: report| question)?", re.IGNORECASE)
+_BARE = re.compile(r"schedule(?: (?:this|that|it)(?: report| question)?)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)

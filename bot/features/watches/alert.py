@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from bot.features.watches.store import Record, Watch
 from bot.features.watches.words import Words, title_of
-from bot.model import Chart, Column, Prose, Report, Table
+from bot.model import Chart, Citation, Column, Prose, Report, Table
 from bot.render.blocks import Message, context, escape, mrkdwn, plain, section, shorten
 from bot.render.home import moment
 from bot.render.native_chart import MAX_POINTS
@@ -69,7 +69,8 @@ class Alert:
                 f"clear for {standing.patience} looks in a row."
             )
         charts = [Chart(HISTORY, chart.title, HISTORY)] if len(chart.rows) > 1 else []
-        return Report((Prose("\n\n".join(lines)), *charts), notes=tuple(notes))
+        cited = Citation("1", query_id=self.watch.subject.query.id)  # Only a cited query can go with a copy.
+        return Report((Prose("\n\n".join(lines)), *charts), citations=(cited,), notes=tuple(notes))
 
     def chart_rows(self, history: Sequence[Record]) -> Table:
         """Give the values so far, oldest first: one for each period if it has periods, or else each look."""

@@ -22,6 +22,7 @@ from bot.model import Button, Failure, Frame, Outcome, Place, Report, Run, is_dm
 from bot.outbox.outbox import Outbox
 from bot.recurring.cadence import HOUR
 from bot.render.blocks import Message, without
+from bot.runs import state
 from bot.runs.audience import Exposed
 from bot.runs.open import NOWHERE
 from bot.runs.placement import ON_PURPOSE, Placement
@@ -81,6 +82,7 @@ class LookKind(SilentSqlKind):
             return refusal
         if not (alert := await self._alert(run)):
             return DELETED
+        await self.database.write(_name_original, run, alert.watch)
         name = alert.words.name(alert.watch.subject)  # Lists of answers show it, so it holds no value.
         reason = ON_PURPOSE if alert.watch.private else await self.placement.reason_for_privacy(run)
         if reason is None:
@@ -179,6 +181,12 @@ class LookKind(SilentSqlKind):
         if not (watch and record):
             return None
         return Alert(watch, record, Words(watch.rule, await numerals_for(watch.subject)))
+
+
+def _name_original(connection: Connection, run: Queued, watch: Watch) -> None:
+    """Link an alert to the one before it, or to the watch's report, so that a correction reaches it."""
+    original = store.last_alert(connection, watch.id) or watch.subject.report
+    state.change_kind(connection, run, run.kind, run.details | {"original": original})
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ _LEVEL = re.compile(
     rf"(?P<subject>.+?) (?:(?:(?P<state>is|are)|{_FALLS}|{_RISES}|go|goes|gets?|moves?) (?:back |to )?"
     r"(?:(?P<below>below|bellow|under|beneath|(?:less|lower|fewer) than|<)"
     r"|above|over|past|(?:more|higher|greater) than|>)"
-    r"|(?P<exceeds>exceeds?|passes|tops)) ?(?P<amount>.+)",
+    r"|(?P<exceeds>exceeds?|passes|tops|hits|reach(?:es)?)|(?P<sign>[<>])) ?(?P<amount>.+)",
     re.IGNORECASE,
 )
 _CHANGE = re.compile(
@@ -37,6 +37,7 @@ _CHANGE = re.compile(
     r"(?:day|week|month|quarter|year|period))?",
     re.IGNORECASE,
 )
+_ANY_CHANGE = re.compile(r"(?P<subject>.+?) (?:ever )?(?:changes?|moves?)", re.IGNORECASE)
 _ANY_ROW = re.compile(
     r"(?:this|that|it|(?:this|the) query) (?:returns|finds|has) (?:any(?:thing| rows?)|a row|rows)"
     r"|there are any(?: rows)?",
@@ -55,7 +56,7 @@ _BY_PERIOD = re.compile(r"\b(?:daily|weekly|monthly|quarterly|yearly)\b", re.IGN
 _CHECKING = re.compile(
     r"[ ,.;]*(?:(?:and )?(?:check|look|run|send|post)(?:ing|ed)?(?: it| this)?)?$", re.IGNORECASE
 )
-_BARE = re.compile(r"(?:please )?watch (?:this|that|it)[ .!]*", re.IGNORECASE)
+_BARE = re.compile(r"(?:please )?watch(?: this| that| it)?[ .!]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,12 +84,14 @@ def read(text: str) -> Wish | None:
     is_if = may_ask and request["when"].lower() == "if"
     if _ANY_ROW.fullmatch(rest):
         return None if is_if else Wish("", "any_row", days=days, at=at)
+    if (moves := _ANY_CHANGE.fullmatch(rest)) and _THIS.fullmatch(moves["subject"]):
+        return Wish("", "changes", "0%", days=days, at=at)
     if found := _CHANGE.fullmatch(rest):
         direction = "falls" if found["falls"] else "rises" if found["rises"] else "changes"
         is_by_period = bool(found["period"] or _BY_PERIOD.search(found["subject"]))
     elif found := _LEVEL.fullmatch(rest):
-        direction, is_by_period = "below" if found["below"] else "above", False
-        is_state = found["state"] or (is_if and found["exceeds"])
+        direction, is_by_period = "below" if found["below"] or found["sign"] == "<" else "above", False
+        is_state = found["state"] or found["sign"] or (is_if and found["exceeds"])
         if may_ask and is_state and (is_if or not _THIS.fullmatch(found["subject"])):
             return None
     else:

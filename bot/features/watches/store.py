@@ -140,6 +140,13 @@ def history(connection: sa.Connection, watch_id: int, limit: int) -> list[Record
     return [Record(**row) for row in connection.execute(query).mappings()]
 
 
+def last_alert(connection: sa.Connection, watch_id: int) -> int | None:
+    """Name the run of a watch's latest alert that was posted and is still kept."""
+    posted = (looks.c.watch == watch_id, looks.c.run_id == runs.c.id, runs.c.report_ts.is_not(None))
+    found: int | None = connection.scalar(sa.select(sa.func.max(runs.c.id)).where(*posted))
+    return found
+
+
 def baseline(connection: sa.Connection, watch_id: int, identity: str) -> dict[str, Decimal]:
     own = (looks.c.watch == watch_id, looks.c.identity == identity, looks.c.baseline.is_not(None))
     return connection.scalar(sa.select(looks.c.baseline).where(*own)) or {}

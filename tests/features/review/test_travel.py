@@ -7,6 +7,7 @@ import pytest
 from bot.sandbox.databricks import Answer
 from tests.features.review.support import thread_text
 from tests.helpers.steps import set_mode, sign_in
+from tests.helpers.watches import Watcher, orders
 from tests.helpers.world import holding, press, run_id, showing
 
 WITHHELD = "cannot be shown here"
@@ -89,6 +90,23 @@ async def test_a_correction_reaches_earlier_and_later_refreshes_and_a_verificati
     assert thread_text(report).count("has added a correction") == 1
     await team.verify(report)
     assert words not in thread_text(report) and "Correction withdrawn" in second.text
+
+
+async def test_a_correction_reaches_a_watchs_alerts_even_once_its_report_is_gone(team):
+    it = await Watcher(team.world, None, team.owner).watch()
+
+    async def alert(value):
+        await it.look(orders(value))
+        await team.quiet()
+        return showing(it.owner, it.alerts()[-1], "Ask why")[0]
+
+    earlier = await alert(480)
+    words = await team.correct(it.report)
+    later = await alert(900)
+    assert words in earlier.text and words in later.text and "Corrected by" in later.versions[0].text
+    for table, column in (("gb_runs", "id"), ("gb_verdicts", "run_id")):
+        team.world.sql(f"DELETE FROM {table} WHERE {column} = :id", id=int(run_id(it.report)))
+    assert "Corrected by" in (await alert(470)).text
 
 
 async def test_a_new_copy_or_refresh_never_stands_without_its_correction(team):

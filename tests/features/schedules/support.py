@@ -1,7 +1,7 @@
 from tests.helpers.questions import answered
 from tests.helpers.steps import home, schedule
 from tests.helpers.waiting import eventually
-from tests.helpers.world import showing
+from tests.helpers.world import run_id, showing
 
 
 async def scheduled(world, question, *more, in_dm=False, **fields):
@@ -50,6 +50,14 @@ async def ended(world, person, count=1):
         return len(states) >= count and set(states) == {("done",)}
 
     await eventually(is_over, 40)
+
+
+async def after_a_long_month(world, expiring):
+    """Make every run 32 days old, and wait for a clean-up, which shows by deleting one that is older."""
+    age, oldest = "UPDATE gb_runs SET created_at = created_at - :days * 86400", int(run_id(expiring))
+    world.sql(age, days=32)
+    world.sql(f"{age} WHERE id = :id", days=32, id=oldest)
+    await eventually(lambda: not world.sql("SELECT id FROM gb_runs WHERE id = :id", id=oldest), 20)
 
 
 def digests(person, channel):

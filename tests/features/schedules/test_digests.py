@@ -3,7 +3,15 @@ import time
 import pytest
 
 from bot.sandbox.databricks import Answer, Fail, Pause, Thought, cite
-from tests.features.schedules.support import add_question, digests, edit, ended, run_now, scheduled
+from tests.features.schedules.support import (
+    add_question,
+    after_a_long_month,
+    digests,
+    edit,
+    ended,
+    run_now,
+    scheduled,
+)
 from tests.helpers.questions import Secret, answered, regions
 from tests.helpers.steps import LINK, TICK, consent, home, make_due, schedule, set_mode, sign_in, sign_in_link
 from tests.helpers.waiting import eventually
@@ -204,14 +212,21 @@ async def test_each_run_gets_its_questions_last_answer_if_its_audience_may_see_t
     assert "did not get this question’s last answer" in shown
 
 
-async def test_a_monthly_report_says_when_no_earlier_answer_was_kept_for_it(ticking):
-    word = ticking.script(Answer("Revenue was 7."))
-    owner, channel = await scheduled(ticking, word, Repeat="Monthly on the 1st")
-    for number, is_said in ((1, True), (2, False)):
-        await run_now(ticking, owner)
-        await ended(ticking, owner, number)
-        [report] = digests(owner, channel)[-1].replies
-        assert ("no earlier answer to compare with. I keep answers for 30 days" in report.text) == is_said
+@pytest.mark.slow
+@pytest.mark.parametrize("retention", [None, 30])
+async def test_a_monthly_run_gets_its_last_answer_or_says_that_none_was_kept(new_world, retention):
+    world = new_world
+    await world.start_bot(timers={"clean_up": 0.2}, GENIEBOT_RETENTION_DAYS=retention)
+    word = world.script(Answer("Revenue was 7."))
+    owner, channel = await scheduled(world, word, Repeat="Monthly on the 1st")
+    await run_now(world, owner)
+    await ended(world, owner)
+    await after_a_long_month(world, await answered(world, owner, channel))
+    await run_now(world, owner)
+    await ended(world, owner, 1 if retention else 2)
+    [report] = digests(owner, channel)[-1].replies
+    assert ("> Revenue was 7." in world.databricks.asked(word)[1].text) == (retention is None)
+    assert ("no earlier answer to compare with. I keep answers for 30 days" in report.text) == bool(retention)
 
 
 @pytest.mark.slow

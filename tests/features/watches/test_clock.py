@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.sandbox.databricks import Pause
+from tests.features.schedules.support import after_a_long_month
 from tests.helpers.database import holders
 from tests.helpers.steps import TICK, command, home, sign_in
 from tests.helpers.waiting import eventually
@@ -54,6 +55,22 @@ async def test_an_alert_is_posted_once_through_crashes_and_outlives_its_report(n
     assert "is forgotten" in await bot.command("forget", it.owner.id)
     assert not world.sql("SELECT id FROM gb_watches") and not world.sql("SELECT at FROM gb_watch_looks")
     assert not holders(world, "for West")
+
+
+async def test_a_watch_keeps_its_time_of_day_and_a_monthly_one_its_last_value(new_world):
+    world, zone = new_world, ZoneInfo("America/New_York")
+    await world.start_bot(timers=TICK | {"clean_up": 0.2})
+    rule = {"Row": "West", "Rule": "falls:look", "Threshold": "5"}
+    it = await Watcher(world, tz=zone.key).watch({**rule, "Repeat": "Monthly on the 1st", "Time": "09:00"})
+    # Whatever today is, the clocks have changed since one of these.
+    for month in (1, 7):
+        await it.tick(at=datetime(2025, month, 1, 9, tzinfo=zone).timestamp())
+        [(next_at,)] = world.sql("SELECT next_at FROM gb_watches")
+        assert f"{datetime.fromtimestamp(next_at, zone):%d %H:%M}" == "01 09:00"
+
+    await after_a_long_month(world, it.report)
+    await it.tick(orders(600))
+    assert "down 50% from 1,200" in it.alerts()[0].text
 
 
 async def test_a_look_runs_as_its_owner_and_stops_with_their_access(new_world):
@@ -106,7 +123,8 @@ async def test_replicas_share_the_dialog_and_make_one_look_and_one_alert(new_wor
 
 async def test_limits_are_told_and_a_watch_works_with_default_timers_and_slacks_limits(tmp_path):
     async with World(tmp_path, rate_limits=True) as world:
-        await world.start_bot(GENIEBOT_TIMERS=None, GENIEBOT_MAX_WATCHES=1, GENIEBOT_DAILY_SQL_LIMIT=2)
+        limits = {"GENIEBOT_MAX_WATCHES": 1, "GENIEBOT_DAILY_SQL_LIMIT": 2, "GENIEBOT_RETENTION_DAYS": 30}
+        await world.start_bot(GENIEBOT_TIMERS=None, **limits)
         it = Watcher(world)
         await it.open()
         await it.owner.submit({"Rule": "falls:look", "Threshold": "5", "Repeat": "Monthly on the 1st"})

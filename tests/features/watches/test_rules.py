@@ -68,6 +68,10 @@ def test_a_threshold_is_the_same_after_an_edit_that_leaves_it_alone():
     [
         ("tell me when this falls below 500", "below", "500"),
         ("Can you please let me know if it goes over $1.2M?", "above", "$1.2M"),
+        ("alert me if total < 5", "below", "5"),
+        ("tell me when this reaches 1,000", "above", "1,000"),
+        ("let me know if this changes", "changes", "0%"),
+        ("watch", "", ""),
         ("alert me if churn is > 5%", "above", "5%"),
         ("Ping me when it drops under -5. Thanks!", "below", "-5"),
         ("tell me when this exceeds 1,000 every day at 9", "above", "1,000"),

@@ -59,6 +59,23 @@ async def test_a_watch_is_silent_then_posts_once_at_the_start_and_once_at_the_st
     assert all(f'"change":"{each}"' in str(changes) for each in ("create", "look_now", "start", "stop"))
 
 
+async def test_an_alert_cannot_be_scheduled_and_its_copy_has_its_chart_and_sql(world):
+    it = await Watcher(world).watch({**BELOW_500, "Send to": "dm"})
+    await it.look(orders(480))
+    details = await world.sees(it.owner, it.alerts(it.owner.dm_channel)[0], "Ask why")
+    assert "Refresh" in more(details) and "Schedule" not in more(details)
+    await it.owner.reply(details, "send me this every Monday at 9")
+    await it.owner.click(await world.sees(it.owner, details.root, "on a schedule"), "Schedule")
+    await world.sees(it.owner, details.root, "no question to schedule")
+
+    await world.opens(it.owner, details, "Share")
+    await it.owner.submit({"Channel": it.channel, "Sources": "yes"})
+    await it.owner.submit()
+    copy = await world.sees(it.colleague, it.channel, "Shared by")
+    assert chart_of(copy.root) == [1_200, 480]
+    assert it.query.sql in (await world.opens(it.colleague, copy, "Sources")).text
+
+
 async def test_a_value_that_hovers_does_not_flood_the_channel(world):
     it = await Watcher(world).watch()
     for value in (499, 501, 499, 501, 498, 502, 503):
