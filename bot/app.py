@@ -25,6 +25,7 @@ from bot.process import Process
 from bot.runs.ask import Asker
 from bot.runs.attachments import Attachments
 from bot.runs.audience import Audience
+from bot.runs.backlog import Backlog
 from bot.runs.charts import Charts
 from bot.runs.choice import AgentChoice
 from bot.runs.compose import Composer
@@ -146,7 +147,18 @@ async def assemble(settings: Settings) -> Process:
     finisher = Finisher(database, progress, attachments, registry)
     trials = Trials(database, tasks, timers)
     life_cycle = LifeCycle(
-        database, workflows, registry, progress, delivery, finisher, trials, replica, agents, settings
+        database,
+        workflows,
+        registry,
+        progress,
+        delivery,
+        finisher,
+        trials,
+        replica,
+        agents,
+        settings,
+        to_deliver=Backlog(timers.backlog_turn),
+        to_finish=Backlog(timers.backlog_turn),
     )
 
     features: list[Feature] = []

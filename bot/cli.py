@@ -65,6 +65,10 @@ def _options(
 @app.command()
 def run() -> None:
     """Run the bot, with settings from the environment and ./.env."""
+    from bot import memory
+
+    memory.collect_in_larger_batches()  # Before the imports, which it shortens too.
+
     import structlog
 
     from bot import logs

@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -36,6 +37,11 @@ def use_one_heap() -> None:
     """By default glibc gives each thread a heap of its own, and what one frees is of no use to the others."""
     if _is_glibc:
         _libc.mallopt(M_ARENA_MAX, 1)
+
+
+def collect_in_larger_batches() -> None:
+    """By default Python looks for garbage after 700 new objects, when most of them are still in use."""
+    gc.set_threshold(10_000, 2, 2)
 
 
 async def give_back() -> None:

@@ -50,7 +50,15 @@ class Spool:
         self.file.seek(span.start)
         return self.file.read(-1 if span.stop is None else span.stop - span.start)
 
+    async def add(self, data: bytes) -> slice:
+        """Like `append`, for the event loop."""
+        stays_in_memory = len(self) + len(data) <= MAX_IN_MEMORY
+        return self.append(data) if stays_in_memory else await asyncio.to_thread(self.append, data)
+
     async def pieces(self) -> AsyncIterator[bytes]:
+        if len(self) <= MAX_IN_MEMORY:
+            yield self.read()
+            return
         for start in range(0, len(self), PIECE_BYTES):
             yield await asyncio.to_thread(self.read, slice(start, start + PIECE_BYTES))
 

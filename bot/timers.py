@@ -56,6 +56,7 @@ class Timers(BaseModel):
     replica_expiry: float = 20
     sweep: float = 5
     crash_trial: float = 30  # How long a resumed run is watched for killing the process.
+    backlog_turn: float = 10  # How long a run that is being delivered or finished can keep another waiting.
     forget_patience: float = 20  # How long `geniebot forget` waits for a running bot to end a person's runs.
     double_click: float = 2  # A second press of a button this soon after the first is taken for a slip.
     click_patience: float = 2  # How long a click's ack waits for what it changes to be stored.

@@ -1,6 +1,5 @@
 """A successful reply, read within a size limit."""
 
-import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -68,6 +67,7 @@ class Reply:
                         yield Event(frame.id, {}, is_end=True)
                     elif data.startswith("{"):  # Anything else is a keep-alive.
                         yield Event(frame.id, parse_object(data))
+                    del frame, data  # Thousands of streams may be waiting for their next event.
 
 
 class _SizeLimitedStream(httpx.AsyncByteStream):
@@ -89,7 +89,7 @@ class _SizeLimitedStream(httpx.AsyncByteStream):
 
 async def _append(body: Spool, piece: bytes) -> slice:
     try:
-        return await asyncio.to_thread(body.append, piece)
+        return await body.add(piece)
     except OSError as error:
         raise Unavailable(f"The reply could not be kept in the temporary folder: {error.strerror}.") from None
 

@@ -15,7 +15,7 @@ from slack_bolt.authorization import AuthorizeResult
 
 from bot.access.controls import Controls
 from bot.inbox.feature import Feature
-from bot.inbox.payloads import Click, Json, Submission, is_noise
+from bot.inbox.payloads import Click, Json, Submission
 from bot.inbox.replies import Replies, Reply, or_reason
 from bot.render.blocks import notice
 from bot.runs import state
@@ -79,9 +79,9 @@ class Routes:
 
     async def from_socket(self, app: AsyncApp, payload: Json) -> Json | None:
         """Take a payload from the socket, and give what its ack should carry, or None for no ack."""
-        event = payload.get("event") or {}
-        # Slack sends every message of every channel, and Bolt's dispatch is most of what each one costs.
-        if event.get("type") == "message" and is_noise(event, self.slack.me.user_id):
+        # Slack sends every message of every channel, and Bolt's dispatch would be most of each one's cost.
+        if payload.get("type") == "event_callback":
+            await self._on_event(payload)
             return {}
         response = await app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))
         return json.loads(response.body or "{}") if response.status == 200 else None

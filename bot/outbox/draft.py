@@ -55,4 +55,14 @@ class Draft:
         self.spilled = True
 
 
-_ADAPTER = TypeAdapter(Draft)
+@dataclass(slots=True)
+class _OnlyFrame:
+    frame: Frame
+
+
+def frame_of(content: str) -> Frame:
+    """Read a stored draft's frame, which is far quicker than reading its parts too."""
+    return _FRAME_ADAPTER.validate_json(content).frame
+
+
+_ADAPTER, _FRAME_ADAPTER = TypeAdapter(Draft), TypeAdapter(_OnlyFrame)

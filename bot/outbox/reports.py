@@ -9,11 +9,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from sqlalchemy import Connection
+
 from bot import metrics
 from bot.locks import Locks
-from bot.model import Chart, Frame, Place, Remark, Report
+from bot.model import Chart, File, Frame, Place, Remark, Report
 from bot.outbox.block_fallback import Fallback, RefusedBlocks, is_about_payload
-from bot.outbox.draft import Draft
+from bot.outbox.draft import Draft, frame_of
 from bot.outbox.files import Check, Uploads
 from bot.outbox.post_once import Compose, Posted, Poster
 from bot.render import report as render
@@ -73,8 +75,11 @@ class Reports:
         return (await _load(layout)).late_charts(len(layout.posted)) if layout else []
 
     async def frame(self, run_id: int) -> Frame | None:
-        layout = await self._database.read(posts.latest_layout, run_id)
-        return (await _load(layout)).frame if layout else None
+        def read(connection: Connection) -> Frame | None:
+            layout = posts.latest_layout(connection, run_id)
+            return frame_of(layout.content) if layout else None
+
+        return await self._database.read(read)
 
     async def mark_edited(self, run_id: int, check: Check) -> bool:
         """Edit a report's last message to say that its question was edited. Tell whether it now says so."""
@@ -123,19 +128,22 @@ class Reports:
     ) -> _Posting:
         refused, intent = self._refused_blocks.types, Intent.new(place)
 
-        def lay_out() -> tuple[Draft, str]:
+        def lay_out() -> tuple[Draft, str, File | None]:
             draft = Draft.of(report, frame, charts, refused)
-            return draft, draft.dump()
+            return draft, draft.dump(), render.overflow(report)
 
-        draft, content = await asyncio.to_thread(lay_out)
+        draft, content, whole = await asyncio.to_thread(lay_out)
         layout = await self._database.write(posts.begin_layout, run_id, intent, content)
         if layout.intent == intent:
             posting = _Posting(run_id, intent, draft, layout.content, [], check, in_doubt=False)
         else:
             posting = await _resume(run_id, layout, check)
         await self._post_rest(posting)
-        whole = None if posting.draft.spilled else await asyncio.to_thread(render.overflow, report)
-        if whole and not await self._uploads.attach(run_id, "report", place, [whole], check):
+        if (
+            whole
+            and not posting.draft.spilled
+            and not await self._uploads.attach(run_id, "report", place, [whole], check)
+        ):
             await asyncio.to_thread(posting.draft.append_whole_report, report)
             await self._save(posting)
             await self._post_rest(posting)

@@ -5,6 +5,7 @@ each piece. If Slack still finds one too large, `split` it, and when that gives 
 A chart that was not ready for the layout stays in it as a bare `Chart`, and must be sent after the report.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -43,6 +44,7 @@ IN_A_FILE = (
 NO_ANSWER = "The agent finished without writing an answer."
 TAIL_CHARS = 1_500  # Holds a closing question and its choices, and is quick to parse.
 QUESTION_MARKS = ("?", "？", "؟")
+MAY_END_QUESTION = re.compile(r"\?(?![A-Za-z0-9])|[？؟]")  # Not the mark in a citation's address.
 
 
 def layout(report: Report, frame: Frame, ready: charts.Sources | None = None) -> tuple[ReportPart, ...]:
@@ -203,7 +205,7 @@ def ends_in_question(report: Report) -> bool:
     if not isinstance(last, Prose):
         return False
     before, tail = last.markdown[:-TAIL_CHARS], last.markdown[-TAIL_CHARS:]
-    if not any(mark in tail for mark in QUESTION_MARKS):
+    if not MAY_END_QUESTION.search(tail):
         return False
     open_fence = "```\n" * (before.count("```") % 2)
     for item in reversed(parse(open_fence + tail).items):

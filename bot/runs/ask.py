@@ -140,7 +140,9 @@ class Asker:
             self._honour_stop(live)
             await self.replica.hold()
 
-        if isinstance(run, Opened) and run.handle:
+        if not isinstance(run, Opened):
+            live.fetched = await self.evidence.stored(run)
+        elif run.handle:
             await keep(run.handle)
         allowed = self.settings.run_deadline_minutes * 60
         seconds_left = max((run.started_at or time.time()) + allowed - time.time(), min(LAST_LOOK, allowed))
@@ -164,8 +166,10 @@ class Asker:
     def _add_step(self, live: Live, step: Step) -> None:
         live.steps[step.id] = step
         self.progress.refresh(live)
-        if step.kind == "query" and step.state is StepState.DONE:
-            fetching = self.tasks.spawn(self.evidence.fetch_early(live.run, step), run=live.run.id)
+        query = step.query_id
+        if query and step.kind == "query" and step.state is StepState.DONE and query not in live.fetched:
+            live.fetched.add(query)
+            fetching = self.tasks.spawn(self.evidence.fetch_early(live.run, query), run=live.run.id)
             live.early_fetches.append(fetching)
 
     def _honour_stop(self, live: Live) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 
 import structlog
 
-from bot.model import Frame, Place, Remark, Report, Run
+from bot.model import Frame, Place, Query, Remark, Report, Run
 from bot.outbox.files import Check
 from bot.outbox.outbox import Outbox
 from bot.render.attached import queries_to_attach
@@ -50,13 +50,15 @@ class Attachments:
     async def send(self, run: Run, place: Place, report: Report) -> None:
         """Each of these waits only for the results that it shows."""
         late = await self.outbox.late_charts(run.id) if charts_of(report) else []
+        stored = await self.evidence.stored(run)
+        missing = [query for query in report.queries if query.succeeded and query.id not in stored]
         await asyncio.gather(
             *(
                 self._send_where_fit(run, place, partial(self.charts.send_late, run, report, chart))
                 for chart in late
             ),
-            self._send_files(run, place, report),
-            self._collect_rows_and_remark(run, place, report),
+            self._send_files(run, place, report, missing),
+            self._collect_rows_and_remark(run, place, missing),
         )
 
     @contextmanager
@@ -81,14 +83,14 @@ class Attachments:
         with suppress(SlackError):
             await self.outbox.post(run.id, "no-files", place, notice(text))
 
-    async def _collect_rows_and_remark(self, run: Run, place: Place, report: Report) -> None:
+    async def _collect_rows_and_remark(self, run: Run, place: Place, missing: list[Query]) -> None:
         async def send(remark: Remark, frame: Frame, place: Place, check: Check | None) -> None:
             name = f"remark:{place.channel}:{remark.title}"
             await self.outbox.post_drawn(
                 run.id, name, place, partial(as_reply, remark, frame), before_post=check
             )
 
-        await self.evidence.collect_rows(run, report.queries)
+        await self.evidence.collect_rows(run, missing)
         may_remark = any(each.remarks for each in self.registry.hooks)
         if not (may_remark and (frame := await self.outbox.report_frame(run.id))):
             return
@@ -98,7 +100,7 @@ class Attachments:
             if new or remark.title not in posted:
                 await self._send_where_fit(run, place, partial(send, Remark(remark.title, new), frame))
 
-    async def _send_files(self, run: Run, place: Place, report: Report) -> None:
+    async def _send_files(self, run: Run, place: Place, report: Report, missing: list[Query]) -> None:
         async def send(place: Place, check: Check | None) -> None:
             if not await self.outbox.attach(
                 run.id, "files", place, attachments, comment=selection.note, before_share=check
@@ -107,7 +109,8 @@ class Attachments:
 
         if run.terms and not run.terms.with_evidence:
             return
-        await self.evidence.collect_rows(run, await asyncio.to_thread(queries_to_attach, report))
+        if missing:
+            await self.evidence.collect_rows(run, await asyncio.to_thread(queries_to_attach, report))
         async with self._uploads:
             try:
                 attachments, selection = await self.files.attachments(run.id, report)

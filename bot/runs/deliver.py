@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections.abc import Awaitable
-from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -27,7 +28,6 @@ from bot.slack.errors import PlaceGone, SlackError
 from bot.store import waits
 from bot.store.database import Database
 
-MAX_LAYOUTS = 64  # Laying a report out takes far more memory than waiting does, so reports take turns.
 UNDELIVERED = Failure(
     "undelivered",
     "I have an answer, but could not post it. Try again. If it keeps happening, tell an admin.",
@@ -55,7 +55,6 @@ class Delivery:
     registry: Registry
     agents: Agents
     settings: Settings
-    _layouts: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_LAYOUTS))
 
     async def deliver(self, run: Answered) -> tuple[Answered, str | None]:
         """Give the run as it then stands, and the ts of its report's first message if it has one."""
@@ -104,23 +103,17 @@ class Delivery:
             await self.registry.kind_of(run).tell_asker(run, message)
 
     async def _post_report(self, run: Answered, place: Place, report: Report) -> str:
-        async def before_part() -> None:
-            await turn.aclose()  # It is laid out, and no other report should wait for Slack behind it.
-            await self.audience.check(run)
-
         ready, frame = await asyncio.gather(self.charts.ready_in_time(run, place, report), self._frame(run))
-        async with AsyncExitStack() as turn:
-            await turn.enter_async_context(self._layouts)
-            try:
-                with self.attachments.collecting_if_slow(run):
-                    posted = await self.outbox.post_report(
-                        run.id, place, report, frame, charts=ready, before_part=before_part
-                    )
-            except Exposed:
-                # A part that is already posted may say that a chart follows.
-                if await self.outbox.late_charts(run.id):
-                    await self.attachments.say_withheld(run, place)
-                raise
+        try:
+            with self.attachments.collecting_if_slow(run):
+                posted = await self.outbox.post_report(
+                    run.id, place, report, frame, charts=ready, before_part=partial(self.audience.check, run)
+                )
+        except Exposed:
+            # A part that is already posted may say that a chart follows.
+            if await self.outbox.late_charts(run.id):
+                await self.attachments.say_withheld(run, place)
+            raise
         if run.started_at:
             metrics.ADDED_DELAY.labels("report").observe(time.time() - run.answered_at)
         return posted.ts

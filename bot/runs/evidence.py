@@ -15,7 +15,7 @@ from bot.databricks.client import Caller
 from bot.databricks.errors import DatabricksError, Unavailable
 from bot.databricks.retry import Backoff, retry
 from bot.locks import Locks
-from bot.model import Chart, Handle, Query, Report, Run, Step, Table
+from bot.model import Chart, Handle, Query, Report, Run, Table
 from bot.render.files import rows_of
 from bot.runs.result_writer import ResultWriter
 from bot.store import evidence
@@ -34,7 +34,7 @@ def charts_of(report: Report) -> list[Chart]:
 
 
 class Evidence:
-    """Every method is safe to repeat or to cancel, and fetches only what is not stored yet."""
+    """Every method is safe to repeat or to cancel, and what was stored first stands."""
 
     def __init__(self, database: Database, agents: Agents, identities: Identities, timers: Timers) -> None:
         self._database = database
@@ -46,19 +46,17 @@ class Evidence:
         share = max(2, MAX_FETCHES // len(agents.workspaces))
         self._fetches = {each.databricks: asyncio.Semaphore(share) for each in agents.workspaces.values()}
 
-    async def fetch_early(self, run: Run, step: Step) -> None:
+    async def fetch_early(self, run: Run, query_id: str) -> None:
         """Try once to store a finished query's result while its turn still runs.
 
         Genie may refuse until the turn has ended. Then nothing is stored, and `collect_rows` fetches it.
         """
-        if not step.query_id:
-            return
-        async with self._locks(run.id, "rows", step.query_id):
-            if await self._is_stored(run, step.query_id) or not (origin := await self._origin(run)):
+        async with self._locks(run.id, "rows", query_id):
+            if not (origin := await self._origin(run)):
                 return
-            writer = ResultWriter(self._database, run.id, step.query_id)
+            writer = ResultWriter(self._database, run.id, query_id)
             try:
-                await self._fetch(origin, step.query_id, writer)
+                await self._fetch(origin, query_id, writer)
             except DatabricksError as error:
                 log.info("early_fetch_failed", error=type(error).__name__, detail=str(error))
                 await writer.discard()
@@ -69,6 +67,10 @@ class Evidence:
         if isinstance(report := run.outcome, Report):
             charts = (self.picture(run, chart) for chart in charts_of(report))
             await asyncio.gather(self.collect_rows(run, report.queries), *charts)
+
+    async def stored(self, run: Run) -> set[str]:
+        """Give the ids of the queries whose results are stored."""
+        return await self._database.read(evidence.stored_queries, run.id)
 
     async def collect_rows(self, run: Run, queries: Iterable[Query]) -> None:
         """Store each query's result, or its preview if Databricks gives no rows. It waits out an outage."""
@@ -93,7 +95,7 @@ class Evidence:
 
     async def _collect_result(self, run: Run, query: Query) -> None:
         async with self._locks(run.id, "rows", query.id):
-            if await self._is_stored(run, query.id) or not (origin := await self._origin(run)):
+            if query.id in await self.stored(run) or not (origin := await self._origin(run)):
                 return
             writer = ResultWriter(self._database, run.id, query.id)
             fetch = partial(self._fetch, origin, query.id, writer)
@@ -121,9 +123,6 @@ class Evidence:
                 return await anext(chunks, None)
         except TimeoutError:
             raise Unavailable("The rows came too slowly.") from None
-
-    async def _is_stored(self, run: Run, query_id: str) -> bool:
-        return query_id in await self._database.read(evidence.stored_queries, run.id)
 
     async def _origin(self, run: Run) -> Origin | None:
         """Find whom to ask for a run's evidence. None if its agent is gone, or its asker has signed out."""

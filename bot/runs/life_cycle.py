@@ -10,6 +10,7 @@ A person's run goes by `open` only if it has to wait for its turn.
 A run that the clock has started goes by `open` and `scheduled`, where it gets a slot only after people.
 A run that nobody waits for goes by `background` instead of those two, and may end there with nothing said.
 A run that ends early, as when it is refused, goes straight to `finish`, which delivers it.
+Only so many runs are delivered at once, and only so many finished. The others wait as no more than an id.
 """
 
 import asyncio
@@ -25,6 +26,7 @@ from bot.agents.catalog import Agents
 from bot.locks import Locks
 from bot.model import Failure, Outcome, Run
 from bot.runs import find, state
+from bot.runs.backlog import Backlog
 from bot.runs.deliver import Delivery, withhold
 from bot.runs.finish import Finisher
 from bot.runs.kinds import Registry
@@ -80,17 +82,26 @@ class LifeCycle:
     replica: Replica
     agents: Agents
     settings: Settings
+    to_deliver: Backlog
+    to_finish: Backlog  # Apart from the other, so that no report waits for an earlier one's files.
     _slots: dict[str, Slots] = field(default_factory=dict)  # By workspace.
     _posting: Locks = field(default_factory=Locks)
 
     async def advance(self, run_id: int, workflow: str) -> None:
         structlog.contextvars.bind_contextvars(run=run_id)
+        with suppress(Overtaken):
+            async with self.to_finish.turn() if workflow.startswith(Queue.FINISH) else nullcontext():
+                run = await self._read(run_id, workflow)
+                is_urgent = self.registry.kind_of(run).is_attended or run.counted
+                with no_sooner_than(Urgency.NOW if is_urgent else Urgency.LATER):
+                    await self._in_its_turn(run)
+
+    async def _read(self, run_id: int, workflow: str) -> Run:
         await self.replica.hold()
         run = await self.database.read(find.by_id, run_id)
-        if run and run.workflow == workflow:
-            level = Urgency.NOW if self.registry.kind_of(run).is_attended or run.counted else Urgency.LATER
-            with suppress(Overtaken), no_sooner_than(level):
-                await self._in_its_turn(run)
+        if run is None or run.workflow != workflow:
+            raise Overtaken
+        return run
 
     async def _in_its_turn(self, run: Run) -> None:
         if queue_of(run) not in WITH_SLOT:
@@ -98,13 +109,11 @@ class LifeCycle:
             return
         slots = self._slots.setdefault(self.agents.workspace_key(run.agent), Slots(self.settings.max_runs))
         async with slots.one(is_scheduled=queue_of(run) is Queue.SCHEDULED) as has_waited:
-            now = await self.database.read(find.by_id, run.id) if has_waited else run
-            if now and now.workflow == run.workflow:
-                await self._work_on(now)
+            await self._work_on(await self._read(run.id, run.workflow) if has_waited else run)
 
     async def _work_on(self, run: Run) -> None:
         """Do all that is this workflow's to do."""
-        workflow, is_first = run.workflow, self.workflows.is_first_start(run)
+        run_id, workflow, is_first = run.id, run.workflow, self.workflows.is_first_start(run)
         async with nullcontext() if is_first else self.trials.of(run):
             if run.attempts >= MAX_ATTEMPTS:
                 run = await self._cut_short(run)
@@ -113,7 +122,14 @@ class LifeCycle:
                     self.progress.post_if_missing(run)
                 run = await self._review(run) if isinstance(run, Opened) else run
             while run.workflow == workflow and not isinstance(run, Done):
-                run = await self._next(run)
+                if not (isinstance(run, Answered) and queue_of(run) in WITH_SLOT):
+                    run = await self._next(run)
+                    continue
+                # A run that must wait lets go of its report, and reads it again when its turn comes.
+                in_hand = run if self.to_deliver.has_room else None
+                del run
+                async with self.to_deliver.turn():
+                    run = await self._next(in_hand or await self._read(run_id, workflow))
 
     async def _next(self, run: Run) -> Run:
         kind = self.registry.kind_of(run)

@@ -18,6 +18,7 @@ class Live:
     stopped_by: str | None = None
     deadline: asyncio.Timeout | None = None  # Ends the wait for the agent.
     early_fetches: list[asyncio.Task[None]] = field(default_factory=list)
+    fetched: set[str] = field(default_factory=set)  # The queries whose rows are stored, or have been tried.
     saved_sql: tuple[str, ...] = ()
     spinner_set_at: float = field(default_factory=time.monotonic)
 

@@ -51,6 +51,17 @@ _HAS_HEAD = sa.exists().where(
     results.c.query_id == chunks.c.query_id,
     results.c.fetch_id == chunks.c.fetch_id,
 )
+_HEADS = sa.select(results.c.query_id, results.c.head).where(results.c.run_id == sa.bindparam("run"))
+_STORED = _HEADS.with_only_columns(results.c.query_id)
+_OF_QUERY = sa.and_(chunks.c.run_id == sa.bindparam("run"), chunks.c.query_id == sa.bindparam("query"))
+_ADD_CHUNK = sa.insert(chunks)
+_DELETE_HEADLESS = sa.delete(chunks).where(_OF_QUERY, ~_HAS_HEAD)
+_DELETE_FETCH = sa.delete(chunks).where(_OF_QUERY, chunks.c.fetch_id == sa.bindparam("fetch"))
+_CHUNKS = sa.select(chunks.c.packed).where(_OF_QUERY, _HAS_HEAD)
+_ONE_CHUNK = _CHUNKS.where(chunks.c.number == sa.bindparam("number"))
+_NEXT_CHUNKS = (
+    _CHUNKS.where(chunks.c.number >= sa.bindparam("first")).order_by(chunks.c.number).limit(CHUNKS_AT_ONCE)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +79,7 @@ def pack(rows: list[Row]) -> bytes:
 
 def add_chunk(connection: sa.Connection, fetch: Fetch, number: int, packed: bytes) -> None:
     key = {"run_id": fetch.run_id, "query_id": fetch.query_id, "fetch_id": fetch.id, "number": number}
-    connection.execute(sa.insert(chunks), {**key, "packed": packed})
+    connection.execute(_ADD_CHUNK, {**key, "packed": packed})
 
 
 def add_head(connection: sa.Connection, fetch: Fetch, head: Table) -> None:
@@ -76,14 +87,12 @@ def add_head(connection: sa.Connection, fetch: Fetch, head: Table) -> None:
     add_if_new(
         connection, results, run_id=fetch.run_id, query_id=fetch.query_id, fetch_id=fetch.id, head=head
     )
-    connection.execute(sa.delete(chunks).where(_chunks_of(fetch.run_id, fetch.query_id), ~_HAS_HEAD))
+    connection.execute(_DELETE_HEADLESS, {"run": fetch.run_id, "query": fetch.query_id})
 
 
 def discard(connection: sa.Connection, fetch: Fetch) -> None:
     """Delete the chunks of a fetch that failed."""
-    connection.execute(
-        sa.delete(chunks).where(_chunks_of(fetch.run_id, fetch.query_id), chunks.c.fetch_id == fetch.id)
-    )
+    connection.execute(_DELETE_FETCH, {"run": fetch.run_id, "query": fetch.query_id, "fetch": fetch.id})
 
 
 def drop_results(connection: sa.Connection, run_id: int) -> None:
@@ -96,16 +105,14 @@ def add_chart(connection: sa.Connection, run_id: int, chart_id: str, png: bytes)
 
 
 def heads(connection: sa.Connection, run_id: int) -> dict[str, Table]:
-    rows = connection.execute(sa.select(results.c.query_id, results.c.head).where(results.c.run_id == run_id))
-    return dict(rows.all())
+    return dict(connection.execute(_HEADS, {"run": run_id}).all())
 
 
 def packed_rows(connection: sa.Connection, run_id: int, query_id: str) -> PackedRows:
     """Read a stored result's chunks. Only a small result stays in memory."""
-    wanted = sa.select(chunks.c.packed).where(_chunks_of(run_id, query_id), _HAS_HEAD)
-    wanted, rows = wanted.order_by(chunks.c.number).limit(CHUNKS_AT_ONCE), PackedRows()
+    key, rows = {"run": run_id, "query": query_id}, PackedRows()
     while True:
-        batch = connection.scalars(wanted.where(chunks.c.number >= len(rows.spans))).all()
+        batch = connection.scalars(_NEXT_CHUNKS, key | {"first": len(rows.spans)}).all()
         for chunk in batch:
             rows.add(chunk)
         if len(batch) < CHUNKS_AT_ONCE:
@@ -118,13 +125,12 @@ def packed_rows(connection: sa.Connection, run_id: int, query_id: str) -> Packed
 
 def one_chunk(connection: sa.Connection, run_id: int, query_id: str, number: int) -> bytes | None:
     """Read one chunk of a stored result, or None if it has no chunk of that number."""
-    wanted = sa.select(chunks.c.packed).where(_chunks_of(run_id, query_id), _HAS_HEAD)
-    found: bytes | None = connection.scalar(wanted.where(chunks.c.number == number))
+    found: bytes | None = connection.scalar(_ONE_CHUNK, {"run": run_id, "query": query_id, "number": number})
     return found
 
 
 def stored_queries(connection: sa.Connection, run_id: int) -> set[str]:
-    return set(connection.scalars(sa.select(results.c.query_id).where(results.c.run_id == run_id)))
+    return set(connection.scalars(_STORED, {"run": run_id}))
 
 
 def png(connection: sa.Connection, run_id: int, chart_id: str) -> bytes | None:
@@ -142,7 +148,3 @@ def copy(connection: sa.Connection, source: int, target: int, query_ids: Collect
     ):
         rows = sa.select(sa.literal(target), *list(table.c)[1:]).where(table.c.run_id == source, wanted)
         connection.execute(sa.insert(table).from_select(table.c.keys(), rows))
-
-
-def _chunks_of(run_id: int, query_id: str) -> sa.ColumnElement[bool]:
-    return sa.and_(chunks.c.run_id == run_id, chunks.c.query_id == query_id)

@@ -109,6 +109,7 @@ class AgentMode:
                         return (event.error or event).failure(inquiry)
                     if event.response and event.type in ("response.completed", *FAILURES):
                         return self._outcome(inquiry, event.response, tracker)
+                    del frame, event  # Free their rows before a wait that can last minutes.
         return None
 
     async def follow(self, inquiry: Inquiry) -> Outcome:
