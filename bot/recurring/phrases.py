@@ -6,6 +6,10 @@ from datetime import time
 
 from bot.recurring.cadence import HOURLY, Days
 
+PLEASANTRIES = (  # A pattern for what may come before a request.
+    r"(?:(?:please|pls|plz|kindly|thanks|thank you|thx|hey|hi|ok|okay|great|nice|perfect|cool|also|and|now"
+    r"|just|(?:can|could|would|will) (?:you|u))\b[ ,.!]*)*"
+)
 _DAY_NAMES = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _DAY = r"(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 _EVERY = r"(?:every|each|evry)"

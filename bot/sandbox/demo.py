@@ -48,7 +48,7 @@ SCRIPTED = Scene(
         "--quick Revenue by region in 2026?",
         "--agent outlet-stores Revenue by region in 2026?",
     ],
-    FOLLOW_UPS,
+    [*FOLLOW_UPS, "refresh", "tell me when revenue_2026 changes by more than 0.1%"],
 )
 LIVE = Scene("Slack is a stand-in. Questions go to your real Databricks workspace.", [], [])
 AGENTS = """\

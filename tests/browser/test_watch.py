@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import expect
 
 from bot.sandbox.databricks.warehouse import SECONDS_BETWEEN_ORDERS
-from tests.browser.pages import go_to, press, send
+from tests.browser.pages import go_to, press
 
 pytestmark = pytest.mark.browser
 
@@ -15,7 +15,7 @@ async def test_a_watch_fires_without_waiting_for_its_hour(page):
     await press(page, "How did revenue do by region")
     thread, dialog = page.locator("#thread"), page.get_by_role("dialog")
     await expect(thread.get_by_role("button", name="Sources")).to_be_visible()
-    await send(page, "tell me when revenue_2026 changes by more than 0.1%", box="Reply")
+    await press(thread, "tell me when")
     await press(thread, "Watch")
     await expect(dialog).to_contain_text("no earlier look")
     await press(dialog, "Watch")
@@ -28,3 +28,6 @@ async def test_a_watch_fires_without_waiting_for_its_hour(page):
     await expect(page.get_by_role("main")).to_contain_text("The rule holds.")
     await go_to(page, "sales")
     await expect(page.get_by_role("main")).to_contain_text("your watch has fired")
+    await page.locator(".replies").last.click()
+    await press(thread, "Ask why")
+    await expect(thread).to_contain_text("takes new orders")

@@ -13,11 +13,7 @@ from bot.recurring.phrases import Phrase
 LAST_FEW = 3  # Of a text's sentences, and of its phrases of how often. It bounds the time to read it.
 CLOSING_CHARS = 60  # How far from the end a "please" or the like is looked for.
 
-_POLITE = (
-    r"(?:please|pls|plz|kindly|thanks|thank you|thx|hey|hi|ok|okay|great|nice|perfect|cool|also|and|now|just"
-    r"|(?:can|could|would|will) (?:you|u))"
-)
-_OPENING = re.compile(rf"^(?:{_POLITE}\b[ ,.!]*)*", re.IGNORECASE)
+_OPENING = re.compile(f"^{phrases.PLEASANTRIES}", re.IGNORECASE)
 _CLOSING = re.compile(
     r"(?:(?:^|[ ,.!?:;]+)(?:please|pls|plz|thanks|thank you|thx|from now on|going forward|again|here"
     r"|(?:to|for) (?:me|us)|(?:to|in) (?:this|the) channel|to #\S+))*[ ,.!?:;]*$",

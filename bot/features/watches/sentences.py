@@ -9,12 +9,8 @@ from bot.recurring import phrases
 from bot.recurring.cadence import Days
 from bot.render.numerals import ENGLISH
 
-_POLITE = (
-    r"(?:please|pls|plz|thanks|thank you|hey|hi|ok|okay|great|also|and|now|just"
-    r"|(?:can|could|would|will) (?:you|u))"
-)
 _REQUEST = re.compile(
-    rf"(?:{_POLITE}\b[ ,.!]*)*(?:watch (?:this|that|it),? (?:and )?)?(?:only )?"
+    rf"{phrases.PLEASANTRIES}(?:watch (?:this|that|it),? (?:and )?)?(?:only )?"
     r"(?:(?P<tell>tell (?:me|us)|let (?:me|us) know|lmk)|(?:alert|notify|ping|warn|dm|message) (?:me|us))"
     r"(?: only)? (?P<when>whenever|when|if|once|as soon as) (?P<rest>.+?)"
     r"(?:[ ,.!?]+(?:please|pls|thanks|thank you|thx|again))*[ .!?]*",

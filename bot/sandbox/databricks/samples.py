@@ -265,6 +265,10 @@ _FOLLOW_UPS: list[tuple[str, str, Callable[[], list[Step]]]] = [
 ]
 SAMPLE_QUESTIONS = [text for text, _, _ in _OPENERS]
 FOLLOW_UPS = [text for text, _, _ in _FOLLOW_UPS]
+WHY = (
+    "It moved because the demo's shop takes new orders every few seconds. I am a **scripted stand-in**: "
+    "the real Genie would look into the change, with the figure and the SQL above."
+)
 
 
 @lru_cache(maxsize=20)
@@ -277,6 +281,8 @@ def answer(asked: Asked) -> list[Step]:
     line = asked.text.strip().rpartition("\n")[2]
     if attached := re.findall(r"^File .*\n(`{3,})\n((?s:.*?))\n\1$", asked.text, re.MULTILINE):
         return _listed_products("\n".join(text for _, text in attached))
+    if asked.text.rpartition("The question: ")[2].startswith("Why did this change, and what"):  # Ask why.
+        return [Answer(WHY)]
     for _, words, write in _FOLLOW_UPS + _OPENERS:
         if re.search(words, line, re.IGNORECASE):
             return _report(write, version())

@@ -157,10 +157,6 @@ class FakeSlack(Workspace):
         channel.archived = not undo
         return await tried(self.emit(_channel_event("unarchive" if undo else "archive", channel), channel))
 
-    async def welcome(self, user: User) -> list[Delivery]:
-        """Tell the app that someone has joined the workspace."""
-        return await tried(self.emit({"type": "team_join", "user": self.profile(user)}))
-
     async def change_user(self, user: User, **changes: Any) -> list[Delivery]:
         """Change a user's `role`, `deleted`, `email`, `tz` or `name`."""
         vars(user).update(changes)
