@@ -86,6 +86,7 @@ async def test_it_is_erased_with_its_people_and_expires_with_its_run(new_world):
     assert team.ever_saw(team.colleague.dm_channel, "Corrected by a former owner")
 
     await world.slack.change_group(world.group, add=[new_owner := world.person("Sam")])
+    await world.slack.join(team.channel, new_owner)
     before = len(team.other_owner.sees(team.other_owner.dm_channel))
     words = await team.correct(report, new_owner)
     assert len(team.other_owner.sees(team.other_owner.dm_channel)) == before

@@ -166,7 +166,7 @@ async def test_a_waiting_request_is_on_home_and_is_sent_again_once(team):
     assert [("Still waiting" in each.text) for each in team.requests_of(team.owner)] == [False, True]
     assert not world.sql("SELECT 1 FROM gb_expert_requests WHERE remind_at IS NOT NULL")
     await team.verify(team.owner.home)
-    await team.until(lambda: secret.word not in team.owner.home.text)
+    await team.until(lambda: "Requests for an expert" not in team.owner.home.text)
     assert not team.requests_of(team.owner) and not team.requests_of(team.other_owner)
 
 
