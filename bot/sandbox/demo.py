@@ -117,7 +117,7 @@ def _add_people(slack: FakeSlack) -> dict[Person, str]:
     return {
         you: "Add --private to a question, then look for its answer as Colleague.",
         colleague: "Sees the answers in #sales, but nobody else’s private ones.",
-        owner: "Gets what you send with Ask an expert, under ⋯. Verify it, then see Home for what is kept.",
+        owner: "Gets what you send with ⋯ > Other choices > Ask an expert. Verify it, then see Home.",
         admin: "Sees usage on Home, but not others’ private answers.",
         guest: "Is only in #partners. Ask a question to see the bot refuse.",
     }
