@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 
 from benchmarks.controls import Hands
 from benchmarks.figures import Figure, timed
+from benchmarks.memory import KEPT_MB, PEAK_MB, REST_SECONDS
 from benchmarks.rig import NO_EDIT_BUDGET, Rig, Turn, in_lanes, stages
 from benchmarks.seed import seed
 from bot.sandbox.databricks import Pause
@@ -17,7 +18,7 @@ from bot.store.connections import open_engine
 LANES = 8
 CROWD_PATIENCE = 300
 SLOWER = 1.25  # How much the median may grow and still count as no slower.
-CROWD_MB = 300
+WAITING_MB = 300
 READY_MS = 1_500
 REATTACHED_MS = {"sqlite": 10_000, "postgres": 5_000}
 FLAT_MB = 10  # Growth after the first quarter. Over 15,000 questions, that is under 700 bytes each.
@@ -47,14 +48,21 @@ async def crowd(rig: Rig) -> AsyncIterator[Figure]:
     label = f"{count:,} runs at once"
     rig.populate(count)
     await rig.launch(NO_EDIT_BUDGET, GENIEBOT_MAX_RUNS=count + 50)
+    before = rig.bot.rss_mb
     turns = await _hold(rig, count, pause)
-    yield Figure(f"{label}: peak memory while they wait", [rig.bot.peak_mb], "MB", CROWD_MB)
-    for figure in rig.against_targets(label, await rig.sample(rig.count(40, 3)), factor=3):
+    yield Figure(f"{label}: peak memory while they wait", [rig.bot.peak_mb], "MB", WAITING_MB)
+    sampled = await rig.sample(rig.count(40, 3))
+    for figure in rig.against_targets(label, sampled, factor=3):
         yield figure
     seconds = await _finish(rig, turns, pause)
     yield Figure(f"{label}: all answered, having ended within {count / 100:g} s", [seconds], "s")
-    yield Figure(f"{label}: peak memory to the last answer", [rig.bot.peak_mb], "MB", CROWD_MB)
+    async with asyncio.timeout(CROWD_PATIENCE):
+        while rig.bot.log.count('"finished"') < count + len(sampled):
+            await asyncio.sleep(1)
+    yield Figure(f"{label}: peak memory to the last file", [rig.bot.peak_mb], "MB", PEAK_MB)
     yield Figure(f"{label}: peak memory of worker processes", [rig.bot.workers_peak_mb], "MB")
+    await asyncio.sleep(rig.count(REST_SECONDS, 1))
+    yield Figure(f"{label}: memory afterwards", [rig.bot.rss_mb], "MB", round(before + KEPT_MB))
 
 
 async def start(rig: Rig) -> AsyncIterator[Figure]:

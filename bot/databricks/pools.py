@@ -11,7 +11,7 @@ import httpx
 
 from bot import network
 
-POOL_SIZE = 32
+POOL_SIZE = 8
 
 
 class Pools:
@@ -42,6 +42,7 @@ def _open_pool(proxy: str | None) -> httpx.AsyncClient:
         verify=tls,
         proxy=httpx.Proxy(proxy, ssl_context=tls if proxy.startswith("https:") else None) if proxy else None,
         trust_env=False,
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=8),
+        # A pool with more connections than this, even busy ones, closes each as soon as it is idle.
+        limits=httpx.Limits(max_connections=None, max_keepalive_connections=POOL_SIZE),
         follow_redirects=False,
     )

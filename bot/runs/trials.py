@@ -5,6 +5,7 @@ got further. The higher its count, the fewer are on trial with it, until it is a
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -26,6 +27,7 @@ class Trials:
         self._timers = timers
         self._counted: dict[tuple[int, str], Run] = {}  # Each has an attempt counted for this process.
         self._unstored: dict[tuple[int, str], int] = {}
+        self._next_batch: asyncio.Task[None] | None = None  # It will store those.
         self._storing = asyncio.Lock()
         self._room = ROOM
         self._front_of_line = asyncio.Lock()
@@ -66,12 +68,22 @@ class Trials:
 
     async def take_back_attempts(self) -> None:
         """Uncount the attempts under way, because the process is stopping of its own accord."""
-        await self._store({key: run.attempts for key, run in self._counted.items()})
+        if self._counted:
+            await self._store({key: run.attempts for key, run in self._counted.items()})
 
     async def _store(self, counts: dict[tuple[int, str], int]) -> None:
         """Store these counts with any others that wait, so that a thousand resumed runs need few commits."""
         self._unstored |= counts
+        self._next_batch = self._next_batch or asyncio.create_task(self._store_batch())
+        await asyncio.shield(self._next_batch)
+
+    async def _store_batch(self) -> None:
         async with self._storing:
-            if any(key in self._unstored for key in counts):  # Otherwise they went with an earlier batch.
-                await self._database.write(state.count_attempts, batch := dict(self._unstored))
-                self._unstored = dict(self._unstored.items() - batch.items())
+            # DBOS resumes runs one by one, and slowly once the first are at work. So for as long as more keep
+            # coming, they wait for each other. A lone run does not wait.
+            gathered, until = 1, time.monotonic() + self._timers.tick
+            while len(self._unstored) > gathered and time.monotonic() < until:
+                gathered = len(self._unstored)
+                await asyncio.sleep(self._timers.row_poll)
+            batch, self._unstored, self._next_batch = self._unstored, {}, None
+            await self._database.write(state.count_attempts, batch)

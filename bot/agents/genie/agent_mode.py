@@ -23,6 +23,8 @@ RUNNING = "in_progress"
 CANCELLED = ("cancelled", "canceled")
 FAILURES = ("response.failed", "error")
 MAX_LIST_READS = 4  # The list may lag behind the stream, so a missing turn is looked for this often.
+# After a restart every run reads its list. By taking turns they share a few connections.
+MAX_READS_AT_ONCE = 64
 
 
 class TurnError(Wire):
@@ -88,6 +90,7 @@ class AgentMode:
     def __init__(self, space: Space) -> None:
         self._space = space
         self._path = f"/api/2.0/genie/agents/{segment(space.id)}"
+        self._reads = asyncio.Semaphore(MAX_READS_AT_ONCE)
 
     async def send(self, inquiry: Inquiry) -> Outcome | None:
         tracker, limit = StepTracker(), time.monotonic() + inquiry.timers.stream_limit
@@ -169,14 +172,11 @@ class AgentMode:
 
     async def _still_runs(self, inquiry: Inquiry, polls: Iterator[float]) -> bool:
         """Poll the status alone, until it is final or the steps are due to be read again."""
-        path, until = (
-            f"{self._conversation(inquiry.handle)}/items",
-            time.monotonic() + inquiry.timers.turn_reread,
-        )
+        until = time.monotonic() + inquiry.timers.turn_reread
         while time.monotonic() < until:
             await asyncio.sleep(next(polls))
             # The oldest item is a question, so this reply is small.
-            page = await inquiry.retry(partial(inquiry.caller.get, path, params={"limit": 1}))
+            page = await inquiry.retry(partial(self._items, inquiry.handle, inquiry.caller, {"limit": 1}))
             if page.get("status") != RUNNING:
                 return False
         return True
@@ -189,8 +189,7 @@ class AgentMode:
         params: dict[str, str | int] = {"limit": 100}
         turn, status, cursors = None, "", set()
         while True:
-            reply = await caller.get(f"{self._conversation(handle)}/items", params=params)
-            page = _Page.model_validate(reply)
+            page = _Page.model_validate(await self._items(handle, caller, params))
             # Items change in place, so a turn that ended between two pages has to be read again.
             status = RUNNING if status == RUNNING else page.status
             for item in page.data:
@@ -207,6 +206,10 @@ class AgentMode:
             params["after"] = page.last_id
         if turn:
             yield replace(turn, status=status)
+
+    async def _items(self, handle: Handle, caller: Caller, params: dict[str, str | int]) -> Json:
+        async with self._reads:
+            return await caller.get(f"{self._conversation(handle)}/items", params=params)
 
     def _conversation(self, handle: Handle) -> str:
         return f"{self._path}/conversations/{segment(handle.conversation)}"
