@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
 
-from bot.model import Report, Standing, Table, Verdict
+from bot.model import Column, Report, Standing, Table, Verdict
 from bot.render import cells
 from bot.render.citations import numbers_of_queries
 from bot.render.columns import holds_labels
@@ -84,25 +86,31 @@ def findings_of(
         return Findings()
     tables, numbers = {table.query_id: table for table in results}, numbers_of_queries(report)
 
+    naming = cache(lambda query_id: naming_columns(tables[query_id]))
+
+    @cache
     def marks(*query_ids: str) -> str:
-        return " ".join(f"[{label}]" for each in query_ids for label in numbers.get(each, ()))
+        return clip(
+            " ".join(f"[{label}]" for each in query_ids for label in numbers.get(each, ())), CELL_WEIGHT
+        )
 
     def finding(verdict: Verdict) -> Finding:
         figure, sentence = clip(verdict.figure, FIGURE_WEIGHT), clip(verdict.sentence, SENTENCE_WEIGHT)
         is_doubtful, query_id = verdict.standing is Standing.DOUBTFUL, verdict.query_id or ""
-        found = Finding(figure, sentence, is_doubtful, clip(marks(*verdict.cites), CELL_WEIGHT), verdict.how)
+        said = figure, sentence, is_doubtful, marks(*verdict.cites), verdict.how
         if query_id in earlier:
-            return replace(found, earlier=replace(earlier[query_id], cells=verdict.cells))
+            return Finding(*said, earlier=replace(earlier[query_id], cells=verdict.cells))
         if not (table := tables.get(query_id)):
-            return found
-        return replace(
-            found,
+            return Finding(*said)
+        mistaken = verdict.mistaken_cell
+        return Finding(
+            *said,
             value=verdict.value,
             query_id=query_id,
-            source=clip(marks(query_id) or f"“{table.title or 'Table'}”", CELL_WEIGHT),
+            source=marks(query_id) or clip(f"“{table.title or 'Table'}”", CELL_WEIGHT),
             is_cited_elsewhere=bool(verdict.cites) and query_id not in verdict.cites,
-            excerpt=excerpt_of(table, verdict.cells),
-            mistaken=excerpt_of(table, (verdict.mistaken_cell,)) if verdict.mistaken_cell else None,
+            excerpt=excerpt_of(table, verdict.cells, naming(query_id)),
+            mistaken=excerpt_of(table, (mistaken,), naming(query_id)) if mistaken else None,
         )
 
     doubtful = [each for each in verdicts if each.standing is Standing.DOUBTFUL]
@@ -116,18 +124,27 @@ def findings_of(
     )
 
 
-def excerpt_of(table: Table, used: Cells) -> Excerpt | None:
+def excerpt_of(table: Table, used: Cells, naming: Sequence[int]) -> Excerpt | None:
     rows = [table.rows[at] for at in dict.fromkeys(row for row, _ in used) if at < len(table.rows)]
     if not rows:
         return None
     measures = list(dict.fromkeys(column for _, column in used))[:MAX_LABELS]
-    others = (at for at in range(len(table.columns)) if at not in measures)
-    labels = [at for at in others if _names_rows(table, at)][:MAX_LABELS]
+    labels = [at for at in naming if at not in measures][:MAX_LABELS]
     kept = [*labels, *measures]
-    columns = tuple(replace(table.columns[at], name=clip(table.columns[at].name, CELL_WEIGHT)) for at in kept)
+    columns = tuple(_clipped(table.columns[at]) for at in kept)
     by_column = [column_values(rows[:MAX_ROWS], at) for at in kept]
     short = [[cell and clip(cell, CELL_WEIGHT) for cell in row] for row in zip(*by_column, strict=True)]
     return Excerpt(Table(columns, short), len(labels), has_more=len(rows) > MAX_ROWS)
+
+
+def _clipped(column: Column) -> Column:
+    name = clip(column.name, CELL_WEIGHT)
+    return column if name == column.name else replace(column, name=name)
+
+
+def naming_columns(table: Table) -> list[int]:
+    """Find the first columns that name rows: enough for an excerpt, even if it uses some as measures."""
+    return list(islice((at for at in range(len(table.columns)) if _names_rows(table, at)), 2 * MAX_LABELS))
 
 
 def _names_rows(table: Table, at: int) -> bool:

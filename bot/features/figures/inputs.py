@@ -39,7 +39,7 @@ class InputReader:
 
     async def read(self, run: Run, report: Report, most_turns: int) -> Inputs:
         inputs = Inputs()
-        heads = await self.database.read(evidence.heads, run.id)
+        heads, turns = await self.database.read(_heads_and_earlier_turns, run)
         for table in _results_of(report, heads):
             inputs.awaits_rows |= not table.is_whole and table.query_id not in heads
             inputs.has_previews |= table.query_id not in heads
@@ -48,11 +48,11 @@ class InputReader:
             inputs.results.append(
                 await self._within_limits(inputs, run, replace(table, query_id=f"table:{at}"))
             )
-        turns = await self.database.read(_earlier_turns, run)
         inputs.has_older_turns = len(turns) > most_turns
         for turn in turns[:most_turns]:
             await self._add_turn(inputs, turn)
-        inputs.has_evidence = await asyncio.to_thread(any, map(_has_evidence, [run, *turns]))
+        has_evidence = map(_has_evidence, [run, *turns])  # It may parse the reports, so it needs a thread.
+        inputs.has_evidence = bool(inputs.results) or await asyncio.to_thread(any, has_evidence)
         return inputs
 
     async def _add_turn(self, inputs: Inputs, turn: Run) -> None:
@@ -88,6 +88,10 @@ def _results_of(report: Report, heads: dict[str, Table]) -> list[Table]:
         for query in report.queries
         if query.succeeded
     ]
+
+
+def _heads_and_earlier_turns(connection: Connection, run: Run) -> tuple[dict[str, Table], list[Run]]:
+    return evidence.heads(connection, run.id), _earlier_turns(connection, run)
 
 
 def _earlier_turns(connection: Connection, run: Run) -> list[Run]:

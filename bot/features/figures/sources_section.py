@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from bot.access.rules import Access
 from bot.features.figures.checker import Checker
-from bot.features.figures.findings import Finding, Findings, excerpt_of
+from bot.features.figures.findings import Finding, Findings, excerpt_of, naming_columns
 from bot.features.figures.wording import STEPS, rows_in_words, what_rows_hold
 from bot.model import Run, Table
 from bot.render.blocks import Block, context, header, plain
@@ -64,7 +64,7 @@ class SourcesSection:
 def _section(findings: Findings, earlier: dict[tuple[int, str], Table], locale: str) -> list[Block]:
     def with_earlier_rows(finding: Finding) -> Finding:
         if (place := finding.earlier) and (table := earlier.get((place.run_id, place.query_id))):
-            return replace(finding, excerpt=excerpt_of(table, place.cells))
+            return replace(finding, excerpt=excerpt_of(table, place.cells, naming_columns(table)))
         return finding
 
     numerals, blocks = numerals_of(locale), []

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import islice
 
 from bot.features.figures.check.claims import Claim, claims_in
 from bot.features.figures.check.labels import key_of
@@ -112,5 +111,5 @@ def _cells(reading: Reading) -> tuple[tuple[int, int], ...]:
         result.place(measure, row)
         for measure, rows in reading.cells
         if measure in result.measures
-        for row in islice(each_row(rows & measure.rows), each)
+        for row in each_row(rows & measure.rows)[:each]
     )

@@ -31,15 +31,18 @@ class Statement:
     names: Names
     earlier: Sequence[Sentence]  # The few before it, the nearest first.
     question: str
+    _here: dict[Dimension, list[Mention]] = field(default_factory=dict)
 
     @cached_property
     def around(self) -> list[list[Mention]]:
-        """The names in the texts that it follows or stands under, the nearest first."""
+        """The names in those texts that it follows or stands under which have any, the nearest first."""
         sentence = self.sentence
         earlier = [] if sentence.column else [each for each in self.earlier if not each.column]
         own_paragraph = [each.text for each in earlier if each.paragraph == sentence.paragraph]
         texts = [*own_paragraph, *sentence.above[::-1], self.question, *(each.text for each in earlier)]
-        return [self.names.recall(each[-MAX_SENTENCE_CHARS:]) for each in texts]
+        return [
+            found for each in dict.fromkeys(texts) if (found := self.names.find(each[-MAX_SENTENCE_CHARS:]))
+        ]
 
     @cached_property
     def counts(self) -> list[int]:
@@ -52,10 +55,12 @@ class Statement:
         return set(map(stem, WORD.findall(self.sentence.text)))
 
     def here(self, dimension: Dimension) -> list[Mention]:
-        return _within(self.mentions, dimension)
+        if dimension not in self._here:
+            self._here[dimension] = _within(self.mentions, dimension)
+        return self._here[dimension]
 
-    def nearby(self, dimension: Dimension) -> list[list[Mention]]:
-        return [_within(each, dimension) for each in self.around]
+    def nearby(self, dimension: Dimension) -> Iterator[list[Mention]]:
+        return (_within(each, dimension) for each in self.around)
 
 
 @dataclass(eq=False)

@@ -4,14 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 
 from bot.features.figures.check import words
 from bot.features.figures.check.labels import TOTALS, WORD, other_names, stem
 from bot.features.figures.check.results import Result
 from bot.render.figure_words import HEDGES_BEFORE, LANGUAGES, MONTHS
 
-MAX_LABEL_WORDS = 8
 _UNSPACED = re.compile("[\u3040-\u9fff]")
 _MONTH = "|".join(sorted(MONTHS, key=len, reverse=True))
 _ORDINALS = ("first", "second", "third", "fourth")
@@ -54,8 +53,8 @@ class Names:
             self._add(label, other_names(language).get(label, ()))
         for word in common:
             self._by_word.pop(word, None)
-        self._first_words = {name.partition(" ")[0] for name in self._whole}
-        self._known = self._first_words | set(self._by_word) | _OPENS_A_PERIOD
+        self._openings = {each for name in self._whole for each in accumulate(name.split(), "{} {}".format)}
+        self._known = self._openings | set(self._by_word) | _OPENS_A_PERIOD
 
     def _add(self, label: str, others: Iterable[str]) -> None:
         for name in (label, *others):
@@ -77,11 +76,9 @@ class Names:
             for word in (*(word for word in alone if len(word) > 2 and word.isalpha()), *short):
                 self._by_word[word].add(label)
 
-    def recall(self, text: str) -> list[Mention]:
-        """Find the names in a text that has likely been read before, such as a heading."""
-        return self._found[text] if text in self._found else self.find(text)
-
     def find(self, text: str) -> list[Mention]:
+        if text in self._found:
+            return self._found[text]
         found = list(WORD.finditer(text))
         stems, mentions, end = [stem(word[0]) for word in found], list[Mention](), 0
         for at, word in enumerate(stems):
@@ -91,7 +88,7 @@ class Names:
             if whole := self._whole_label(found, stems, at):
                 mentions.append(whole)
                 end = whole.end
-            is_time = word in _OPENS_A_PERIOD or word[0].isdecimal()
+            is_time = word in _OPENS_A_PERIOD or found[at][0].isdecimal()
             if is_time and (period := _PERIOD.match(text, found[at].start())) and period[0] != "may":
                 mentions.append(Mention(*period.span(), _periods(period)))
                 end = max(end, period.end())
@@ -109,15 +106,19 @@ class Names:
         return mentions
 
     def _whole_label(self, found: list[re.Match[str]], stems: list[str], at: int) -> Mention | None:
-        longest = min(at + MAX_LABEL_WORDS, len(stems)) if stems[at] in self._first_words else at
-        for end in range(longest, at, -1):
-            if labels := self._whole.get(name := " ".join(stems[at:end])):
-                written = found[at][0]  # Labels such as US and "New" are also everyday words.
-                is_short = len(name) < 3 and name.isalpha()
-                is_everyday = name in self.common or (at > 0 and stems[at - 1] in words.BEFORE_A_QUALITY)
-                is_a_word = not written.isupper() if is_short else is_everyday and written.islower()
-                return Mention(found[at].start(), found[end - 1].end(), frozenset(labels), not is_a_word)
-        return None
+        longest, name, end = None, stems[at], at
+        while name in self._openings:
+            longest = (name, end) if name in self._whole else longest
+            end += 1
+            name += f" {stems[end]}" if end < len(stems) else " "
+        if not longest:
+            return None
+        name, end = longest
+        written = found[at][0]  # Labels such as US and "New" are also everyday words.
+        is_short = len(name) < 3 and name.isalpha()
+        is_everyday = name in self.common or (at > 0 and stems[at - 1] in words.BEFORE_A_QUALITY)
+        is_a_word = not written.isupper() if is_short else is_everyday and written.islower()
+        return Mention(found[at].start(), found[end].end(), frozenset(self._whole[name]), not is_a_word)
 
     def _part_of_a_label(self, found: list[re.Match[str]], stems: list[str], at: int) -> Mention | None:
         word, written = stems[at], found[at]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from operator import itemgetter
 
 from bot.features.figures.check.claims import NOTHING, Claim
 from bot.features.figures.check.labels import TOTALS
@@ -96,7 +96,7 @@ class Scope:
         factor = other.value / abs(measure.values[other.row] or 1)
         return [
             Reading(abs(measure.values[row]) * factor, 1, "cell", self.result, ((measure, 1 << row),), other)
-            for row in islice(each_row(rows), MANY)
+            for row in each_row(rows)[:MANY]
         ]
 
     def counts(self) -> list[Reading]:
@@ -110,10 +110,13 @@ class Scope:
         """Give each measure's value, or its sum and mean, for so many of the likeliest sets of rows."""
         chosen: list[tuple[int, tuple[float, frozenset[frozenset[str]]]]]
         chosen = [(self.result.everything, (self.weight, frozenset()))]
-        for options in self._options:
+        for dimension, likeliest in self._groups.items():
+            options = [
+                (more, group, dimension.rows(group) if group else -1) for group, more in likeliest[:limit]
+            ]
             longer: dict[int, tuple[float, frozenset[frozenset[str]]]] = {}
             for rows, (weight, groups) in chosen:
-                for more, group, its_rows in options[:limit]:
+                for more, group, its_rows in options:
                     if (both := rows & its_rows) and (both not in longer or longer[both][0] < weight * more):
                         longer[both] = weight * more, groups | {group} if group else groups
             chosen = sorted(longer.items(), key=lambda each: -each[1][0])[:limit]
@@ -139,15 +142,12 @@ class Scope:
         ]
 
     @cached_property
-    def _options(self) -> list[list[tuple[float, frozenset[str], int]]]:
-        """For each dimension, its groups of labels with their weights and rows, the likeliest first."""
-        return [
-            [
-                (weight, group, dimension.rows(group) if group else -1)
-                for group, weight in sorted(_groups(self.claim, dimension, own).items(), key=lambda g: -g[1])
-            ]
+    def _groups(self) -> dict[Dimension, list[tuple[frozenset[str], float]]]:
+        """For each dimension, its groups of labels with their weights, the likeliest first."""
+        return {
+            dimension: sorted(_groups(self.claim, dimension, own).items(), key=itemgetter(1), reverse=True)
             for dimension, own in self.own.items()
-        ]
+        }
 
 
 def _groups(claim: Claim, dimension: Dimension, own: frozenset[str]) -> dict[frozenset[str], float]:

@@ -3,9 +3,10 @@
 import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from operator import itemgetter, mul
 
 from bot.features.figures.check import words
 from bot.features.figures.check.labels import TOTALS, YEAR, is_period, key_of, labels_of
@@ -72,7 +73,7 @@ class Result:
         for at, values in numbers.items():
             layer = 1 + years.index(year_of[at]) if years and at in year_of else 0
             name = " ".join(YEAR.sub("", names[at]).split()) if layer else f"{names[at]} {at}"
-            measure = measures.setdefault(name, _measure(names[at], columns[at], values))
+            measure = measures[name] = measures.get(name) or _measure(names[at], columns[at], values)
             measure.columns[layer] = at
             measure.values |= {layer * self.height + row: value for row, value in values.items()}
         self.measures = list(measures.values())
@@ -86,7 +87,7 @@ class Result:
         self._cells = [
             (abs(value), each, row) for each in self.measures for row, value in each.values.items()
         ]
-        self._cells.sort(key=lambda cell: cell[0])
+        self._cells.sort(key=itemgetter(0))
         self._sizes = [cell[0] for cell in self._cells]
         sums = [sum(map(abs, each.values.values())) * each.scale for each in self.measures]
         prices = [max(each.values.values()) for each in self.measures if each.is_average and not each.is_rate]
@@ -108,25 +109,25 @@ class Result:
         return self._summed[key]
 
     def _sum_up(self, measure: Measure, rows: int) -> list[tuple[str, float, float]]:
-        values = {row: measure.values[row] for row in each_row(rows & ~self.totals or rows)}
-        total = sum(values.values()) * measure.scale
-        if len(values) < 2:
-            return [("cell", total, 1)] if values else []
+        rows = rows & ~self.totals or rows
+        if rows.bit_count() < 2:
+            return [("cell", measure.values[rows.bit_length() - 1] * measure.scale, 1)] if rows else []
+        chosen = each_row(rows)
+        values = [measure.values[row] for row in chosen]
+        total = sum(values) * measure.scale
         if not measure.is_average:
             return [("sum", total, 1), ("mean", total / len(values), 0.1)]
         ways = [("sum", total, 0.02), ("mean", total / len(values), 0.5)]
         for count in (each.values for each in self.measures[:8] if not each.is_average):
-            if whole := sum(count.get(row, 0) for row in values):
-                weighted = sum(value * count.get(row, 0) for row, value in values.items())
-                ways.append(("mean", weighted * measure.scale / whole, 0.4))
+            if whole := sum(weights := [count.get(row, 0) for row in chosen]):
+                ways.append(("mean", sum(map(mul, values, weights)) * measure.scale / whole, 0.4))
         return ways
 
 
-def each_row(rows: int) -> Iterator[int]:
-    while rows:
-        lowest = rows & -rows
-        yield lowest.bit_length() - 1
-        rows ^= lowest
+def each_row(rows: int) -> list[int]:
+    if rows.bit_count() == 1:
+        return [rows.bit_length() - 1]
+    return [row for row, bit in enumerate(f"{rows:b}"[::-1]) if bit == "1"]
 
 
 def number_in(cell: str | None) -> float | None:

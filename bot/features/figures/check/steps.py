@@ -16,8 +16,7 @@ Step = tuple[str, float, float]  # How, the value, and how likely a writer is to
 
 
 def one_step(claim: Claim, quantities: Sequence[Quantity], most_pairs: int) -> list[Reading]:
-    pairs = [(a, b, weight) for a, b in combinations(quantities, 2) if (weight := _kinship(a, b))]
-    return _readings(claim, _heaviest(pairs, most_pairs))
+    return _readings(claim, _kindred(quantities, most_pairs))
 
 
 def from_stated(claim: Claim, stated: Sequence[Quantity]) -> list[Reading]:
@@ -26,16 +25,22 @@ def from_stated(claim: Claim, stated: Sequence[Quantity]) -> list[Reading]:
     return _readings(claim, _heaviest(pairs, MAX_STATED_PAIRS))
 
 
+def _kindred(quantities: Sequence[Quantity], count: int) -> list[Pair]:
+    return _heaviest(
+        [(a, b, weight) for a, b in combinations(quantities, 2) if (weight := _kinship(a, b))], count
+    )
+
+
 def _heaviest(pairs: list[Pair], count: int) -> list[Pair]:
     return sorted(pairs, key=itemgetter(2), reverse=True)[:count]
 
 
 def two_steps(claim: Claim, quantities: Sequence[Quantity]) -> list[Reading]:
     """Compare one step's result between rows, as "its share rose 4 points" does, or go on from it."""
-    first = [step for a, b in combinations(quantities, 2) for step in _first_steps(a, b)]
+    first = [step for pair in _kindred(quantities, 2 * MAX_FIRST_STEPS) for step in _first_steps(*pair)]
     first.sort(key=lambda step: -step.weight)
     alike, of_rows = defaultdict(list), defaultdict(list)
-    for step in first[: MAX_FIRST_STEPS * 8]:
+    for step in first:
         alike[step.measure].append(step)
     for each in quantities:
         of_rows[each.groups].append(each)
@@ -72,8 +77,8 @@ def _kinship(a: Quantity, b: Quantity) -> float:
     return a.weight * b.weight * 0.2 if is_part_of_the_other else 0
 
 
-def _first_steps(a: Quantity, b: Quantity) -> Iterator[Quantity]:
-    if not (weight := _kinship(a, b)) or not (a.value and b.value):
+def _first_steps(a: Quantity, b: Quantity, weight: float) -> Iterator[Quantity]:
+    if not (a.value and b.value):
         return
     # What the two have in common stays, so that "Europe's share" can be compared between years.
     is_same = a.measure == b.measure
