@@ -17,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 from bot.features.figures.check import check
-from bot.features.figures.check.results import number_in
+from bot.features.figures.check.cells import number_in
 from bot.model import Citation, Column, Prose, Query, Report, Standing, Table
 from bot.render.figures import decimal_mark, figures_in
 from bot.render.markdown import parse

@@ -6,15 +6,20 @@ def phrases(text: str) -> list[str]:
     return [each.replace("_", " ") for each in text.split()]
 
 
-SCALES = {
-    **dict.fromkeys(phrases("k thousand tsd tsd. tausend mille mil"), 1e3),
-    "lakh": 1e5,
-    **dict.fromkeys(phrases("m mm mn mio mio. million millions millionen millón millones"), 1e6),
-    "crore": 1e7,
-    **dict.fromkeys(phrases("b bn billion mrd mrd. md milliard milliards milliarden mil_millones"), 1e9),
-    **dict.fromkeys(phrases("t tn trillion"), 1e12),
+_SCALES = {
+    1e3: "k thousand thousands tsd tsd. tausend mille mil mila duizend bin tys. tis. тыс. тысяч",
+    1e5: "lakh",
+    1e6: """m mm mn mln mio mio. million millions millionen millón millones milhão milhões milione milioni
+        miljoen miljoner millioner milyon juta млн""",
+    1e7: "crore",
+    1e9: """b bn bln billion billions mrd mrd. md mds milliard milliards milliarde milliarden mil_millones
+        bilhão bilhões miliardo miliardi miljard miljarder milyar miliar mld млрд""",
+    1e12: "t tn trillion lakh_crore",
 }
-JAPANESE_SCALES = {"千": 1e3, "万": 1e4, "億": 1e8, "兆": 1e12}
+SCALES = {word: scale for scale, text in _SCALES.items() for word in phrases(text)}
+# Of Japanese, Chinese and Korean. They stand among the digits, as in "1億2,300万".
+ASIAN_SCALES = {"百": 1e2, "千": 1e3, "천": 1e3, "万": 1e4, "萬": 1e4, "만": 1e4}
+ASIAN_SCALES |= {"億": 1e8, "亿": 1e8, "억": 1e8, "兆": 1e12, "조": 1e12}
 POINTS = (
     r"percentage[\s-]points?|basis\spoints?|prozentpunkten?|points?|puntos?|punkten?|pp|pts?|bps?|ポイント"
 )
@@ -46,7 +51,8 @@ BEFORE_A_NAME = frozenset(
 )
 
 _OVER = """over above more_than exceed exceeds exceeded exceeding at_least upwards_of surpass surpasses
-    surpassed surpassing topped topping tops north_of past beyond > ≥ über mehr_als gut plus_de más_de"""
+    surpassed surpassing topped topping tops passed passing crossed crossing north_of past beyond
+    > ≥ über mehr_als gut plus_de más_de"""
 _UNDER = """under below less_than fewer_than nearly almost up_to at_most short_of shy_of within approaching
     < ≤ unter weniger_als fast knapp moins_de près_de presque menos_de casi"""
 _ABOUT = """about around approximately approx. roughly some close_to near circa ca. estimated ~ ≈ rund etwa

@@ -48,6 +48,7 @@ _DIGITS = (
     r"\d{1,3}(?:,\d\d)+,\d{3}(?:\.\d+)?(?!\d)"  # Indian grouping.
     r"|[1-9]\d{0,2}(?:[,.'’ \u00a0\u202f\u2009]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)?"
 )
+_ASIAN = f"[{''.join(words.ASIAN_SCALES)}]"
 _SCALES = "|".join(sorted(map(re.escape, words.SCALES), key=len, reverse=True))
 _NUMBER = re.compile(
     rf"""(?=\d) (?: (?P<no_figure>
@@ -57,7 +58,7 @@ _NUMBER = re.compile(
                  | \s?[dhm]\s?\d+\s?(?:h|m|min|s)\b | /\d+\b  # durations, fractions,
                  | (?:st|nd|rd|th|er|e|º|ª)\b | 位 | -[^\W\d]+  # ranks, names such as "30-day",
                  | (?:\.\d+){{2,}}(?<!\.\d{{3}})\b ))  # and versions.
-       | (?P<digits>(?=[\d.,]++[兆億万千])(?:(?:{_DIGITS})[兆億万千]+)+(?:{_DIGITS})?|{_DIGITS})
+       | (?P<digits>(?=[\d.,]++{_ASIAN})(?:(?:{_DIGITS}){_ASIAN}+)+(?:{_DIGITS})?|{_DIGITS})
          (?:\s?(?P<scale>(?ai:{_SCALES}))(?![^\W\d_]))?
          (?:\s?(?P<unit>[%％×倍]|(?i:{words.POINTS}|{words.PERCENT}|{words.TIMES})(?![A-Za-z])))?
          (?P<currency>\s?(?:[€£$円]|EUR\b|USD\b|euros?\b|ドル))? (?P<plus>\+(?!\d))? )""",
@@ -69,7 +70,7 @@ _PART_OF_A_NAME = re.compile(
     r"(?<=[A-Za-z_#第])|(?<=\s\.)|(?<=[^\W\d]-)(?<!\d[KMBk]-)[-\d]+\b(?![.,]\d|\s?%)"
 )
 _WHOLE_NUMBERS = re.compile(r"\d+(?:\s?[-–]\s?\d+)?\b(?![.,]\d|\s?%)")
-_YEAR_OR_CODE = re.compile(r"(?:19|20)\d\d(?![.,]?\d|[兆億万千])|0\d|[\d.,]++(?:[A-Z_]|[a-z]+\d)")
+_YEAR_OR_CODE = re.compile(rf"(?:19|20)\d\d(?![.,]?\d|{_ASIAN})|0\d|[\d.,]++(?:[A-Z_]|[a-z]+\d)")
 _HEDGE_AFTER = re.compile(rf"\s?({'|'.join(words.HEDGES_AFTER)})")
 _RANGE = re.compile(r"(\s?[-–—~〜]\s?)|\s(?:to|and|bis|und|bzw\.|à|et|a|y)\s")
 _MARKS = re.compile(r"[^\d.,]")
@@ -131,7 +132,7 @@ def _candidates(text: str, position: int) -> list[tuple[int, re.Match[str], str]
         is_named = before[-1] in words.BEFORE_A_NAME or (
             before[-1].removesuffix(".") in words.MONTHS and len(match["digits"]) < 3
         )
-        if is_named and (name := _WHOLE_NUMBERS.match(text, start)):
+        if is_named and text[start - 1] != "(" and (name := _WHOLE_NUMBERS.match(text, start)):
             position = name.end()
         else:
             found.append((start, match, _hedge(before, match)))
@@ -162,7 +163,15 @@ def _read(start: int, match: re.Match[str], partner: re.Match[str], mark: str, h
         for each in scales
     ]
     text = match.string[start : match.end()]
-    return Figure(text, start, match.end(), numbers, _unit(unit), is_money, has_scale=bool(scale))
+    return Figure(
+        text,
+        start,
+        match.end(),
+        numbers,
+        _unit(unit),
+        is_money,
+        has_scale=bool(scale) or not digits[-1].isdecimal(),
+    )
 
 
 def _unit(written: str | None) -> Unit:
@@ -173,12 +182,12 @@ def _unit(written: str | None) -> Unit:
 
 def _values(digits: str, mark: str) -> list[tuple[float, float]]:
     """Give each value that the digits can have, with the worth of their last place."""
-    if not digits.isascii() and re.search("[兆億万千]", digits):
+    if not digits.isascii() and re.search(_ASIAN, digits):
         total = step = 0.0
-        for part, units in re.findall(r"(\d[\d.,]*)([兆億万千]*)", digits):
+        for part, units in re.findall(rf"(\d[\d.,]*)({_ASIAN}*)", digits):
             [(value, step)] = _values(part, ".")
             for unit in units:
-                value, step = value * words.JAPANESE_SCALES[unit], step * words.JAPANESE_SCALES[unit]
+                value, step = value * words.ASIAN_SCALES[unit], step * words.ASIAN_SCALES[unit]
             total += value
         return [(total, step)]
     bare = _MARKS.sub("", digits)

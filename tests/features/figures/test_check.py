@@ -223,3 +223,54 @@ def test_no_text_or_cell_makes_it_fail():
         rows = [dice.choices(cells, k=3) for _ in range(dice.randrange(4))]
         source = table(" ".join(dice.choices(["month", "a_2025", "a_2026", "rate", "id", "%"], k=3)), *rows)
         assert all(each.figure in each.sentence for each in verdicts(text, source)), text
+
+
+@pytest.mark.parametrize(
+    ("cells", "right", "wrong"),
+    [
+        (("(9,211.8)", "$ 812.6"), "-9,211.8", "-9,711.8"),
+        (("$145 million", "$1.2bn"), "$145M", "$185M"),
+        (("187 (45.4%)", "176 (43.1%)"), "45.4%", "45.9%"),
+        (("12.456,7", "6.874,2"), "12,456.7", "12,956.7"),
+        (("−4,713", "N/A"), "4,713", "4,213"),
+    ],
+)
+def test_formatted_cells_are_read_as_numbers(cells, right, wrong):
+    source = table("place value", ["Paris", cells[0]], ["Rome", cells[1]], ["Oslo", "1"])
+    assert list(standings(f"Paris had {right}.", source).values()) == ["supported"]
+    assert list(standings(f"Paris had {wrong}.", source).values()) == ["doubtful"]
+
+
+def test_rows_in_millions_are_known_by_their_title_or_by_the_other_figures():
+    source = table("item amount", ["Sales", "14527.3"], ["Costs", "9211.8"], ["Taxes", "812.6"])
+    text = "Sales were $14.53 billion. Costs were $9.21 billion. Taxes were $872.6 million."
+    assert list(standings(text, source).values()) == ["supported", "supported", "doubtful"]
+    report = Report((Prose("Taxes were $812.6K."),), (Query("q", "Income (in thousands)", ""),))
+    assert [each.standing for each in check(report, [source])] == [Standing.SUPPORTED]
+
+
+def test_columns_may_be_months():
+    source = table("product Jan Feb Mar", ["Tents", "1204", "1187", "1392"], ["Boots", "864", "912", "887"])
+    found = standings("Tents sold 1,392 in February. Boots sold 2,663 in total.", source)
+    assert found == {"1,392": "doubtful", "2,663": "supported"}
+
+
+@pytest.mark.parametrize("written", ["1,23 млрд", "€ 1,23 miljard", "12.3亿元", "12.3억 원", "₹123 crore"])
+def test_scales_are_known_in_other_languages(written):
+    assert list(standings(f"= {written}", table("value", ["1230000000"])).values()) == ["supported"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "In Paris, 77.6% of bookings were kept.",
+        "Phuket has far more bookings than Paris: 5,132.",
+        "Phuket beats Paris; the latter had 3,532.",
+        "It beat Paris by 1,600, with 5,132 bookings.",
+        "Excluding Phuket, the record is 4,580.",
+        "Even so, Thailand (5,132) is well clear of Paris.",
+        "Paris flew 3,532 km (3,232 mi).",
+    ],
+)
+def test_comparisons_asides_and_remainders_are_not_doubted(text):
+    assert "doubtful" not in standings(text, BOOKINGS).values()

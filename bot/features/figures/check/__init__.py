@@ -5,16 +5,18 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from bot.features.figures.check.claims import Claim, claims_in
-from bot.features.figures.check.labels import key_of
-from bot.features.figures.check.readings import MANY, Reading
+from bot.features.figures.check.labels import key_of, stem
+from bot.features.figures.check.readings import Reading
 from bot.features.figures.check.results import Result, each_row
 from bot.features.figures.check.search import Search
 from bot.features.figures.check.sentences import sentences_of
+from bot.features.figures.check.units import apply_unit_of_results
 from bot.model import Report, Standing, Table, Verdict
 from bot.render.figures import Unit, figures_in
 
 EARLIER = 0.2  # How likely an earlier turn's result is to be a figure's source, against this turn's.
 MAX_CELLS_SHOWN = 8  # Four for each side of a share, so that Sources knows if it has over three rows.
+_IN_A_LABEL = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?(?:[kK]\b)?")
 _IN_SQL = re.compile(r"\d(?<![\w.-]\d)\d{0,20}(?:\.\d+)?")
 
 
@@ -33,6 +35,9 @@ def check(
     sources = [*(Result(table, 1) for table in results), *(Result(table, EARLIER) for table in earlier)]
     partial = [table for table in (*results, *earlier) if not table.is_whole]
     claims = list(claims_in(list(sentences_of(report)), sources, question))
+    apply_unit_of_results(
+        [claim.figure for claim in claims], sources, (query.title for query in report.queries)
+    )
     texts = [*passages, *report.passages, *(citation.passage for citation in report.citations)]
     quoted, given = cache(lambda: _values_in(texts)), cache(lambda: _given(report, question, sources))
     findings = Search(claims, sources).findings(lambda claim: _is_given(claim, given()))
@@ -71,12 +76,10 @@ def _is_plain_error(claim: Claim, meant: Reading | None) -> bool:
 
 
 def _given(report: Report, question: str, sources: Iterable[Result]) -> set[float]:
-    """Collect the numbers of the question, of the SQL, and of labels such as "20+ hours"."""
+    """Collect the numbers of the question, of the SQL, and of text in cells, such as "20+ hours"."""
     sql = _IN_SQL.findall(" ".join(query.sql for query in report.queries))
-    dimensions = (each for source in sources for each in source.dimensions if not each.is_time)
-    bounds = re.findall(
-        r"\d+(?:\.\d+)?", " ".join(label for each in dimensions for label in each.in_order[:MANY])
-    )
+    texts = " ".join(text for source in sources for text in source.texts)
+    bounds = map(stem, _IN_A_LABEL.findall(texts))
     values = (*_values_in([question]), *map(float, [*sql, *bounds]), *(float(each) * 100 for each in sql))
     return {round(value, 9) for value in values}
 

@@ -10,14 +10,13 @@ from bot.features.figures.check.labels import WORD, stem
 from bot.features.figures.check.mentions import Mention, Names
 from bot.features.figures.check.results import Dimension, Result
 from bot.features.figures.check.sentences import Sentence
-from bot.render.figure_words import SCALES
-from bot.render.figures import Figure, Unit, decimal_mark, figures_in, language_of
+from bot.features.figures.check.units import apply_heading, convert
+from bot.render.figures import Figure, decimal_mark, figures_in, language_of
 
 MAX_FIGURES_IN_A_SENTENCE, MAX_SENTENCE_CHARS = 40, 2_000
-_UNIT_AFTER = re.compile(r"(?:(?:[-–]|\s(?:to|and|bis|und|bzw\.|et|à|y|a)\s)[\d.,]+)?\s?([A-Za-z]+)\b")
 _CAPITALISED = re.compile(r"(?<!: )\b[A-ZÄÖÜÉ](?:[a-zß-ÿ]+|[A-Z]+)\b")
+_CONVERTED = re.compile(r"\s?\S{1,6}\s\((?:about\s)?§\s?\S{1,5}")  # As in "258 PS (254 hp)".
 _NEW_CLAUSE = re.compile(r";|, (?:so|and|but)\b")
-_UNIT_FAMILIES = {unit: family for family in words.UNITS for unit in family}
 NOTHING = frozenset[str]()
 
 
@@ -41,7 +40,7 @@ class Statement:
         own_paragraph = [each.text for each in earlier if each.paragraph == sentence.paragraph]
         texts = [*own_paragraph, *sentence.above[::-1], self.question, *(each.text for each in earlier)]
         return [
-            found for each in dict.fromkeys(texts) if (found := self.names.find(each[-MAX_SENTENCE_CHARS:]))
+            found for each in dict.fromkeys(texts) if (found := self.names.recall(each[-MAX_SENTENCE_CHARS:]))
         ]
 
     @cached_property
@@ -87,7 +86,11 @@ class Claim:
         until = _NEW_CLAUSE.search(text, self.figure.end)
         beside = f"{self.before.rpartition(',')[2]} {re.split('[,;]', self.after)[0]}"
         is_modal = words.SUPPOSING.search(text[: until.start()] if until else text)
-        is_supposed = is_advice or is_modal or words.NOT_MEASURED.search(beside) or self._may_be_a_version
+        is_converted = self.figure is not self.statement.figures[0] and _CONVERTED.fullmatch(
+            f"{self.before}§{self.after.partition(')')[0]}"
+        )
+        is_not_measured = words.NOT_MEASURED.search(beside) or is_converted or self._may_be_a_version
+        is_supposed = is_advice or is_modal or is_not_measured
         return bool(is_supposed) and not self.sentence.column
 
     @property
@@ -140,16 +143,23 @@ class Claim:
             own = [each for each in here if each.start < self.sentence.figures_from] or here
             is_a_change = len(self.statement.figures) > 1 and dimension.is_time  # As in "$967K → $1.17M".
             return own, any(each.is_exact for each in own) and not is_a_change
-        exact = [each for each in here if each.is_exact]  # A whole name outweighs a stray word.
-        subjects = [each for each in exact or here if not owners.is_a_baseline(text, each)]
+        subjects = [each for each in here if not owners.is_a_baseline(text, each)]
+        if paired := owners.paired_in_order(text, subjects, self.statement.figures, self.figure):
+            return paired, any(each.is_exact for each in paired)
         own = owners.owners(text, subjects, self.statement.figures, self.figure) if subjects else []
-        is_sure = bool(own and exact) and not owners.points_elsewhere(text, own, self.figure, self.after)
-        return own, is_sure and not self._follows_an_unknown_name(own)
+        if not any(each.is_exact for each in own) or owners.points_elsewhere(
+            text, own, self.figure, self.after
+        ):
+            return own, False
+        # In "Asia sold more than Europe: 300", the figure may be of either.
+        since = self.figure.start - len(self.before)
+        passed = [each for each in here if since <= each.start < self.figure.start and each not in subjects]
+        return own + passed, not self._follows_an_unknown_name(own)
 
     def _follows_an_unknown_name(self, own: Sequence[Mention]) -> bool:
         """A capitalised word after a name may be another row, under a name that the rows do not give it."""
         text, start, mentions = self.sentence.text, self.figure.start, self.statement.mentions
-        since = min(start, max(each.end for each in own))
+        since = max((each.end for each in own if each.start < start), default=1)
         return any(
             not any(each.is_exact and each.start <= word.start() < each.end for each in mentions)
             and stem(word[0]) not in self.statement.names.common
@@ -184,8 +194,8 @@ def claims_in(sentences: Sequence[Sentence], results: Sequence[Result], question
             before = text[figures[index - 1].end if index else 0 : figure.start]
             after = text[figure.end : figures[index + 1].start if index + 1 < len(figures) else None]
             if sentence.column:
-                _apply_heading(figure, sentence)
-            _convert(figure, text, units)
+                apply_heading(figure, sentence)
+            convert(figure, text, units)
             yield Claim(figure, statement, sentence, before, after)
 
 
@@ -198,28 +208,3 @@ def _is_in_a_label(figure: Figure, mentions: Sequence[Mention]) -> bool:
         and not min(each.labels, default="@").startswith("@")
         for each in mentions
     )
-
-
-def _apply_heading(figure: Figure, sentence: Sentence) -> None:
-    """A table's heading may hold its figures' unit, and so may the words above the table."""
-    heading = sentence.text[: sentence.figures_from]
-    if figure.unit is not Unit.AMOUNT or figure.has_scale:
-        return
-    if not figure.is_money and words.HEADING_POINTS.search(heading):
-        figure.unit = Unit.POINTS
-    elif not figure.is_money and ("%" in heading.partition("|")[2] or "(%)" in heading):
-        figure.unit = Unit.PERCENT
-    elif scale := words.HEADING_SCALE.search(heading) or words.HEADING_SCALE.search(sentence.caption):
-        scaled = figure.numbers[0].times(SCALES[(scale[1] or scale[2]).casefold()])
-        is_certain = scale.string is heading and re.search("[$€£]", scale[0])  # "(m)" may be metres.
-        figure.numbers = [scaled] if is_certain else [scaled, *figure.numbers]
-
-
-def _convert(figure: Figure, text: str, column_words: set[str]) -> None:
-    """Add what a figure such as "3 hours" is in other units: any, unless a column names its own."""
-    if (word := _UNIT_AFTER.match(text, figure.end)) and (
-        family := _UNIT_FAMILIES.get(unit := stem(word[1]))
-    ):
-        known = column_words & family.keys()
-        sizes = {family[each] for each in (known if unit in known else family)} - {family[unit]}
-        figure.numbers += [figure.numbers[0].times(family[unit] / size) for size in sorted(sizes)]

@@ -11,10 +11,11 @@ from bot.features.figures.check import words
 from bot.render.figure_words import MONTHS
 
 # A label is words as `stem` gives them, or a period: "@y2026", "@q1", "@m3" or "@d14".
-TOTALS = frozenset(("total", "all", "overall", "grand total"))
+TOTALS = frozenset(("total", "all", "overall", "grand total", "career"))
 WORD = re.compile(r"[^\W\d_]+|\d+(?:[.,:]\d+)*(?:[kK]\b)?")
 YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _DATE = re.compile(r"((?:19|20)\d\d)-(\d\d)(?:-(\d\d))?(?:[T ]00:00:00\S*)?")
+_QUARTER_OR_MONTH = re.compile(rf"\b(?:(q[1-4])|({'|'.join(MONTHS)}))\b")
 _NO_PERIOD = re.compile(r"fy|[\W_]")
 _SORTING_PREFIX = re.compile(r"^\d\d?[.)] ")
 _SHORT_NAMES = {"GB": ["uk", "britain"], "US": ["usa", "u s"], "AE": ["uae"]}
@@ -46,6 +47,8 @@ def labels_of(name: str, cells: Sequence[str | None]) -> list[list[str | None]]:
     distinct = [cell for cell in dict.fromkeys(cells) if cell]
     if distinct and (width := len(_periods(name, distinct[0]))):
         periods = {cell: _periods(name, cell) for cell in distinct}
+        if len(distinct) > 2 and not periods[last := distinct[-1]]:  # Such as "Total".
+            periods[last] = [key_of(last)] * width
         if all(len(each) == width for each in periods.values()):
             return [[periods[cell][at] if cell else None for cell in cells] for at in range(width)]
     # A short number names a row only with its column's words, as in "store 12".
@@ -54,14 +57,28 @@ def labels_of(name: str, cells: Sequence[str | None]) -> list[list[str | None]]:
     return [[keys[cell] if cell else "null" for cell in cells]]
 
 
+def periods_in(name: str) -> tuple[str, str, str] | None:
+    """Give the year, the quarter and the month in a column's name. Any that it lacks is empty."""
+    years, within = YEAR.findall(name), _QUARTER_OR_MONTH.findall(name)
+    if len(years) > 1 or len(within) > 1 or not (years or within):
+        return None
+    quarter, month = within[0] if within else ("", "")
+    return f"@y{years[0]}" if years else "", quarter and f"@{quarter}", month and f"@m{MONTHS[month]}"
+
+
+def without_periods(name: str) -> str:
+    return " ".join(_QUARTER_OR_MONTH.sub("", YEAR.sub("", name)).split())
+
+
 def _periods(name: str, cell: str) -> list[str]:
     if date := _DATE.fullmatch(cell):
         within = f"@q{(int(date[2]) + 2) // 3}" if "quarter" in name else f"@m{int(date[2])}"
         return [f"@y{date[1]}", within, *([f"@d{int(date[3])}"] if date[3] else [])]
+    cell = re.sub(r"['’](\d\d)$", r"20\1", cell)  # As in "Q4 '19".
     year = [f"@y{found}" for found in YEAR.findall(cell)[:1]]
     rest = _NO_PERIOD.sub("", YEAR.sub("", cell).lower())
     if year and not rest:
-        return year if not cell.isdigit() or re.search("year|yr|fy|jahr|cohort", name) else []
+        return year if not cell.isdigit() or re.search("year|yr|fy|jahr|cohort|season", name) else []
     if rest in ("q1", "q2", "q3", "q4"):
         return [*year, f"@{rest}"]
     if rest in MONTHS:

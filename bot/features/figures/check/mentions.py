@@ -76,9 +76,11 @@ class Names:
             for word in (*(word for word in alone if len(word) > 2 and word.isalpha()), *short):
                 self._by_word[word].add(label)
 
+    def recall(self, text: str) -> list[Mention]:
+        """Find the names in a text that has likely been read before, such as a heading."""
+        return self._found[text] if text in self._found else self.find(text)
+
     def find(self, text: str) -> list[Mention]:
-        if text in self._found:
-            return self._found[text]
         found = list(WORD.finditer(text))
         stems, mentions, end = [stem(word[0]) for word in found], list[Mention](), 0
         for at, word in enumerate(stems):
@@ -117,7 +119,11 @@ class Names:
         written = found[at][0]  # Labels such as US and "New" are also everyday words.
         is_short = len(name) < 3 and name.isalpha()
         is_everyday = name in self.common or (at > 0 and stems[at - 1] in words.BEFORE_A_QUALITY)
-        is_a_word = not written.isupper() if is_short else is_everyday and written.islower()
+        is_a_word = (
+            not written.isupper() or (at == 0 and written == "A")
+            if is_short
+            else is_everyday and written.islower()
+        )
         return Mention(found[at].start(), found[end].end(), frozenset(self._whole[name]), not is_a_word)
 
     def _part_of_a_label(self, found: list[re.Match[str]], stems: list[str], at: int) -> Mention | None:

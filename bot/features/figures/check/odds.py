@@ -5,7 +5,7 @@ the check look far for a reason why a figure is right, without excusing every wr
 """
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence, Set
 from dataclasses import dataclass, field
 
 from bot.features.figures.check.claims import Claim
@@ -15,13 +15,14 @@ from bot.render.figures import Number
 # How much each kind of error counts. These were set on the working reports of `benchmarks/figure_check.py`.
 WRONG_DIGIT, WRONG_SCALE, INVENTED = 0.7, 0.05, 0.12
 WRONG_DIGIT_IF_NO_ROW_IS_NAMED = 0.22  # Some cell of a result is a digit away from many a right figure.
+HABIT = 2.0  # A reading is likelier if the figures beside it were got in that way.
 TOO_LIGHT_TO_ACCUSE = 0.01
 
 
 @dataclass(slots=True)
 class Odds:
     claim: Claim
-    habits: Mapping[Hashable, float]
+    habits: Set[Hashable]
     oddness: float  # From 1 down to nearly 0, for a figure of a size that nobody would write.
     names_a_row: bool = False
     is_placed: bool = False  # Its sentence names one cell for it, so that any other number counts against it.
@@ -29,16 +30,18 @@ class Odds:
     doubt: list[tuple[float, Reading]] = field(default_factory=list)
     _unmatched: list[tuple[float, Reading]] = field(default_factory=list)
 
-    def add(self, family: Sequence[Reading], belief: float, usual: float = 1e-9) -> None:
+    def add(
+        self, family: Sequence[Reading], belief: float, usual: float = 1e-9, *, accuses: bool = True
+    ) -> None:
         """Share a belief among a family. One that weighs less than `usual` in all gets less of it."""
         share, fits = belief / max(sum([each.weight for each in family]), usual), self.claim.figure.fits
         # Among many unlikely readings, one is a digit away from any short figure, and none from a long one.
         too_light = min(TOO_LIGHT_TO_ACCUSE, self.claim.width) * self.oddness
         for each in family:
-            weight = each.weight * share * self.habits.get(each.method, 1)
+            weight = each.weight * share * (HABIT if self.habits and each.method in self.habits else 1)
             if fits(each.value):
                 self.support.append((weight * self.oddness, each))
-            elif weight > too_light:
+            elif accuses and weight > too_light:
                 self._unmatched.append((weight, each))
 
     def lean_right(self, by: float) -> bool:

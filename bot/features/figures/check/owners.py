@@ -21,7 +21,9 @@ def is_beside(text: str, mention: Mention, figure: Figure) -> bool:
 
 def is_a_baseline(text: str, mention: Mention) -> bool:
     """Tell whether a name is only what something is compared with, as in "up 5% from 2025"."""
-    has_its_own_figure = re.match(r"(?:\s\d{4})?(?:\s?[(:]|['’]s\s)", text[mention.end :])
+    if re.match(r"\sby\s\D{0,12}\d", text[mention.end :]):  # As in "it beat Paris by 300".
+        return True
+    has_its_own_figure = re.match(r"(?:\s\d{4})?(?:\s?\(|['’]s\s)", text[mention.end :])
     before = re.sub(r"(?<=\s)[A-Z]\w+\s$", "", text[max(0, mention.start - 40) : mention.start])
     return not has_its_own_figure and bool(words.BEFORE_A_BASELINE.search(before))
 
@@ -38,7 +40,12 @@ def points_elsewhere(text: str, own: Sequence[Mention], figure: Figure, after: s
         return False
     if follows:
         return nearest.start - figure.end > 30 or "," in text[figure.end : nearest.start]
+    aside = words.ASIDE.match(text)
+    if aside and 0 < nearest.start < aside.end() <= figure.start:
+        return True
     near = f"{text[nearest.end : figure.start]}§{re.split('[,;()]', after)[0][:30]}"
+    if not figure.is_money:  # "From" gives no earlier value in "$8,034 from 15 orders".
+        near = re.sub(r"[$€£]\S+ from §", "§", near)
     opens_a_clause = re.search(r"[,;] (?:and|but|so) (?:only )?§ ?[a-z]", near)  # ", and 1,284 remain open".
     return bool(
         opens_a_clause or words.ANOTHER_ROW.search(near) or (is_time and words.ANOTHER_TIME.search(near))
@@ -55,8 +62,6 @@ def owners(
         if is_for_a_later_one:
             return list(mentions) if _is_listed(text, figures, figure) else []
         return [] if re.search("[,;] ", gap) else list(mentions)
-    if paired := _paired_in_order(text, mentions, figures, figure):
-        return paired
     tied = {other.start: _tied(text, mentions, other) for other in figures}
     earlier = [other for other in figures if other.end <= figure.start]
     since = earlier[-1].end if earlier else 0
@@ -101,10 +106,12 @@ def _is_listed(text: str, figures: Sequence[Figure], figure: Figure) -> bool:
     return bool(re.fullmatch(r"[\w\s]{0,15}\band\s", text[figure.end : later.start]))
 
 
-def _paired_in_order(
+def paired_in_order(
     text: str, mentions: Sequence[Mention], figures: Sequence[Figure], figure: Figure
 ) -> list[Mention]:
     """Pair "Europe and Asia follow with 309 and 253" in order."""
+    if len(mentions) < 2:
+        return []
     row = next(each for each in _runs(text, figures) if figure in each)
     lists = [each for each in _runs(text, mentions) if len(each) == len(row) > 1]
     before = [each for each in lists if each[-1].end <= row[0].start]

@@ -8,10 +8,9 @@ from operator import itemgetter
 
 from bot.features.figures.check.claims import NOTHING, Claim
 from bot.features.figures.check.labels import TOTALS
-from bot.features.figures.check.results import Dimension, Measure, Result, each_row
+from bot.features.figures.check.results import MANY, Dimension, Measure, Result, each_row
 from bot.render.figures import Figure, Unit
 
-MANY = 100
 FEW = 4  # So few labels can each be meant without being named, as "a year earlier" is.
 Own = tuple[frozenset[str], bool]  # The labels that a figure belongs to, and whether that is sure.
 
@@ -191,8 +190,8 @@ def forms(figure: Figure, measure: Measure) -> list[tuple[float, float]]:
         return [(1, fit)] if measure.scale == 1 else [(1, fit), (measure.scale, fit)]
     if figure.unit is Unit.TIMES:
         return [(1, 0.3 if measure.is_fraction else 0.02)]
-    if figure.unit is Unit.POINTS and "point" in measure.words:
-        return [(1, 1)]
+    if figure.unit is Unit.POINTS and not measure.is_rate:  # As in a game, or an index.
+        return [(1, 0.1 if measure.words.isdisjoint(("point", "pts", "score")) else 1)]
     fit = (1 if measure.is_rate else 0.02) * (0.1 if figure.unit is Unit.POINTS else 1)
     as_fraction = [(100.0, fit)] if measure.is_fraction else []
     return as_fraction + (
@@ -213,9 +212,17 @@ def matching_cells(figure: Figure, result: Result) -> list[Reading]:
 
 
 def sums_and_means(claim: Claim, quantities: Sequence[Quantity]) -> list[Reading]:
-    """Give them as the figure's unit would write them."""
+    """Give them as the figure's unit would write them, and what a rate leaves of 100%."""
     cues = claim.cues
-    return [
+    rates = (
+        [q for q in quantities if q.is_rate and q.how == "cell"] if claim.figure.unit is Unit.PERCENT else []
+    )
+    remainders = [
+        Reading(abs(100 - q.value * factor), q.weight * fit * 0.05, "remainder", q.result, q.cells)
+        for q in rates
+        for factor, fit in forms(claim.figure, q.cells[0][0])
+    ]
+    return remainders + [
         Reading(abs(q.value) * factor / measure.scale, q.weight * fit * cues[q.how], q.how, q.result, q.cells)
         for q in quantities
         if q.how != "cell"

@@ -1,6 +1,5 @@
 """A result as measures and dimensions. A set of its rows is an integer with one bit for each."""
 
-import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -9,9 +8,18 @@ from itertools import zip_longest
 from operator import itemgetter, mul
 
 from bot.features.figures.check import words
-from bot.features.figures.check.labels import TOTALS, YEAR, is_period, key_of, labels_of
+from bot.features.figures.check.cells import formatted_numbers, plain_numbers
+from bot.features.figures.check.labels import (
+    TOTALS,
+    is_period,
+    key_of,
+    labels_of,
+    periods_in,
+    without_periods,
+)
 from bot.model import Table
 
+MANY = 100
 _BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|[\W_]+")
 
 
@@ -48,38 +56,51 @@ class Dimension:
 
 
 class Result:
-    """Columns such as revenue_2025 and revenue_2026 are one measure. Each year adds a layer of rows."""
+    """Columns such as revenue_2025 and revenue_2026 are one measure. Each period adds a layer of rows."""
 
     def __init__(self, table: Table, weight: float) -> None:
         self.table, self.weight, self.height = table, weight, len(table.rows)
         names = [_words_of(column.name) for column in table.columns]
         columns = list(zip_longest(*table.rows))[: len(names)]
-        numbers = {at: values for at, cells in enumerate(columns) if (values := _numbers(cells))}
+        numbers: dict[int, list[dict[int, float]]] = {}
         labels = []
+        self.texts: list[str] = []  # Cells that were not read as numbers, though they may hold some.
         for at, cells in enumerate(columns):
-            if at not in numbers or _names_rows(at, names[at], cells):
+            may_name = (at == 0 and self.height > 1) or names[at].rpartition(" ")[2] in words.NAMING
+            plain = plain_numbers(cells)
+            parts = [plain] if plain else [] if may_name else formatted_numbers(cells)
+            # Whole numbers name rows if their column's name says so, or if they come first.
+            if not parts or ((may_name or at == 0) and all((cell or "0").isdigit() for cell in cells)):
                 labels += (found := labels_of(names[at], cells))
                 if any(is_period(label or "") for label in found[0][:1]):
-                    numbers.pop(at, None)
-        year_of = {at: found[0] for at in numbers if len(found := YEAR.findall(names[at])) == 1}
-        years = sorted(set(year_of.values())) if len(set(year_of.values())) > 1 else []
-        self.dimensions = [
-            Dimension(each * (1 + len(years))) for each in labels if len(set(each) - {None}) > 1
-        ]
-        if years:
-            layers = [None, *(f"@y{year}" for year in years)]
-            self.dimensions.append(Dimension([label for label in layers for _ in range(self.height)]))
-        measures: dict[str, Measure] = {}
-        for at, values in numbers.items():
-            layer = 1 + years.index(year_of[at]) if years and at in year_of else 0
-            name = " ".join(YEAR.sub("", names[at]).split()) if layer else f"{names[at]} {at}"
-            measure = measures[name] = measures.get(name) or _measure(names[at], columns[at], values)
-            measure.columns[layer] = at
-            measure.values |= {layer * self.height + row: value for row, value in values.items()}
+                    continue
+            if parts:
+                numbers[at] = parts
+            if not plain:
+                read = parts[0] if parts else {}
+                self.texts += [cell for row, cell in enumerate(cells[:MANY]) if cell and row not in read]
+        periods = {at: period for at in numbers if (period := periods_in(names[at]))}
+        layers = (
+            list(dict.fromkeys(sorted(periods.values(), key=itemgetter(0))))
+            if len(set(periods.values())) > 1
+            else []
+        )
+        labels = [each * (1 + len(layers)) for each in labels]
+        for kind in zip(*layers, strict=True):
+            labels.append([label or None for label in ("", *kind) for _ in range(self.height)])
+        self.dimensions = [Dimension(each) for each in labels if len(set(each) - {None}) > 1]
+        measures: dict[tuple[str, int], Measure] = {}
+        for at, parts in numbers.items():
+            layer = 1 + layers.index(periods[at]) if layers and at in periods else 0
+            name = without_periods(names[at]) if layer else f"{names[at]} {at}"
+            for part, values in enumerate(parts):
+                measure = measures.get((name, part)) or _measure(names[at], columns[at], values)
+                measures[name, part], measure.columns[layer] = measure, at
+                measure.values |= {layer * self.height + row: value for row, value in values.items()}
         self.measures = list(measures.values())
         for measure in self.measures:
             measure.rows = sum(1 << row for row in measure.values)
-        self.everything = (1 << self.height * (1 + len(years))) - 1
+        self.everything = (1 << self.height * (1 + len(layers))) - 1
         self.scales = sorted({1.0, *(measure.scale for measure in self.measures)})
         self.totals = 0
         for dimension in self.dimensions:
@@ -130,35 +151,8 @@ def each_row(rows: int) -> list[int]:
     return [row for row, bit in enumerate(f"{rows:b}"[::-1]) if bit == "1"]
 
 
-def number_in(cell: str | None) -> float | None:
-    """Read a cell as a number, also if the SQL has formatted it."""
-    try:
-        value = float((cell or "").strip("$€£¥% ").replace(",", ""))
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None
-
-
-def _numbers(cells: Sequence[str | None]) -> dict[int, float]:
-    """Give a column's numbers by row, or nothing if it holds any text."""
-    values = {}
-    for row, cell in enumerate(cells):
-        if (value := number_in(cell)) is not None:
-            values[row] = value
-        elif cell and cell.lower() not in ("null", "nan"):
-            return {}
-    return values
-
-
 def _words_of(name: str) -> str:
     return _BETWEEN_WORDS.sub(" ", name.replace("%", " pct")).lower().strip()
-
-
-def _names_rows(at: int, name: str, cells: Sequence[str | None]) -> bool:
-    """Whole numbers name rows if their column's name says so, or if they come first."""
-    return (at == 0 or name.rpartition(" ")[2] in words.NAMING) and all(
-        (cell or "0").isdigit() for cell in cells
-    )
 
 
 def _measure(name: str, cells: Sequence[str | None], values: dict[int, float]) -> Measure:
@@ -167,13 +161,14 @@ def _measure(name: str, cells: Sequence[str | None], values: dict[int, float]) -
     is_fraction = largest <= (1.5 if is_named_so else 10) and any(value % 1 for value in values.values())
     is_written_so = any("%" in (cell or "") for cell in cells[:3])
     is_below_one = is_fraction and largest <= 1
+    is_short = all(round(value, 2) == value for value in values.values())  # A fee of 0.04 may be 0.04%.
     is_rate = not words.RATE.isdisjoint(parts) or is_written_so or is_below_one
     return Measure(
-        frozenset(key_of(YEAR.sub("", name)).split()),
+        frozenset(key_of(without_periods(name)).split()),
         is_rate=is_rate,
         is_money=not words.MONEY.isdisjoint(parts),
         is_fraction=is_fraction,
         is_average=is_rate or not words.AVERAGE.isdisjoint(parts),
-        may_be_percent=not is_below_one or is_written_so or is_named_so,
+        may_be_percent=not is_below_one or is_written_so or is_named_so or is_short,
         scale=next((words.COLUMN_SCALES[word] for word in parts[1:] if word in words.COLUMN_SCALES), 1.0),
     )

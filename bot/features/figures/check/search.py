@@ -1,6 +1,6 @@
 """Judging all of a report's figures: first those that are plainly cells, then the rest with their help."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -17,7 +17,6 @@ NEIGHBOURS = 5  # On each side of a figure.
 IN_ANOTHER_SENTENCE = 0.25  # How much less likely a figure is to be worked on from there.
 MAX_SEARCHES = 150  # Of figures that are not plainly cells. Any after these stay unknown.
 MAX_RESULTS = 4  # Arithmetic is tried on the likeliest only.
-AS_ITS_NEIGHBOURS, AS_ITS_COLUMN = 2.0, 40.0  # A reading is likelier if other figures were got in that way.
 UNKNOWN: Finding = Standing.UNKNOWN, None
 
 
@@ -44,8 +43,7 @@ class Search:
         for at in sorted(rest, key=lambda at: not self._matches(at)):
             self._found[at] = self._judge(at)
         for column in self._columns.values():
-            self._review(column)
-        self._excuse_units()
+            self._excuse(column)
         self._doubt_repeats()
         return [self._found.get(at, UNKNOWN) for at in range(len(self._claims))]
 
@@ -66,7 +64,7 @@ class Search:
         standing, reading = self._found.get(at, UNKNOWN)
         return reading if standing is Standing.SUPPORTED else None
 
-    def _judge(self, at: int, method: Hashable = None) -> Finding:
+    def _judge(self, at: int) -> Finding:
         claims, claim = self._claims, self._claims[at]
         beside = [each for each in range(at - NEIGHBOURS, at + NEIGHBOURS + 1) if 0 <= each < len(claims)]
         beside.remove(at)
@@ -84,11 +82,10 @@ class Search:
             if rank < MAX_RESULTS or result in matched
         ]
         habits = {
-            reading.method: AS_ITS_NEIGHBOURS
+            reading.method
             for each in (*beside, *column)
             if (reading := self._support(each)) and claims[each].figure.unit is claim.figure.unit
         }
-        habits |= {method: AS_ITS_COLUMN} if method else {}
         stated = [
             quantity
             for each in beside
@@ -133,14 +130,8 @@ class Search:
             reading.cells,
         )
 
-    def _review(self, column: list[int]) -> None:
-        """If most of a column was got in one way, judge the rest again with that in mind."""
-        methods = {at: reading.method for at in column if (reading := self._support(at))}
-        for method, count in Counter(methods.values()).most_common(1):
-            if count > max(1, len(column) / 2):
-                for at in (at for at in column if at in self._found and methods.get(at) != method):
-                    self._found[at] = self._judge(at, method)
-        # If most of it is doubtful, it was more likely got in a way that the check does not know.
+    def _excuse(self, column: list[int]) -> None:
+        """If most of a column is doubtful, it was more likely got in a way that the check does not know."""
         doubted = [at for at in column if self._found.get(at, UNKNOWN)[0] is Standing.DOUBTFUL]
         if len(doubted) > max(2, len(column) / 2):
             self._found |= dict.fromkeys(doubted, UNKNOWN)
@@ -152,20 +143,6 @@ class Search:
                 cell, matches = self._support(at), self._matches(at)
                 if cell and cell.how == "cell" and sum(each.method == cell.method for each in matches) == 1:
                     self._found[at] = Standing.DOUBTFUL, replace(cell, how="repeat")
-
-    def _excuse_units(self) -> None:
-        """If all figures of a column are a thousand or a million times its cells, those are in such units."""
-        off, supported = defaultdict(list), set()
-        for at, (standing, reading) in self._found.items():
-            if reading and standing is Standing.SUPPORTED:
-                supported.add(reading.method)
-            elif reading:
-                for factor in (1e3, 1e6, 1e9):
-                    if self._claims[at].figure.fits(reading.value * factor):
-                        off[reading.method, factor].append(at)
-        for (method, _), places in off.items():
-            if len(places) > 1 and method not in supported:
-                self._found |= dict.fromkeys(places, UNKNOWN)
 
 
 def _weight(claim: Claim, result: Result) -> float:

@@ -13,13 +13,26 @@ from bot.render.markdown import PipeTable, parsed_prose
 FIRST_MARK, MAX_MARKS = 0xE000, 0x1000
 _MARKS = re.compile("[\ue000-\uefff]")
 _SPACED_MARKS = re.compile(" ?[\ue000-\uefff]")
-_ABBREVIATIONS = (r"\bSt", "bzw", r"\bvs", "Mio", "Mrd", "Tsd", r"\bca", "prox", r"\bNo", r"\b[A-Z]", r"\d")
+_LABEL = re.compile(r"\D*|(?![A-Z]{3}\d)[^\W\d]+-?\d+")  # Words, or an id such as "C-8799".
+_ABBREVIATIONS = (
+    r"\bSt",
+    "bzw",
+    r"\bvs",
+    "Mio",
+    "Mrd",
+    "Tsd",
+    r"\bca",
+    "prox",
+    r"\bNo",
+    r"(?<!°)\b[A-Z]",
+    r"\d",
+)
 _AFTER_AN_END = r"[\s\ue000-\uefff]*"  # Citations after the full stop belong to its sentence.
 _END = re.compile(
     r"[.!?。\n](?:(?<=\n)"
     + rf"|(?<=。){_AFTER_AN_END}|(?<=\d.){_AFTER_AN_END}(?=\s[A-Z$€£\d])|"
     + "".join(f"(?<!{each}.)" for each in _ABBREVIATIONS)
-    + rf"{_AFTER_AN_END}(?=\s[^\sa-z\ue000-\uefff]))"
+    + rf"{_AFTER_AN_END}(?=\s[^\sa-zß-ÿа-я\ue000-\uefff]))"
 )
 
 
@@ -86,7 +99,7 @@ def _is_footnote(line: Line) -> bool:
 
 def _cells(header: list[str], row: list[str]) -> Iterator[tuple[int, str, str]]:
     """Give each cell that may hold a figure, after the words that say what it is."""
-    is_label = [at == 0 or not re.search(r"\d", cell) for at, cell in enumerate(row)]
+    is_label = [at == 0 or bool(_LABEL.fullmatch(cell)) for at, cell in enumerate(row)]
     label = ", ".join(
         f"{heading} {cell}" if cell.isdigit() else cell
         for heading, cell, is_so in zip(header, row, is_label, strict=False)

@@ -56,7 +56,7 @@ def from_written(figure: Figure, others: Sequence[float]) -> list[Reading]:
     for a, b in permutations(others, 2):
         values += [abs(a - b), a + b] if figure.unit is not Unit.TIMES else []
         if b and figure.unit is Unit.PERCENT:
-            values += [100 * a / b, abs(100 * a / b - 100)]
+            values += [100 * a / b, abs(100 * a / b - 100), 100 - a - b]
         elif b and figure.unit is not Unit.POINTS:
             values += [a / b, a * b, a * b / 100]
     for a, b, c in combinations(others, 3) if figure.unit is Unit.AMOUNT else ():

@@ -1,6 +1,6 @@
 """Judging one figure: the likeliest families of readings first, and others only while it is in doubt."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence, Set
 from dataclasses import dataclass
 
 from bot.features.figures.check import readings, steps
@@ -35,7 +35,7 @@ class Context:
     scopes: Sequence[Scope]  # The likeliest first.
     stated: Sequence[Quantity]  # Those that are supported. The ones in its own sentence weigh 1.
     written: Sequence[float]
-    habits: Mapping[Hashable, float]  # How much likelier a reading is for being got as theirs were.
+    habits: Set[Hashable]  # The methods by which they were got.
 
 
 def judge(claim: Claim, matches: Sequence[Reading], context: Context) -> Finding:
@@ -78,7 +78,7 @@ def judge(claim: Claim, matches: Sequence[Reading], context: Context) -> Finding
     )
     if not odds.lean_right(benefit):
         odds.add(steps.from_written(claim.figure, context.written), FROM_NEIGHBOURS * worked_out, 1)
-        odds.add(steps.two_steps(claim, quantities[:values]), SECOND_STEP * worked_out)
+        odds.add(steps.two_steps(claim, quantities[:values]), SECOND_STEP * worked_out, accuses=False)
     if odds.lean_right(benefit) or not odds.doubt:
         return Standing.UNKNOWN, None
     return Standing.DOUBTFUL, heaviest(odds.doubt)

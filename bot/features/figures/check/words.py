@@ -80,8 +80,9 @@ ANOTHER_ROW = _any(
     r"""(?:vs|versus|against|compared|while|whereas|followed|each|ahead_of|gegenüber|contre|frente)(?=.*§)
     than(?!_(?:doubl|tripl|halv))(?=.*§) behind(?!,?_(?:at|with))(?=.*§) others? rest remaining overall
     combined leader rivals? competitors? runners?-up range[sd]? ranging between(?!\s?[(,]) every all
-    elsewhere the_(?:average|total|next) (?:trails?|beats?|exceeds?)(?=_(?:the_)?§)
-    and_the(?!_(?:most|least|best|worst|\w+est)) for_the (?<!of_)those"""
+    elsewhere dernière? the_(?:average|total|next|former|latter)
+    (?:trails?|beats?|exceeds?)(?=_(?:the_)?§) and_the(?!_(?:most|least|best|worst|\w+est))
+    for_the (?<!of_)those"""
 )
 # A figure after one of these is of another row than the last, unless the sentence says that it need not be.
 CONTRAST = _any(r"^_to vs\.? versus against compared_(?:to|with) gegenüber contre", r"(?:{})\s$")
@@ -95,8 +96,14 @@ BEFORE_A_BASELINE = _any(
     (?:since|after|following)(?:_\w+){0,3}""",
     r"\b(?:{})\s(?:the\s)?$",
 )
+# The names in such an opening are not what the rest is about: "Excluding Paris, the best had 5,132".
+ASIDE = _any(
+    r"(?!during|look|regard|turn|start)\w+ing apart aside besides despite except like without (?:al)?though",
+    r"(?:{})\s[^,]*,",
+)
 ANOTHER_TIME = _any(
-    r"""from(?=[^§]{0,12}§) previous(?:ly)? prior earlier before after last ago following then later since
+    r"""from(?=[^§]{0,12}§) previous(?:ly)? prior earlier before after last ago following then later since but
+    and_(?:finish|end|clos|peak)\w*
     vorjahr\w* von vormonat précédente? anterior""",
     r"\b(?:{})\b|前年|前月|から",
 )
