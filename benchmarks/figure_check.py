@@ -1,8 +1,10 @@
 """How often the check warns of a right figure, how often it catches a planted error, and its speed.
 
-The reports in `benchmarks/reports/` were written and labelled by models that had not seen the check. A
-figure is marked as ⟦4,580⟧, or as ⟦4,580⇄3,912⟧ if its sentence names its row and 3,912 is another row's.
-The check was made with `working.jsonl` in view. Do not fit it to `held_out.jsonl`, which measures it.
+The reports in `benchmarks/reports/` were written and labelled by models. A figure is marked as ⟦4,580⟧,
+or as ⟦4,580⇄3,912⟧ if its sentence names its row and 3,912 is another row's.
+The check was made with two sets in view: `working.jsonl`, of business reports, and `prose.jsonl`, of
+summaries of sports, finance, weather and other tables. Do not fit it to `held_out.jsonl`, whose writers had
+not seen it, and which measures it.
 
     python -m benchmarks.figure_check [--reports working]
 """
@@ -131,7 +133,7 @@ def joined(cases, size=100_000):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--reports", choices=("held_out", "working"), default="held_out")
+    parser.add_argument("--reports", choices=("held_out", "working", "prose"), default="held_out")
     cases = load(parser.parse_args().reports)
     results = [measure(cases, doubted) for doubted in (by_the_check, by_plain_matching)]
     print(f"{len(cases)} reports\n\n| Warned about | n | The check | Plain matching |\n|---|--:|--:|--:|")

@@ -51,7 +51,7 @@ _DIGITS = (
 _ASIAN = f"[{''.join(words.ASIAN_SCALES)}]"
 _SCALES = "|".join(sorted(map(re.escape, words.SCALES), key=len, reverse=True))
 _NUMBER = re.compile(
-    rf"""(?=\d) (?: (?P<no_figure>
+    rf"""(?: (?P<no_figure>
            \d{{4}}-\d\d(?:-\d\d)?\b | \d{{1,4}}[/.]\d\d?[/.]\d\d(?:\d\d)?\b(?![.,]\d)  # Dates,
          | \d\d?\.?\s(?:de\s|of\s)?(?i:{"|".join(words.MONTHS)})(?!\w)
          | \d++(?: 年 | 月 | 日(?!間) | 時(?!間) | (?::\d\d)+ | \s?(?i:[ap]m)\b  # times,
@@ -64,6 +64,7 @@ _NUMBER = re.compile(
          (?P<currency>\s?(?:[€£$円]|EUR\b|USD\b|euros?\b|ドル))? (?P<plus>\+(?!\d))? )""",
     re.VERBOSE,
 )
+_DIGIT = re.compile(r"\d")
 _ADDRESS = re.compile(r"https?://\S+")
 _CURRENCY_BEFORE = re.compile(r"(?:[A-Z]{0,2}\$|[€£¥₹￥]|USD|EUR|GBP|JPY|CHF|INR)\s?[-−]?$")
 _PART_OF_A_NAME = re.compile(
@@ -117,7 +118,7 @@ def figures_in(text: str, mark: str, start: int = 0) -> list[Figure]:
 def _candidates(text: str, position: int) -> list[tuple[int, re.Match[str], str]]:
     """Give each figure's start, its digits with what follows them, and its hedge."""
     found = []
-    while match := _NUMBER.search(text, position):
+    while (digit := _DIGIT.search(text, position)) and (match := _NUMBER.match(text, digit.start())):
         start, position = match.span()
         if match["no_figure"] or len(match["digits"]) > 29:
             continue

@@ -187,6 +187,7 @@ def test_part_of_a_result_supports_and_never_doubts():
         ("weekday", ("Mon", "Tue"), "Monday had 4,580 visits."),
         ("airport", ("SEA", "DEN"), "Seattle had 4,580 visits."),
         ("term_months", ("24", "36"), "The 24-month plan had 4,580 visits."),
+        ("team", ("Research and development", "Sales"), "R&D had 4,580 visits."),
         ("units", ("5", "2"), "Five-unit orders had 4,580 visits."),
         ("band", ("$50000-100000", "$100000+"), "The $50K-100K band had 4,580 visits."),
     ],
@@ -214,14 +215,24 @@ def test_few_right_figures_are_doubted_in_the_reports_kept_aside():
     assert sum(by_the_check(case).total() for case in cases) < figures / 200
 
 
+@pytest.mark.slow
+def test_few_right_figures_are_doubted_in_prose_about_other_subjects():
+    cases = load("prose")
+    figures = sum(len(MARK.findall(case["markdown"])) for case in cases)
+    assert sum(by_the_check(case).total() for case in cases) < figures / 100
+
+
 def test_no_text_or_cell_makes_it_fail():
     dice = random.Random(1)
     pieces = [*"019,.%$K-万億x()|²٣ \n", "00", "[1]", "Q1", "2026", "May", "e400", "9999999999", " and "]
     cells = [None, "", "0", "-0", "1e308", "1e-320", "nan", "inf", "2026-13-45", "Q1", "May", "²", "()", "5%"]
+    cells += ["(1,5)", "−3 (4.5)", "$1.2M", "1億", "Total", "2025", "Q4 '19", "9" * 400]
     for _ in range(600):
         text = "".join(dice.choices(pieces, k=dice.randrange(1, 25)))
         rows = [dice.choices(cells, k=3) for _ in range(dice.randrange(4))]
-        source = table(" ".join(dice.choices(["month", "a_2025", "a_2026", "rate", "id", "%"], k=3)), *rows)
+        source = table(
+            " ".join(dice.choices(["month", "a_2025", "a_2026", "rate", "id", "%", "jan", "q1"], k=3)), *rows
+        )
         assert all(each.figure in each.sentence for each in verdicts(text, source)), text
 
 

@@ -163,6 +163,7 @@ class Claim:
         return any(
             not any(each.is_exact and each.start <= word.start() < each.end for each in mentions)
             and stem(word[0]) not in self.statement.names.common
+            and all(each.end + 1 != word.start() for each in self.statement.figures)  # "300 Stück".
             for word in _CAPITALISED.finditer(text, since, start)
         )
 

@@ -65,6 +65,10 @@ class Names:
         if len(numbers := [part for part in parts if part[0].isdecimal()]) == 2:
             for between in (" ", " to ", " and "):  # "0-15", for "0-15 minutes".
                 self._whole[between.join(numbers)].add(label)
+        if (
+            parts[1:-1] in ([], ["and"]) and len(parts) > 1 and not numbers
+        ):  # "R&D", for "Research and development".
+            self._whole[f"{parts[0][0]} {parts[-1][0]}"].add(label)
         if len(numbers) == 1 or (len(numbers) == 2 and numbers[0] == "0"):
             self._by_word[numbers[-1]].add(label)
         if len(parts) > 1:
@@ -117,7 +121,7 @@ class Names:
             return None
         name, end = longest
         written = found[at][0]  # Labels such as US and "New" are also everyday words.
-        is_short = len(name) < 3 and name.isalpha()
+        is_short = len(letters := name.replace(" ", "")) < 3 and letters.isalpha()
         is_everyday = name in self.common or (at > 0 and stems[at - 1] in words.BEFORE_A_QUALITY)
         is_a_word = (
             not written.isupper() or (at == 0 and written == "A")

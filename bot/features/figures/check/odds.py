@@ -38,25 +38,27 @@ class Odds:
         # Among many unlikely readings, one is a digit away from any short figure, and none from a long one.
         too_light = min(TOO_LIGHT_TO_ACCUSE, self.claim.width) * self.oddness
         for each in family:
-            weight = each.weight * share * (HABIT if self.habits and each.method in self.habits else 1)
             if fits(each.value):
-                self.support.append((weight * self.oddness, each))
-            elif accuses and weight > too_light:
-                self._unmatched.append((weight, each))
+                self.support.append((each.weight * share * self._habit(each) * self.oddness, each))
+            elif accuses and each.weight * share > too_light:
+                self._unmatched.append((each.weight * share, each))
+
+    def _habit(self, reading: Reading) -> float:
+        return HABIT if reading.method in self.habits else 1
 
     def lean_right(self, by: float) -> bool:
         """Tell whether the support outweighs the doubt, and `by` besides."""
         lead = _total(self.support) - _total(self.doubt) - by
         # Slips are weighed only if they could tip the balance.
-        if 0 < lead < _total(self._unmatched) * max(WRONG_SCALE, WRONG_DIGIT / 27):
+        if 0 < lead < _total(self._unmatched) * HABIT * max(WRONG_SCALE, WRONG_DIGIT / 27):
             first, *others = self.claim.figure.numbers
             digit = WRONG_DIGIT if self.names_a_row else WRONG_DIGIT_IF_NO_ROW_IS_NAMED
             for weight, each in self._unmatched:
                 invented = INVENTED * self.claim.width if self.is_placed and weight > 0.5 else 0
                 converted = (_slip(number, each.value, digit, 0) for number in others)
                 if slip := max([_slip(first, each.value, digit, invented), *converted]):
-                    self.doubt.append((weight * slip, each))
-                    lead -= weight * slip
+                    self.doubt.append((doubt := weight * slip * self._habit(each), each))
+                    lead -= doubt
             self._unmatched.clear()
         return lead > 0
 

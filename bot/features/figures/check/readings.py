@@ -211,21 +211,16 @@ def matching_cells(figure: Figure, result: Result) -> list[Reading]:
     ]
 
 
-def sums_and_means(claim: Claim, quantities: Sequence[Quantity]) -> list[Reading]:
+def sums_and_means(claim: Claim, scopes: Sequence[Scope], quantities: Sequence[Quantity]) -> list[Reading]:
     """Give them as the figure's unit would write them, and what a rate leaves of 100%."""
-    cues = claim.cues
-    rates = (
-        [q for q in quantities if q.is_rate and q.how == "cell"] if claim.figure.unit is Unit.PERCENT else []
-    )
-    remainders = [
-        Reading(abs(100 - q.value * factor), q.weight * fit * 0.05, "remainder", q.result, q.cells)
-        for q in rates
-        for factor, fit in forms(claim.figure, q.cells[0][0])
-    ]
-    return remainders + [
-        Reading(abs(q.value) * factor / measure.scale, q.weight * fit * cues[q.how], q.how, q.result, q.cells)
-        for q in quantities
-        if q.how != "cell"
-        for measure, _ in q.cells
-        for factor, fit in forms(claim.figure, measure)
-    ]
+    figure, cues, found = claim.figure, claim.cues, list[Reading]()
+    forms_of = {measure: forms(figure, measure) for scope in scopes for measure in scope.measures}
+    for q in quantities:
+        measure = q.cells[0][0]
+        for factor, fit in forms_of[measure]:
+            value, weight = abs(q.value) * factor / measure.scale, q.weight * fit
+            if q.how != "cell":
+                found.append(Reading(value, weight * cues[q.how], q.how, q.result, q.cells))
+            elif q.is_rate and figure.unit is Unit.PERCENT:
+                found.append(Reading(abs(100 - value), weight * 0.05, "remainder", q.result, q.cells))
+    return found

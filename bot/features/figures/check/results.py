@@ -146,9 +146,11 @@ class Result:
 
 
 def each_row(rows: int) -> list[int]:
-    if rows.bit_count() == 1:
-        return [rows.bit_length() - 1]
-    return [row for row, bit in enumerate(f"{rows:b}"[::-1]) if bit == "1"]
+    found = []
+    while rows:
+        found.append(highest := rows.bit_length() - 1)
+        rows ^= 1 << highest
+    return found[::-1]
 
 
 def _words_of(name: str) -> str:

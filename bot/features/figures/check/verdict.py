@@ -61,7 +61,7 @@ def judge(claim: Claim, matches: Sequence[Reading], context: Context) -> Finding
     for (results, sets, values, pairs), group, step in ((NEAR, GROUP, STEP), (FAR, FAR_GROUP, FAR_STEP)):
         quantities = [each for scope in scopes[:results] for each in scope.quantities(sets)]
         quantities.sort(key=lambda each: -each.weight)
-        odds.add(readings.sums_and_means(claim, quantities), group * worked_out, usual)
+        odds.add(readings.sums_and_means(claim, scopes, quantities), group * worked_out, usual)
         if not odds.lean_right(3 * chance):
             odds.add(steps.one_step(claim, quantities[:values], pairs), step * worked_out, usual)
         if odds.lean_right(chance):
