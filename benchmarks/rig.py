@@ -53,7 +53,12 @@ class Turn:
         return not any("Stop" in message.buttons for message in self.question.answers)
 
     def part_with(self, word: str) -> Message | None:
-        return next((m for m in self.question.answers if f"{word} {self.reference}" in m.text), None)
+        """Find the message where a mark ends. Slack may divide the relay's long text in the middle of one."""
+        mark, so_far = word + self.reference, ""
+        for message in self.question.answers:
+            if mark in (so_far := so_far[-len(mark) :] + "".join(message.text.split())):
+                return message
+        return None
 
 
 @dataclass(frozen=True)
