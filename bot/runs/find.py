@@ -19,8 +19,8 @@ UNFINISHED = is_in(Queued, Opened, Asking, Stopping, Answered, Delivered)
 # Work in the background takes nobody's place, so it is no part of any load.
 _IN_FOREGROUND = ~c.workflow.startswith(Queue.BACKGROUND)
 _IN_WORKSPACE = c.agent.not_in(sa.bindparam("elsewhere", expanding=True))
-# The clock has started it, and it is first in its thread. `is_scheduled` says the same of a run in hand.
-_SCHEDULED = c.kind.in_(sa.bindparam("unattended", expanding=True)) & ~c.counted & (c.root == c.source)
+# The clock has started it, and it is first in its thread. `is_by_clock` says the same of a run in hand.
+_BY_CLOCK = c.kind.in_(sa.bindparam("unattended", expanding=True)) & ~c.counted & (c.root == c.source)
 MAX_EARLIER = 30  # How far back in a thread anything looks.
 
 _BY_ID = sa.select(table).where(c.id == sa.bindparam("run"))
@@ -29,8 +29,8 @@ _UNDELIVERED_OF_ROOT = (
 )
 _REQUEST = sa.select(c.request).where(c.id == sa.bindparam("run"))
 _LOAD = sa.select(
-    sa.func.count().filter(_IN_WORKSPACE, ~_SCHEDULED),
-    sa.func.count().filter(_IN_WORKSPACE, _SCHEDULED),
+    sa.func.count().filter(_IN_WORKSPACE, ~_BY_CLOCK),
+    sa.func.count().filter(_IN_WORKSPACE, _BY_CLOCK),
     sa.func.count().filter(_IN_WORKSPACE, c.user == sa.bindparam("user"), c.counted),
     sa.func.count().filter(c.root == sa.bindparam("root")),
     sa.select(sa.func.count())
@@ -39,7 +39,7 @@ _LOAD = sa.select(
     .scalar_subquery(),
 ).where(UNDELIVERED, _IN_FOREGROUND)
 _AHEAD = sa.select(
-    sa.func.count(c.root.distinct()).filter(~_SCHEDULED | is_in(Asking, Stopping)),
+    sa.func.count(c.root.distinct()).filter(~_BY_CLOCK | is_in(Asking, Stopping)),
     sa.func.count().filter(c.root == sa.bindparam("root")),
 ).where(UNDELIVERED, _IN_FOREGROUND, _IN_WORKSPACE, c.id < sa.bindparam("run"))
 _INTERLEAVED = sa.select(c.place, c.request).where(
@@ -53,14 +53,14 @@ class Load(NamedTuple):
     """Undelivered runs, and the person's questions of the last 24 hours."""
 
     of_people: int
-    scheduled: int
+    of_clock: int
     of_user: int  # Those that count toward their limits.
     of_root: int
     today: int
 
 
 class Ahead(NamedTuple):
-    """What came before a run and is not yet delivered. A scheduled run that still waits is not ahead."""
+    """What came before a run and is not yet delivered. The clock's runs that still wait are not ahead."""
 
     threads: int
     in_its_thread: int
@@ -103,7 +103,7 @@ def is_asked_privately(connection: sa.Connection, run_id: int) -> bool:
     return bool(request and request.private)
 
 
-def is_scheduled(run: Run, unattended: list[str]) -> bool:
+def is_by_clock(run: Run, unattended: list[str]) -> bool:
     """`unattended` names the kinds whose asker is away. Run now and Retry are counted, as a person's are."""
     return run.kind in unattended and not run.counted and run.root == run.source
 

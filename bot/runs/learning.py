@@ -16,7 +16,7 @@ from bot.store.runs import c
 from bot.timers import Timers
 from bot.urgency import Urgency, no_sooner_than
 
-IN_USE_DAYS = 8  # Long enough for a weekly schedule.
+IN_USE_DAYS = 8  # Long enough for a weekly report.
 MAX_RUNS = 20_000
 MAX_CHANNELS = 100
 

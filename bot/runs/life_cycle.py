@@ -3,11 +3,11 @@
     queue       takes a run from    to           and
     open        Queued              Opened       shows that it waits
     answer      Queued or Opened    Delivered    then frees its thread and its slot
-    scheduled   Opened              Answered     then frees its slot
+    clock       Opened              Answered     then frees its slot
     finish      Delivered           Done
 
 A person's run goes by `open` only if it has to wait for its turn.
-A run that the clock has started goes by `open` and `scheduled`, where it gets a slot only after people.
+A run that the clock has started goes by `open` and `clock`, where it gets a slot only after people.
 A run that nobody waits for goes by `background` instead of those two, and may end there with nothing said.
 A run that ends early, as when it is refused, goes straight to `finish`, which delivers it.
 Only so many runs are delivered at once, and only so many finished. The others wait as no more than an id.
@@ -63,7 +63,7 @@ KEEPS_CRASHING = Failure(
     "Check whether the bot ran out of memory.",
 )
 
-WITH_SLOT = (Queue.ANSWER, Queue.SCHEDULED)
+WITH_SLOT = (Queue.ANSWER, Queue.CLOCK)
 
 T = TypeVar("T")
 
@@ -108,7 +108,7 @@ class LifeCycle:
             await self._work_on(run)
             return
         slots = self._slots.setdefault(self.agents.workspace_key(run.agent), Slots(self.settings.max_runs))
-        async with slots.one(is_scheduled=queue_of(run) is Queue.SCHEDULED) as has_waited:
+        async with slots.one(is_by_clock=queue_of(run) is Queue.CLOCK) as has_waited:
             await self._work_on(await self._read(run.id, run.workflow) if has_waited else run)
 
     async def _work_on(self, run: Run) -> None:
@@ -178,8 +178,8 @@ class LifeCycle:
         return await self._conclude(run, KEEPS_CRASHING)
 
     def _queue_for_answer(self, connection: Connection, run: Opened) -> Opened:
-        is_scheduled = find.is_scheduled(run, self.registry.unattended)
-        handed = state.hand_over(connection, run, Queue.SCHEDULED if is_scheduled else Queue.ANSWER)
+        is_by_clock = find.is_by_clock(run, self.registry.unattended)
+        handed = state.hand_over(connection, run, Queue.CLOCK if is_by_clock else Queue.ANSWER)
         self.workflows.enqueue(connection, handed)
         if not run.awaits_thread:
             self.progress.post_by_job(connection, handed.id)

@@ -17,7 +17,7 @@ class Pace:
         self._replica = replica
         self._last = float("-inf")
         self._turn = asyncio.Lock()
-        self._one_for_the_clock = asyncio.Lock()  # So at most one scheduled question is ahead of a person's.
+        self._one_for_the_clock = asyncio.Lock()  # So at most one of its questions is ahead of a person's.
 
     async def __call__(self) -> None:
         if self._spacing:

@@ -101,7 +101,7 @@ class Queue(StrEnum):
 
     OPEN = "open"  # No cap, and in order within a thread.
     ANSWER = "answer"  # One for each workspace. Capped, and in order within a thread.
-    SCHEDULED = "scheduled"  # Like ANSWER, for runs that the clock has started. They get what people leave.
+    CLOCK = "clock"  # Like ANSWER, for runs that the clock has started. They get what people leave.
     FINISH = "finish"  # No cap and no order.
     BACKGROUND = "background"  # A few at a time, for runs that nobody waits for.
 

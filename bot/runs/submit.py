@@ -14,7 +14,7 @@ from bot.model import MAX_QUESTION_CHARS, Failure, Request, Run, is_dm
 from bot.runs import find, state
 from bot.runs.kinds import Kind, NewRun, Registry
 from bot.runs.replicas import Replica
-from bot.runs.slots import scheduled_share
+from bot.runs.slots import clock_share
 from bot.runs.state import Overtaken, Queue, Queued
 from bot.runs.workflows import Workflows
 from bot.settings import Settings
@@ -123,7 +123,7 @@ class Submitter:
 
     def _has_free_slot(self, load: find.Load) -> bool:
         size, replicas = self.settings.max_runs, len(self.replica.alive)
-        return load.of_people + min(load.scheduled, scheduled_share(size) * replicas) < size * replicas
+        return load.of_people + min(load.of_clock, clock_share(size) * replicas) < size * replicas
 
     def _past_daily_limit(self, load: find.Load) -> Failure | None:
         if load.today < self.settings.daily_limit:

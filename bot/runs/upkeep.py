@@ -95,7 +95,7 @@ class Upkeep:
             return
         first = Queue.OPEN if isinstance(run, Queued | Opened) else Queue.ANSWER
         queue = Queue.FINISH if isinstance(run, Delivered) or workflow.startswith(Queue.FINISH) else first
-        if workflow.startswith((Queue.SCHEDULED, Queue.BACKGROUND)):
+        if workflow.startswith((Queue.CLOCK, Queue.BACKGROUND)):
             queue = state.queue_of(run)
         self.workflows.enqueue(connection, state.requeue(connection, run, queue))
 

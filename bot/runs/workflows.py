@@ -4,6 +4,7 @@ The workflows have no steps, because a run's row already records how far it has 
 """
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import Context
 from datetime import UTC, datetime
@@ -16,7 +17,7 @@ from dbos import DBOS, DBOSClient, EnqueueOptions, ScheduleInput, SetWorkflowID
 from sqlalchemy import Connection
 
 from bot.model import Run
-from bot.runs.slots import scheduled_share
+from bot.runs.slots import clock_share
 from bot.runs.state import Queue, queue_of
 from bot.store.database import Database, after_commit
 
@@ -26,7 +27,7 @@ NAME = "geniebot"
 VERSION = "v1"  # DBOS runs only the workflows of its own version, so a new one would drop the queued jobs.
 JOBS = "jobs"  # No cap, for short work that must not wait behind questions.
 # Each workspace has its own of these, so that runs which wait out its outage take no slot from another's.
-CAPPED = (Queue.ANSWER, Queue.SCHEDULED, Queue.BACKGROUND)
+CAPPED = (Queue.ANSWER, Queue.CLOCK, Queue.BACKGROUND)
 WORKFLOWS = ("advance", "job", "tick")
 LIVE = ["ENQUEUED", "PENDING"]
 ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
@@ -90,13 +91,14 @@ class Workflows:
                 "log_level": "WARNING",
             }
         )
+        logging.getLogger("dbos").addFilter(_is_worth_logging)
         DBOS.listen_queues(self._names([*Queue, JOBS]))
         DBOS.launch()
         await DBOS.register_queue_async(Queue.OPEN, partition_concurrency=1)
         for name in self._names([Queue.ANSWER]):
             await DBOS.register_queue_async(name, partition_concurrency=1, worker_concurrency=max_runs)
-        for name in self._names([Queue.SCHEDULED]):
-            await DBOS.register_queue_async(name, worker_concurrency=scheduled_share(max_runs))
+        for name in self._names([Queue.CLOCK]):
+            await DBOS.register_queue_async(name, worker_concurrency=clock_share(max_runs))
         await DBOS.register_queue_async(Queue.FINISH)
         for name in self._names([Queue.BACKGROUND]):
             await DBOS.register_queue_async(name, worker_concurrency=MAX_IN_BACKGROUND)
@@ -190,6 +192,11 @@ class Workflows:
         for queue in self._names(queues):
             for delay in delays:
                 self._loop.call_later(delay, DBOS.wake_queue, queue, context=Context())
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """DBOS may pick up another release's workflow just before `cancel_unknown` does. That is no error."""
+    return "is not a registered workflow function" not in str(record.msg)
 
 
 def _name(queue: str, workspace: str) -> str:

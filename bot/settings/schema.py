@@ -75,7 +75,7 @@ class Settings(BaseModel):
     database_url: Annotated[str, AfterValidator(values.database_url)] = Field("", repr=False)
     data_dir: Annotated[Path, AfterValidator(_folder)] = Field(Path("data"), validate_default=True)
     lakebase_endpoint: Annotated[str, AfterValidator(values.lakebase_endpoint)] | None = None
-    retention_days: Amount = 35  # A monthly schedule or watch must still find its last run.
+    retention_days: Amount = 30
     audit_retention_days: Amount = 400
 
     host: str = "127.0.0.1"

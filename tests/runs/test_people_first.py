@@ -42,12 +42,12 @@ async def test_schedules_leave_half_of_the_slots_and_all_of_the_backlog_to_peopl
 async def test_a_freed_slot_goes_to_a_person_and_a_wait_that_is_given_up_takes_none():
     slots, order = Slots(1), []
 
-    async def take(name, is_scheduled):
-        async with slots.one(is_scheduled=is_scheduled):
+    async def take(name, is_by_clock):
+        async with slots.one(is_by_clock=is_by_clock):
             order.append(name)
 
     async with AsyncExitStack() as stack:
-        assert not await stack.enter_async_context(slots.one(is_scheduled=True))
+        assert not await stack.enter_async_context(slots.one(is_by_clock=True))
         names = {"clock": True, "gone": False, "first": False, "second": False}
         tasks = [asyncio.create_task(take(*each)) for each in names.items()]
         await asyncio.sleep(0)

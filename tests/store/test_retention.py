@@ -1,4 +1,4 @@
-"""What is deleted after 35 days, and what stays."""
+"""What is deleted after 30 days, and what stays."""
 
 import os
 import time
@@ -14,7 +14,7 @@ from tests.helpers.world import files_in
 
 pytestmark = pytest.mark.slow
 
-MONTH = 36 * 86_400
+MONTH = 31 * 86_400
 OFTEN = {"clean_up": 0.3}
 SECRET_ROW = "confidential-cell"
 

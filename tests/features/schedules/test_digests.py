@@ -213,7 +213,7 @@ async def test_each_run_gets_its_questions_last_answer_if_its_audience_may_see_t
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("retention", [None, 30])
+@pytest.mark.parametrize("retention", [None, 35])
 async def test_a_monthly_run_gets_its_last_answer_or_says_that_none_was_kept(new_world, retention):
     world = new_world
     await world.start_bot(timers={"clean_up": 0.2}, GENIEBOT_RETENTION_DAYS=retention)
@@ -223,10 +223,10 @@ async def test_a_monthly_run_gets_its_last_answer_or_says_that_none_was_kept(new
     await ended(world, owner)
     await after_a_long_month(world, await answered(world, owner, channel))
     await run_now(world, owner)
-    await ended(world, owner, 1 if retention else 2)
+    await ended(world, owner, 2 if retention else 1)
     [report] = digests(owner, channel)[-1].replies
-    assert ("> Revenue was 7." in world.databricks.asked(word)[1].text) == (retention is None)
-    assert ("no earlier answer to compare with. I keep answers for 30 days" in report.text) == bool(retention)
+    assert ("> Revenue was 7." in world.databricks.asked(word)[1].text) == bool(retention)
+    assert ("no earlier answer to compare with. I keep answers for 30 days" in report.text) == (not retention)
 
 
 @pytest.mark.slow

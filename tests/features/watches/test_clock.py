@@ -59,7 +59,7 @@ async def test_an_alert_is_posted_once_through_crashes_and_outlives_its_report(n
 
 async def test_a_watch_keeps_its_time_of_day_and_a_monthly_one_its_last_value(new_world):
     world, zone = new_world, ZoneInfo("America/New_York")
-    await world.start_bot(timers=TICK | {"clean_up": 0.2})
+    await world.start_bot(timers=TICK | {"clean_up": 0.2}, GENIEBOT_RETENTION_DAYS=35)
     rule = {"Row": "West", "Rule": "falls:look", "Threshold": "5"}
     it = await Watcher(world, tz=zone.key).watch({**rule, "Repeat": "Monthly on the 1st", "Time": "09:00"})
     # Whatever today is, the clocks have changed since one of these.
@@ -123,7 +123,7 @@ async def test_replicas_share_the_dialog_and_make_one_look_and_one_alert(new_wor
 
 async def test_limits_are_told_and_a_watch_works_with_default_timers_and_slacks_limits(tmp_path):
     async with World(tmp_path, rate_limits=True) as world:
-        limits = {"GENIEBOT_MAX_WATCHES": 1, "GENIEBOT_DAILY_SQL_LIMIT": 2, "GENIEBOT_RETENTION_DAYS": 30}
+        limits = {"GENIEBOT_MAX_WATCHES": 1, "GENIEBOT_DAILY_SQL_LIMIT": 2}
         await world.start_bot(GENIEBOT_TIMERS=None, **limits)
         it = Watcher(world)
         await it.open()
