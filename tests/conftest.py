@@ -1,8 +1,22 @@
+import os
+
 import pytest
 
 from tests.helpers.postgres import Postgres
 from tests.helpers.questions import Talk
 from tests.helpers.world import World
+
+
+def pytest_xdist_auto_num_workers():
+    return os.cpu_count() + 1  # Tests spend part of their time waiting for the bot.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that starts a bot of its own takes seconds, so `make test` leaves it to `make test-rest`."""
+    for item in items:
+        if {"new_world", "new_pair"} & {*item.fixturenames}:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

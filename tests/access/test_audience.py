@@ -403,7 +403,6 @@ def test_start_up_says_whose_access_is_lent_and_where_data_is_kept(listed):
     assert str(listed.folder / "data") in log
 
 
-@pytest.mark.slow
 async def test_a_guest_who_joined_while_the_socket_was_down_is_noticed(new_world):
     world = new_world
     world.errors_expected = True  # The SDK logs the lost connection.
@@ -420,7 +419,6 @@ async def test_a_guest_who_joined_while_the_socket_was_down_is_noticed(new_world
     assert not second.was_shown(channel)
 
 
-@pytest.mark.slow
 async def test_a_guest_who_joined_while_the_bot_was_down_is_noticed(new_world):
     world = new_world
     await world.start_bot()
@@ -438,7 +436,6 @@ async def test_a_guest_who_joined_while_the_bot_was_down_is_noticed(new_world):
     assert not secret.was_shown(channel)
 
 
-@pytest.mark.slow
 async def test_a_channel_of_ten_thousand_is_listed_once_and_kept_true_by_events(new_world):
     world, slack = new_world, new_world.slack
     people = [world.person() for _ in range(10_000)]
@@ -468,7 +465,6 @@ async def test_a_channel_of_ten_thousand_is_listed_once_and_kept_true_by_events(
     assert len(slack.calls_to("users.info")) <= 10
 
 
-@pytest.mark.slow
 async def test_a_decision_never_takes_a_private_conversation_public(new_world):
     world = new_world
     await world.databricks.add_durable_app("support")

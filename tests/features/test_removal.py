@@ -46,7 +46,6 @@ async def test_the_bot_works_without_a_features_folder_and_its_line(new_world, f
     assert "is forgotten" in await world.bot.command("forget", person.id)
 
 
-@pytest.mark.slow
 async def test_the_bot_and_its_command_line_work_without_review(new_world):
     world = new_world
     bot = await world.start_bot(PYTHONPATH=code_without("review", world.folder))

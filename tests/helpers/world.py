@@ -37,7 +37,7 @@ QUICK = {
     "audience_wait": 10,  # Likewise, so that it does not put off the choice between channel and DM.
     "quick_listing": 10,
 }
-_markers = itertools.count(1)
+_markers = itertools.count(10_000)  # So that none reads as a year.
 
 
 def marker():

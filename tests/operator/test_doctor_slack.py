@@ -5,6 +5,8 @@ import socket
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = [
     *("First message", "Agent status", "Progress", "Text", "Tables", "Chart as an image"),
     *("Chart from rows", "Chart as a file", "Rows as a file", "Lost reply"),

@@ -18,6 +18,8 @@ from tests.live import test_slack as slack_tests
 from tests.live.genie import QUESTION, TO_BE_CANCELLED, open_genie
 from tests.live.thread import open_thread
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 TIMERS = {"post_spacing": 0, "read_back": 0.05, "chart_wait": 1, "agent_poll": 0.02, "databricks_retry": 0.01}
 

@@ -74,6 +74,7 @@ async def test_a_report_without_charts_does_not_wait(patient):
     assert report.tables == [TABLE]
 
 
+@pytest.mark.slow
 async def test_with_the_real_wait_a_slow_chart_holds_up_neither_the_report_nor_another_chart(world):
     talk, query = Talk(world), regions()
     quick, slow = Chart("Quick", query), Chart("Orders", query, hold=(download := Pause()))
@@ -202,7 +203,6 @@ async def test_a_note_that_cannot_be_edited_into_a_report_is_a_reply(patient, wh
     assert bool(edits) == (why != "image")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("sent", ["report", "file", "native chart"])
 async def test_a_kill_just_after_a_chart_was_sent_does_not_repeat_it(new_world, sent):
     await new_world.start_bot(timers={"chart_wait": 3600 if sent == "report" else 0})

@@ -79,7 +79,6 @@ async def test_a_kill_during_an_upload_leaves_one_file(new_world, method, after_
     assert "4242" in file.text
 
 
-@pytest.mark.slow
 async def test_an_event_is_not_acknowledged_until_it_is_stored(new_world):
     bot, question = await new_world.start_bot(), Question(new_world)
     with locked(bot.database_url):
@@ -91,7 +90,6 @@ async def test_an_event_is_not_acknowledged_until_it_is_stored(new_world):
     assert len(question.asked) == 1
 
 
-@pytest.mark.slow
 async def test_when_the_thread_cannot_be_read_back_a_double_beats_a_loss(new_world):
     bot, question = await new_world.start_bot(), Question(new_world)
     hold = new_world.slack.faults.hold(
@@ -121,7 +119,6 @@ async def test_before_the_ids_are_known_only_a_first_question_is_asked_again(new
     assert earlier.parts_shown == [0]
 
 
-@pytest.mark.slow
 async def test_the_previous_report_is_not_taken_for_a_repeated_question_that_never_arrived(new_world):
     bot, pause = await new_world.start_bot(), Pause()
     question = Question(new_world)

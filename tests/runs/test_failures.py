@@ -89,7 +89,6 @@ async def test_a_busy_databricks_is_waited_for(talk, status):
     assert talk.asked(question).attempt == 0
 
 
-@pytest.mark.slow
 async def test_the_wait_is_shown_and_has_a_bound(new_world):
     await new_world.start_bot(timers={"databricks_busy_limit": 2})
     talk = Talk(new_world)
@@ -127,7 +126,6 @@ async def test_a_dropped_stream_is_recovered_from_this_turns_items(talk, cut):
     assert talk.asked(follow_up).attempt == 0
 
 
-@pytest.mark.slow
 async def test_a_stream_that_falls_silent_is_recovered(new_world):
     await new_world.start_bot(timers={"stream_silence": 1})
     _, report = await Talk(new_world).answered(Thought("Hm."), Silence(), Answer("Found."))

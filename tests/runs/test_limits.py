@@ -34,7 +34,6 @@ async def test_past_the_cap_questions_wait_and_past_the_limits_they_are_refused(
     assert not sixth.asked + seventh.asked
 
 
-@pytest.mark.slow
 async def test_after_a_429_the_channel_waits_and_reports_go_before_progress(new_world):
     await new_world.start_bot()
     slack, person = new_world.slack, new_world.person()
@@ -55,7 +54,6 @@ async def test_after_a_429_the_channel_waits_and_reports_go_before_progress(new_
     await new.answered()
 
 
-@pytest.mark.slow
 async def test_questions_are_paced(new_world):
     await new_world.start_bot(GENIEBOT_QUESTIONS_PER_MINUTE=60)
     began = time.monotonic()
@@ -100,7 +98,6 @@ async def test_a_hundred_runs_share_the_edit_budget_and_no_report_waits_for_it(t
     assert [len(each.replies) for each in cases] == [1] * 100
 
 
-@pytest.mark.slow
 async def test_a_429_on_an_upload_is_waited_out(new_world):
     await new_world.start_bot()
     new_world.slack.faults.rate_limit("upload")

@@ -24,7 +24,6 @@ async def readiness(bot, status):
     await eventually(has_status)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("mended_by", ["a restart with a new token", "the token working again"])
 async def test_work_waits_while_slacks_token_is_revoked(new_world, mended_by):
     world, slack = new_world, new_world.slack
@@ -80,7 +79,6 @@ class Trap(Pause):
         slack.faults.server_error(method, times=None, when=lambda call: holding(text)(call) and self.kill())
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(300)
 @pytest.mark.parametrize("point", ["asking", "posting", "files"])
 async def test_a_run_that_kills_the_process_is_ended_and_its_neighbours_are_answered(new_world, point):
@@ -128,7 +126,6 @@ async def test_a_run_that_kills_the_process_is_ended_and_its_neighbours_are_answ
     assert not showing(later.person, later.message, "too much for me")
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(300)
 async def test_a_run_that_outlasts_its_trial_before_it_kills_the_process_is_ended_too(new_world):
     world = new_world
@@ -189,7 +186,6 @@ async def kill_the_worker(bot):
     worker.kill()
 
 
-@pytest.mark.slow
 async def test_a_reports_file_comes_though_the_worker_is_killed(new_world):
     new_world.errors_expected = True
     bot, talk = await new_world.start_bot(), Talk(new_world)
@@ -202,7 +198,6 @@ async def test_a_reports_file_comes_though_the_worker_is_killed(new_world):
     assert len(rows_in(file)) == 60_001
 
 
-@pytest.mark.slow
 async def test_an_export_comes_though_the_worker_is_killed(new_world):
     new_world.errors_expected = True
     bot, talk = await new_world.start_bot(), Talk(new_world)
@@ -226,7 +221,6 @@ async def test_an_export_to_closed_direct_messages_is_owned_up_to_in_the_thread(
     assert not talk.colleague.dm_channel.messages
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("button", ["Retry", "Approve"])
 async def test_a_click_that_cannot_be_stored_is_not_acknowledged_or_is_owned_up_to(new_world, button):
     world, talk = new_world, Talk(new_world)
@@ -250,7 +244,6 @@ async def test_a_click_that_cannot_be_stored_is_not_acknowledged_or_is_owned_up_
     assert len(showing(talk.analyst, question, "All done.")) == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["failed", "stopped", "gone at the restart"])
 async def test_the_audit_record_has_the_sql_of_a_run_with_no_report_across_a_restart(new_world, ending):
     world, talk = new_world, Talk(new_world)
@@ -281,7 +274,6 @@ async def test_the_audit_record_has_the_sql_of_a_run_with_no_report_across_a_res
     assert [details["sql"] for details in await eventually(answers)] == [["SELECT 'shown'"]]
 
 
-@pytest.mark.slow
 async def test_with_a_full_disk_it_is_not_ready_until_there_is_room(new_world):
     new_world.errors_expected = True
     bot = await new_world.start_bot()
@@ -295,7 +287,6 @@ async def test_with_a_full_disk_it_is_not_ready_until_there_is_room(new_world):
     await (await Question(new_world).ask()).answered()
 
 
-@pytest.mark.slow
 async def test_with_its_data_folder_deleted_it_is_not_ready(new_world):
     new_world.errors_expected = True
     bot = await new_world.start_bot()
@@ -305,7 +296,6 @@ async def test_with_its_data_folder_deleted_it_is_not_ready(new_world):
     assert await bot.get("/healthz") == (200, "ok\n")
 
 
-@pytest.mark.slow
 async def test_a_run_whose_agent_is_renamed_gives_the_reason_and_is_cancelled(new_world):
     world = new_world
     config = f'[agents.sales]\nkind = "genie"\nid = "{world.databricks.agent.id}"'

@@ -23,6 +23,7 @@ def polls(world, question):
     return [call for call in world.databricks.calls if f"{question.asked[0].conversation}/items" in call.path]
 
 
+@pytest.mark.slow
 async def test_a_quiet_half_open_or_dropped_stream_ends_in_the_answer(shared):
     troubles = [Sleep(1.5), Silence(), Drop(), Drop(clean=True)]
     cases = [
@@ -100,7 +101,6 @@ async def test_a_channel_that_is_lost_mid_run_sends_the_answer_to_the_asker(shar
     assert not question.parts_shown
 
 
-@pytest.mark.slow
 async def test_a_run_past_its_deadline_is_cancelled_and_frees_its_thread(new_world):
     await new_world.start_bot(GENIEBOT_RUN_DEADLINE_MINUTES=0.05)
     stuck = await under_way(new_world)
@@ -111,7 +111,6 @@ async def test_a_run_past_its_deadline_is_cancelled_and_frees_its_thread(new_wor
     await behind.answered()
 
 
-@pytest.mark.slow
 async def test_a_report_that_slack_never_takes_does_not_block_its_thread(new_world):
     await new_world.start_bot(GENIEBOT_RUN_DEADLINE_MINUTES=0.05)
     stuck = Question(new_world)
@@ -123,7 +122,6 @@ async def test_a_report_that_slack_never_takes_does_not_block_its_thread(new_wor
     await stuck.answered()
 
 
-@pytest.mark.slow
 async def test_a_run_whose_workflow_died_is_queued_again(new_world):
     bot = await new_world.start_bot()
     stranded = await under_way(new_world)

@@ -264,7 +264,6 @@ async def test_whatever_slack_refuses_every_word_arrives_once(forgetful, fault):
     assert [link.label for message in question.answers for link in message.links] == ["[1]"]
 
 
-@pytest.mark.slow
 async def test_with_no_blocks_words_stand_in_for_buttons_and_none_is_tried_again(new_world):
     world = new_world
     app = await world.databricks.add_durable_app("support")

@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 import aiohttp
-import pytest
 
 from bot.sandbox.databricks import Pause, Query
 from tests.helpers.process import CHECKOUT
@@ -24,7 +23,6 @@ def code_with_counting(folder):
     return str(code)
 
 
-@pytest.mark.slow
 async def test_stored_sql_answers_a_person_and_is_silent_for_the_clock_until_it_has_news(new_world):
     world, talk = new_world, Talk(new_world)
     bot = await world.start_bot(

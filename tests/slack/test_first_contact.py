@@ -1,5 +1,7 @@
 """Ways in which a real workspace differs from the simplest one."""
 
+import pytest
+
 from bot.sandbox.databricks import Answer
 from tests.helpers.questions import Secret
 from tests.helpers.world import World
@@ -12,6 +14,7 @@ async def test_a_notice_from_slack_itself_is_no_question(world):
     assert not world.databricks.asked(notice) and len(system.dm_channel.log) == 1
 
 
+@pytest.mark.slow
 async def test_an_org_wide_install_finds_groups_and_guests_in_any_workspace(tmp_path):
     async with World(tmp_path, grid=True) as world:
         world.slack.install.org_wide = True

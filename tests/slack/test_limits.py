@@ -22,6 +22,7 @@ async def test_a_suggested_question_can_be_read_whole_before_it_is_asked(new_wor
     await talk.sees(question, f"Answer to {word}.")
 
 
+@pytest.mark.slow
 async def test_a_long_report_keeps_to_the_pace_that_a_channel_takes(tmp_path):
     # Slack's clock and the bot's both run at twice the speed of real ones.
     async with World(tmp_path, rate_limits=True, timing=Timing(minute=30)) as world:

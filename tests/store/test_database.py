@@ -62,7 +62,6 @@ async def test_a_permanent_error_is_raised_and_not_waited_out(database_url, tmp_
                 await asyncio.wait_for(run(lambda c: c.exec_driver_sql("SELECT missing FROM gb_runs")), 10)
 
 
-@pytest.mark.slow
 async def test_a_permanent_error_mid_run_is_logged_and_the_asker_told(new_world):
     new_world.errors_expected = True
     bot = await new_world.start_bot()

@@ -2,7 +2,6 @@
 
 import asyncio
 
-import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
@@ -23,7 +22,6 @@ def test_the_migrations_make_exactly_the_tables_in_the_code(database_url, tmp_pa
         assert compare_metadata(MigrationContext.configure(connection, opts=options), metadata) == []
 
 
-@pytest.mark.slow
 async def test_a_run_outlives_a_migration_and_the_old_release_then_refuses_to_start(new_world, database_url):
     old = await new_world.start_bot(GENIEBOT_DATABASE_URL=database_url)
     question = await under_way(new_world)
@@ -41,7 +39,6 @@ async def test_a_run_outlives_a_migration_and_the_old_release_then_refuses_to_st
     assert "written by a newer geniebot" in await old.refusal()
 
 
-@pytest.mark.slow
 async def test_sqlite_is_backed_up_before_a_migration_and_the_backup_can_be_restored(new_world):
     data, bot = new_world.folder / "data", await new_world.start_bot()
     first = await Question(new_world).ask()

@@ -193,7 +193,6 @@ async def test_an_outage_that_never_ends_leaves_a_file_that_says_what_it_lacks(n
     assert (file.name, len(rows_in(file))) == (f"Numbers ({count} of 400 rows).csv", count + 1)
 
 
-@pytest.mark.slow
 async def test_a_result_that_was_half_stored_at_a_kill_is_fetched_again(new_world):
     await new_world.start_bot()
     new_world.databricks.faults.hold("/chunks/2", pause=(pause := Pause()))
@@ -207,7 +206,6 @@ async def test_a_result_that_was_half_stored_at_a_kill_is_fetched_again(new_worl
     assert len(stored(new_world, "gb_result_chunks")) == 3
 
 
-@pytest.mark.slow
 async def test_with_no_room_for_temporary_files_a_large_result_is_marked_as_partial(new_world):
     new_world.errors_expected = True
     (folder := new_world.folder / "temporary").mkdir()

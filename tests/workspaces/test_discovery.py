@@ -87,7 +87,6 @@ async def test_hundreds_of_agents_fit_slack_and_the_doctor(pair):
     )
 
 
-@pytest.mark.slow
 async def test_a_run_and_a_report_outlive_a_restart_with_a_failing_listing(new_pair):
     world, person, query, pause = new_pair, new_pair.person(), regions(), Pause()
     await world.start_bot(config="[workspaces.default]\ndiscover = true", timers=OFTEN)
@@ -169,7 +168,6 @@ async def test_auto_owns_up_to_agents_that_it_cannot_see_and_admins_see_only_the
     await home(world, admin, "merger", without="your sign-in does not list")
 
 
-@pytest.mark.slow
 @pytest.mark.postgres
 async def test_a_replica_learns_of_the_agents_that_another_has_found(new_pair, postgres):
     world, person = new_pair, new_pair.person()

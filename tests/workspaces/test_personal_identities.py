@@ -101,7 +101,6 @@ async def test_forget_covers_every_workspace(pair):
     assert not holders(pair, person.email)
 
 
-@pytest.mark.slow
 async def test_a_name_that_is_given_to_another_host_takes_no_token_along(new_pair):
     """The two workspaces swap names. The second is in another account, with its own app connection."""
     world, person = new_pair, new_pair.person()
@@ -124,7 +123,6 @@ async def test_a_name_that_is_given_to_another_host_takes_no_token_along(new_pai
     assert not strangers(world.us) and not strangers(world.eu)
 
 
-@pytest.mark.slow
 async def test_a_sign_in_from_before_workspaces_is_the_default_ones(new_pair, database_url):
     world, person, key = new_pair, new_pair.person(), "k" * 32
     (world.folder / "data").mkdir()

@@ -144,7 +144,6 @@ async def test_each_workspace_has_its_own_pace_with_default_timers(new_pair):
     assert not world.eu.asked(paced)
 
 
-@pytest.mark.slow
 async def test_a_thread_goes_on_when_its_workspace_gets_a_name_and_there_is_no_default(new_pair):
     world, person = new_pair, new_pair.person()
     sales = f'[agents.sales]\nkind = "genie"\nid = "{world.us.agent.id}"\n'
@@ -156,7 +155,6 @@ async def test_a_thread_goes_on_when_its_workspace_gets_a_name_and_there_is_no_d
     assert second.conversation == first.conversation
 
 
-@pytest.mark.slow
 async def test_an_agent_that_has_moved_sends_nothing_old_to_its_new_workspace(new_pair):
     """It has the same id in both, and the old workspace's queue holds a run when the bot stops."""
     world, person, pause = new_pair, new_pair.person(), Pause()

@@ -83,7 +83,6 @@ async def test_a_reply_that_asks_another_agent_brings_its_file_and_its_option(wo
     assert world.us.asked(word)[0].body["execution_mode"] == "FLASH"
 
 
-@pytest.mark.slow
 async def test_a_file_waits_for_a_sign_in_to_the_second_workspace(new_pair):
     world, person = new_pair, new_pair.person()
     await start_personal(world, config(world, ""), GENIEBOT_TIMERS=None)

@@ -167,7 +167,6 @@ async def test_audit_has_the_sql_of_a_run_that_gave_no_report(limited):
     assert "SELECT '" not in limited.slack.ever_shown(asker)
 
 
-@pytest.mark.slow
 async def test_settings_and_the_audit_record_outlive_restarts_and_answers(new_world):
     world, asker, secret = new_world, new_world.person(), Secret(new_world)
     bot, channel = await world.start_bot(timers={"clean_up": 0.1}), world.channel(asker)

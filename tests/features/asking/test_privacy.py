@@ -176,7 +176,6 @@ async def test_a_step_that_awaits_its_edit_is_checked_just_before_it(new_world, 
     assert "250k" not in world.slack.ever_shown(channel)
 
 
-@pytest.mark.slow
 async def test_an_edit_that_overtakes_its_message_still_makes_it_private(new_world):
     world = new_world
     world.slack.timing.retries = (0, 8, 30)

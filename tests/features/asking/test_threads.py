@@ -125,6 +125,7 @@ async def test_a_waiting_question_that_is_edited_to_be_private_is_answered_in_a_
 async def test_a_second_top_level_dm_starts_anew_and_can_become_a_follow_up(talk, world):
     first = await talk.analyst.dm(talk.word())
     await talk.report(first)
+    await world.settled(first)
     second = await talk.analyst.dm(word := talk.word())
     await talk.report(second)
     assert talk.asked(word).history == []

@@ -201,7 +201,6 @@ async def test_a_question_with_a_file_cannot_be_scheduled_nor_can_its_follow_up(
     assert not talk.analyst.dialog
 
 
-@pytest.mark.slow
 async def test_a_sign_in_and_restarts_keep_the_file_and_forget_erases_it(new_world):
     world, talk = new_world, Talk(new_world)
     bot, word = await world.start_bot("personal"), talk.word(pause := Pause(), Answer("Done."))
@@ -228,7 +227,6 @@ async def test_a_sign_in_and_restarts_keep_the_file_and_forget_erases_it(new_wor
     assert not world.sql("SELECT * FROM gb_file_offers") and not world.sql("SELECT * FROM gb_runs")
 
 
-@pytest.mark.slow
 async def test_a_file_that_never_ends_holds_nobody_else_up(new_world):
     world, talk = new_world, Talk(new_world)
     await world.start_bot(timers={"file_read": 3})
@@ -257,7 +255,6 @@ async def test_with_real_timers_and_limits_and_then_without_the_scope(tmp_path):
         await eventually(lambda: "files:read" in world.bot.log)
 
 
-@pytest.mark.slow
 async def test_without_the_feature_the_report_says_that_the_file_was_not_read(new_world):
     await new_world.start_bot(PYTHONPATH=code_without("files", new_world.folder))
     talk = Talk(new_world)

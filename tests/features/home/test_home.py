@@ -187,7 +187,6 @@ async def test_the_agent_pane_suggests_what_each_person_may_ask(three_agents):
     assert not guest.dm_channel.suggested_prompts
 
 
-@pytest.mark.slow
 async def test_signing_in_and_out_from_home(new_world):
     world = new_world
     await world.start_bot("personal")
@@ -199,7 +198,6 @@ async def test_signing_in_and_out_from_home(new_world):
     assert "You are not signed in" in (await press(world, person, "Sign out")).text
 
 
-@pytest.mark.slow
 async def test_the_fullest_home_fits_and_every_list_turns_its_pages(new_world):
     world, names = new_world, [f"agent{n:02}" for n in range(11)]
     keys = f'kind = "genie"\nid = "{world.databricks.agent.id}"\ndescription = "{"&" * 900}"\n'

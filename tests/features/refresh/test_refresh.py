@@ -206,7 +206,6 @@ async def test_once_a_guest_has_joined_old_and_new_values_go_to_the_dm(talk):
     assert len(world.databricks.warehouse.ran(query)) == 1
 
 
-@pytest.mark.slow
 async def test_with_personal_sign_ins_it_runs_as_whoever_pressed(new_world):
     world, talk = new_world, Talk(new_world)
     await world.start_bot("personal", GENIEBOT_DAILY_SQL_LIMIT=3)
@@ -252,7 +251,6 @@ async def test_with_personal_sign_ins_it_runs_as_whoever_pressed(new_world):
     )
 
 
-@pytest.mark.slow
 async def test_a_restart_finds_the_statement_again(new_world, database_url):
     world, talk = new_world, Talk(new_world)
     bot = await world.start_bot(

@@ -1,7 +1,5 @@
 """What owners see of their own agents, on Home and by DM."""
 
-import pytest
-
 from bot.sandbox.databricks import Answer, Fail
 from tests.helpers.questions import answered
 from tests.helpers.steps import home
@@ -52,7 +50,6 @@ async def test_a_failure_that_owners_must_mend_reaches_them_once_a_day_for_each_
         assert len(told(team.owner)) == total
 
 
-@pytest.mark.slow
 async def test_named_admins_stand_for_the_owners_without_a_listing_of_the_workspace(new_world):
     world, named, asker = new_world, new_world.person("Named"), new_world.person()
     await world.start_bot(GENIEBOT_ADMINS=named.id)

@@ -1,14 +1,11 @@
 """What the bot learns from the agents that people choose."""
 
-import pytest
-
 from bot.sandbox.databricks import Answer, Query
 from tests.features.routing.company import WHICH, Company
 from tests.helpers.questions import CLOSING
 from tests.helpers.waiting import eventually
 
 
-@pytest.mark.slow
 async def test_choices_teach_unless_they_were_private_or_went_badly(new_world, database_url):
     world, company = new_world, Company(new_world)
     settings = {"timers": {"relearn": 0.2}, "GENIEBOT_DATABASE_URL": database_url}

@@ -322,7 +322,6 @@ async def test_doctor_asks_every_agent_unless_one_is_named(company):
     assert company.went_to(question) == ["depot"]
 
 
-@pytest.mark.slow
 async def test_with_personal_identities_and_real_timers_a_choice_outlasts_a_restart_and_a_sign_in(new_world):
     world, company = new_world, Company(new_world)
     bot = await world.start_bot("personal", config=company.config(), GENIEBOT_TIMERS=None)

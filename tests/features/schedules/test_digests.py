@@ -212,7 +212,6 @@ async def test_each_run_gets_its_questions_last_answer_if_its_audience_may_see_t
     assert "did not get this question’s last answer" in shown
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("retention", [None, 35])
 async def test_a_monthly_run_gets_its_last_answer_or_says_that_none_was_kept(new_world, retention):
     world = new_world
@@ -229,7 +228,6 @@ async def test_a_monthly_run_gets_its_last_answer_or_says_that_none_was_kept(new
     assert ("no earlier answer to compare with. I keep answers for 30 days" in report.text) == (not retention)
 
 
-@pytest.mark.slow
 async def test_a_slow_or_private_question_holds_no_other_and_a_waiting_answer_holds_no_slot(new_world):
     world, owner = new_world, new_world.person()
     await world.start_bot(
@@ -261,7 +259,6 @@ async def test_a_slow_or_private_question_holds_no_other_and_a_waiting_answer_ho
     assert pay.value not in pay.asked[-1].text
 
 
-@pytest.mark.slow
 async def test_a_digest_outlives_a_kill_while_it_waits_and_another_while_it_is_posted(new_world):
     world = new_world
     bot = await world.start_bot(timers=TICK)
@@ -290,7 +287,6 @@ async def test_a_digest_outlives_a_kill_while_it_waits_and_another_while_it_is_p
     assert [len(world.databricks.asked(word)) for word in words] == [1, 1]
 
 
-@pytest.mark.slow
 async def test_a_lapsed_sign_in_is_asked_for_once_and_the_digest_then_comes_whole(new_world):
     world, owner = new_world, new_world.person()
     await world.start_bot("personal", timers=TICK)

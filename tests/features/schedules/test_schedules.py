@@ -221,7 +221,6 @@ async def test_a_paused_bot_and_a_stop_are_no_failures(ticking):
     assert "failed" not in view.text
 
 
-@pytest.mark.slow
 async def test_downtime_makes_one_late_run_and_ticks_leave_no_history(new_world):
     world = new_world
     bot = await world.start_bot(timers=TICK)
@@ -240,7 +239,6 @@ async def test_downtime_makes_one_late_run_and_ticks_leave_no_history(new_world)
     assert 1 <= len(world.sql("SELECT 1 FROM workflow_status WHERE name = 'tick'")) <= 5
 
 
-@pytest.mark.slow
 async def test_a_run_waits_for_a_lapsed_sign_in_unless_its_schedule_is_stopped(new_world):
     world = new_world
     await world.start_bot("personal", timers=TICK)
@@ -270,7 +268,6 @@ async def test_a_run_waits_for_a_lapsed_sign_in_unless_its_schedule_is_stopped(n
         assert len(world.databricks.asked(word)) == (fate == "kept")
 
 
-@pytest.mark.slow
 async def test_a_schedule_whose_owner_is_signed_in_without_a_scope_is_paused(new_world):
     world, owner = new_world, new_world.person()
     await world.start_bot("personal", timers=TICK)
@@ -322,7 +319,6 @@ async def test_home_says_when_a_schedules_answers_cannot_go_to_its_channel(ticki
     assert "its answers go to your direct messages" in (await home(ticking, owner, "Margins?")).text
 
 
-@pytest.mark.slow
 async def test_a_schedule_has_one_request_for_approval_open_and_none_once_deleted(new_world):
     world = new_world
     await world.databricks.add_durable_app("a")

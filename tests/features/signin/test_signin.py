@@ -265,7 +265,6 @@ async def test_no_log_holds_a_token_a_question_sql_or_a_row_and_no_stored_token_
     assert entries[:2] == [("sign_in", None), ("ask", person.email)]
 
 
-@pytest.mark.slow
 async def test_a_link_expires(new_world):
     await new_world.start_bot("personal", timers={"sign_in_link": 0.001})
     person = new_world.person()
@@ -275,7 +274,6 @@ async def test_a_link_expires(new_world):
     assert (status, "expired" in page) == (400, True)
 
 
-@pytest.mark.slow
 async def test_the_key_can_be_rotated_and_a_lost_key_only_asks_for_a_sign_in(new_world):
     world, person = new_world, new_world.person()
     bot = await world.start_bot("personal", GENIEBOT_SECRET_KEY=OLD_KEY)

@@ -94,7 +94,6 @@ async def test_many_sources_are_paged(talk):
     assert talk.analyst.dialogs == [dialog]
 
 
-@pytest.mark.slow
 async def test_evidence_and_conversation_outlast_a_restart_and_the_results_expiry(new_world):
     # With no time to draw it, the dialog opens first and is filled in.
     await new_world.start_bot(timers={"dialog_answer": 0})

@@ -144,7 +144,6 @@ async def test_an_owner_checks_from_home_once_at_a_time_with_their_own_access(ei
     assert (identities == {owner.email}) is is_personal
 
 
-@pytest.mark.slow
 async def test_a_check_survives_a_restart_and_waits_for_people(new_world, database_url):
     world = await with_owners(new_world, "pat", GENIEBOT_MAX_RUNS=1, GENIEBOT_DATABASE_URL=database_url)
     team = await Team.of(world)

@@ -265,7 +265,6 @@ agents.pay = {{ kind = "genie", id = "{id}", owners = ["{group}"], allow = ["{in
 """
 
 
-@pytest.mark.slow
 async def test_under_auto_the_daily_limit_counts_only_what_reaches_an_agent(new_world):
     world = new_world
     world.group, insiders = world.slack.add_group(), world.slack.add_group()
@@ -284,7 +283,6 @@ async def test_under_auto_the_daily_limit_counts_only_what_reaches_an_agent(new_
     await kept.answer_to(team.colleague, shows="daily limit")
 
 
-@pytest.mark.slow
 async def test_under_auto_and_past_retention_and_erasure(new_world):
     world = new_world
     world.group, insiders = world.slack.add_group(), world.slack.add_group()
