@@ -23,7 +23,8 @@ def pytest_collection_modifyitems(items):
 async def world(tmp_path_factory):
     """One running bot with default settings. Tests share it, each with people and channels of its own."""
     async with World(tmp_path_factory.mktemp("world"), grid=True) as world:
-        await world.start_bot()
+        # The stand-ins stand still while a test without a bot runs, and would miss the socket's pings.
+        await world.start_bot(timers={"socket_ping": 600})
         yield world
 
 

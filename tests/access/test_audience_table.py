@@ -36,13 +36,11 @@ ANSWERS = {
 @pytest.fixture(
     scope="module", params=[SET_UPS[0], pytest.param(SET_UPS[1], marks=pytest.mark.slow), SET_UPS[2]]
 )
-async def set_up(request, world, tmp_path_factory):
-    if request.param == "shared, everyone":
-        yield request.param, world
-        return
+async def set_up(request, tmp_path_factory):
+    allowed = "everyone" if "everyone" in request.param else GROUP
     async with World(tmp_path_factory.mktemp("table"), grid=True) as own:
         own.slack.add_group(id=GROUP)
-        await own.start_bot("personal" if "personal" in request.param else "pat", GENIEBOT_ALLOW=GROUP)
+        await own.start_bot("personal" if "personal" in request.param else "pat", GENIEBOT_ALLOW=allowed)
         yield request.param, own
 
 

@@ -9,6 +9,8 @@ from tests.helpers.questions import Secret
 from tests.helpers.waiting import eventually
 from tests.helpers.world import World
 
+pytestmark = pytest.mark.slow
+
 CHECKING = "I am checking who can read"
 TIMERS = {"audience_wait": 0.2, "optional_look_up": 0.5, "socket_ping": 0.5}
 
@@ -113,7 +115,6 @@ async def test_a_passing_failure_does_not_make_a_thread_private_for_good(world):
     assert not first.was_shown(channel) and not in_dm.was_shown(channel)
 
 
-@pytest.mark.slow
 async def test_what_changed_while_the_bot_was_down_is_learnt_ahead_of_need(world):
     slack, asker = world.slack, world.person()
     crowd, colleague = [world.person() for _ in range(30)], world.person("Colleague", "colleague")
@@ -142,7 +143,6 @@ async def test_what_changed_while_the_bot_was_down_is_learnt_ahead_of_need(world
     assert listings().count(same.id) == 1
 
 
-@pytest.mark.slow
 async def test_a_dm_is_kept_across_a_restart_until_its_person_is_forgotten(world):
     asker, _, channel = scene(world)
     for is_first in (True, False):
@@ -155,7 +155,6 @@ async def test_a_dm_is_kept_across_a_restart_until_its_person_is_forgotten(world
     assert not {"gb_dms", "gb_threads"} & holders(world, asker.dm_channel.id)
 
 
-@pytest.mark.slow
 async def test_a_slow_check_starts_again_after_a_gap_in_events(world):
     asker, reader, channel = scene(world)
     _, hold = slow_to_tell(world, channel)

@@ -9,6 +9,8 @@ from bot.store import audit
 from bot.store.connections import open_engine
 from bot.store.migrate import migrate
 
+pytestmark = pytest.mark.slow
+
 QUESTION = '=cmd("売上"),\nby region'
 NEW_YEAR_2020 = 1_577_836_800
 

@@ -10,6 +10,8 @@ from bot.store import audit
 from bot.store.connections import open_engine
 from bot.store.migrate import migrate
 
+pytestmark = pytest.mark.slow
+
 
 async def test_a_sound_set_up_passes_and_is_left_untouched(doctor, slack, databricks, tmp_path):
     analyst = slack.add_person("Analyst")

@@ -15,6 +15,8 @@ from tests.helpers.questions import Question, Secret, Talk, answered, under_way
 from tests.helpers.steps import command, schedule, sign_in
 from tests.helpers.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 
 async def finished(world):
     await eventually(lambda: not world.sql("SELECT id FROM gb_runs WHERE state != 'done'"))

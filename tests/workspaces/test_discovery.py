@@ -23,6 +23,8 @@ from tests.workspaces.support import (
     two_workspaces,
 )
 
+pytestmark = pytest.mark.slow
+
 OFTEN = {"discovery": 0.3}
 DISCOVERING = 'token_env = "EU_TOKEN"\ndiscover = true'
 

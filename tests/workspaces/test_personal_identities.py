@@ -24,6 +24,8 @@ from tests.workspaces.support import (
     two_workspaces,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 async def pair(tmp_path_factory):

@@ -12,6 +12,8 @@ from tests.helpers.waiting import eventually
 from tests.helpers.world import files_in, marker, press
 from tests.workspaces.support import ask, restart_with, scripted, settings_file, strangers, two_workspaces
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 async def pair(tmp_path_factory):

@@ -17,6 +17,8 @@ from tests.workspaces.support import (
     two_workspaces,
 )
 
+pytestmark = pytest.mark.slow
+
 FILES, READ = {"accounts.csv": ACCOUNTS}, "200 rows of accounts.csv"
 VAGUE = "How are these doing?"
 

@@ -1,9 +1,13 @@
 """What owners see of their own agents, on Home and by DM."""
 
+import pytest
+
 from bot.sandbox.databricks import Answer, Fail
 from tests.helpers.questions import answered
 from tests.helpers.steps import home
 from tests.helpers.world import marker, showing
+
+pytestmark = pytest.mark.slow
 
 
 async def fail(team, code, words=""):

@@ -15,6 +15,8 @@ from tests.features.review.verified.keeping import Kept, press_on_home, retire_a
 from tests.helpers.steps import home, sign_in
 from tests.helpers.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 
 async def run_eval(world, *options, **env):
     process = await asyncio.create_subprocess_exec(
@@ -38,7 +40,6 @@ def changed(kept):
     return query
 
 
-@pytest.mark.slow
 async def test_only_other_values_are_a_change(team):
     world = team.world
     grown, wrong = await kept_questions(team, 2)
@@ -66,7 +67,6 @@ async def test_only_other_values_are_a_change(team):
     assert [each["details"].get("outcome") for each in entries[-3:]] == [None, "same", "changed"]
 
 
-@pytest.mark.slow
 async def test_what_cannot_be_told_exits_2_and_data_that_arrives_meanwhile_is_no_change(team):
     arriving, moving, cut, wordy, broken = await kept_questions(team, 5)
     later = [["West", "1.00"], ["East", "2.00"]]
@@ -93,7 +93,6 @@ async def test_what_cannot_be_told_exits_2_and_data_that_arrives_meanwhile_is_no
     assert len(broken.asked) == 1
 
 
-@pytest.mark.slow
 async def test_the_command_never_borrows_a_sign_in(personal_team):
     world, [kept] = personal_team.world, await kept_questions(personal_team, 1)
     status, output = await run_eval(world)
@@ -104,7 +103,6 @@ async def test_the_command_never_borrows_a_sign_in(personal_team):
     assert ran.identity != personal_team.asker.email
 
 
-@pytest.mark.slow
 async def test_nothing_to_check_is_no_pass(team):
     (junit := team.world.folder / "earlier.xml").write_text("<testsuites/>")
     status, output = await run_eval(team.world, "--agent", "stock", "--junit", junit.name)
@@ -168,7 +166,6 @@ async def test_a_check_survives_a_restart_and_waits_for_people(new_world, databa
     assert len(first.asked) == len(second.asked) == 2
 
 
-@pytest.mark.slow
 async def test_the_export_is_in_genies_format_from_both_ways_in(team):
     world, [one] = team.world, await kept_questions(team, 1)
     several = Kept(team)
