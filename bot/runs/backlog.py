@@ -4,15 +4,24 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from bot.urgency import Urgency, urgency
+
 AT_ONCE = 64
 
 
 class Backlog:
-    """A turn lapses after `seconds`, so runs that wait for Slack hold up the others for no longer."""
+    """A turn lapses after `seconds`, so runs that wait for Slack hold up the others for no longer.
+
+    The clock's runs have turns of their own, since they wait long for Slack and a person must not.
+    """
 
     def __init__(self, seconds: float, at_once: int = AT_ONCE) -> None:
         self._seconds = seconds
-        self._turns = asyncio.Semaphore(at_once)
+        self._of_people, self._of_clock = asyncio.Semaphore(at_once), asyncio.Semaphore(at_once)
+
+    @property
+    def _turns(self) -> asyncio.Semaphore:
+        return self._of_clock if urgency.get() is Urgency.LATER else self._of_people
 
     @property
     def has_room(self) -> bool:
@@ -20,15 +29,15 @@ class Backlog:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
-        is_held = True
+        turns, is_held = self._turns, True
 
         def give_back() -> None:
             nonlocal is_held
             if is_held:
                 is_held = False
-                self._turns.release()
+                turns.release()
 
-        await self._turns.acquire()
+        await turns.acquire()
         lapse = asyncio.get_running_loop().call_later(self._seconds, give_back)
         try:
             yield

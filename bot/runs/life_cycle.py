@@ -90,11 +90,17 @@ class LifeCycle:
     async def advance(self, run_id: int, workflow: str) -> None:
         structlog.contextvars.bind_contextvars(run=run_id)
         with suppress(Overtaken):
-            async with self.to_finish.turn() if workflow.startswith(Queue.FINISH) else nullcontext():
-                run = await self._read(run_id, workflow)
-                is_urgent = self.registry.kind_of(run).is_attended or run.counted
-                with no_sooner_than(Urgency.NOW if is_urgent else Urgency.LATER):
+            run = await self._read(run_id, workflow)
+            is_urgent = self.registry.kind_of(run).is_attended or run.counted
+            with no_sooner_than(Urgency.NOW if is_urgent else Urgency.LATER):
+                if queue_of(run) is not Queue.FINISH:
                     await self._in_its_turn(run)
+                    return
+                # A run that must wait lets go of its report, and reads it again when its turn comes.
+                in_hand = run if self.to_finish.has_room else None
+                del run
+                async with self.to_finish.turn():
+                    await self._work_on(in_hand or await self._read(run_id, workflow))
 
     async def _read(self, run_id: int, workflow: str) -> Run:
         await self.replica.hold()
@@ -125,8 +131,7 @@ class LifeCycle:
                 if not (isinstance(run, Answered) and queue_of(run) in WITH_SLOT):
                     run = await self._next(run)
                     continue
-                # A run that must wait lets go of its report, and reads it again when its turn comes.
-                in_hand = run if self.to_deliver.has_room else None
+                in_hand = run if self.to_deliver.has_room else None  # As in `advance`.
                 del run
                 async with self.to_deliver.turn():
                     run = await self._next(in_hand or await self._read(run_id, workflow))

@@ -3,6 +3,7 @@
 import asyncio
 
 from bot.runs.backlog import Backlog
+from bot.urgency import Urgency, no_sooner_than
 
 NEVER = 3_600
 
@@ -39,3 +40,14 @@ async def test_a_turn_lapses_and_is_given_back_only_once():
         end.set()
     async with backlog.turn():
         assert not backlog.has_room
+
+
+async def test_a_person_does_not_wait_behind_the_clocks_runs():
+    backlog, started, end = Backlog(NEVER, at_once=1), asyncio.Queue[int](), asyncio.Event()
+    async with asyncio.TaskGroup() as group:
+        with no_sooner_than(Urgency.LATER):
+            for number in range(2):
+                group.create_task(hold(backlog, started, number, end))
+        group.create_task(hold(backlog, started, 2, end))
+        assert [await started.get(), await started.get()] == [0, 2]
+        end.set()
