@@ -16,6 +16,11 @@ class Refused(Exception):
     """The person may not do that, or it makes no sense. The message is for them."""
 
 
+def heard_mark(source: str, edited_ts: str = "") -> str:
+    """Name the mark that says a message has been dealt with."""
+    return f"heard:{source}:{edited_ts}"
+
+
 @dataclass(frozen=True, slots=True)
 class Click:
     user: str
@@ -53,6 +58,11 @@ class Click:
         """Make the click that a reply of one word stands for."""
         key = f"{request.channel}:{request.message_ts}"
         return cls(request.user, action, str(run_id), key, request.place, None, None)
+
+    @property
+    def mark(self) -> str:
+        """Claim this with a click's run. If the click was typed, a late copy of its event is then ignored."""
+        return heard_mark(self.trigger_id)
 
     @property
     def detail(self) -> str:

@@ -17,7 +17,7 @@ from bot.runs.kinds import NewRun
 from bot.runs.stop import Stopper, is_stopped_question
 from bot.runs.submit import Submitter, in_its_thread
 from bot.slack.directory import Directory
-from bot.store import threads
+from bot.store import controls, threads
 from bot.store.database import Database
 
 ALREADY = "That has already been asked again."
@@ -71,7 +71,15 @@ class Buttons:
             raise Refused("I cannot retry that one. Type the question again if you still want it.")
         if is_stopped_question(run) and await self._was_deleted(run.request):  # That may be what stopped it.
             raise Refused("That question was deleted. Type it again if you still want it.")
-        await self._submit(self.submitter.repeat(run, f"{run.id}:retry", is_retry=True))
+
+        def retry(connection: Connection) -> None:
+            controls.claim(connection, click.mark)
+            if not self.submitter.add(
+                connection, self.submitter.repeat(run, f"{run.id}:retry", is_retry=True)
+            ):
+                raise Refused(ALREADY)
+
+        await self.database.write(retry)
 
     async def on_ask_again(self, click: Click) -> None:
         run = await self.clicked.own(click.user, click.value, "ask this again")

@@ -19,7 +19,7 @@ from bot.features.asking.edits import Edits
 from bot.features.asking.reply_words import ReplyWords
 from bot.inbox import options
 from bot.inbox.feature import Offer, Speaker
-from bot.inbox.payloads import CHANGED, TYPED, Click, Json, Refused, is_noise, reply_word
+from bot.inbox.payloads import CHANGED, TYPED, Click, Json, Refused, heard_mark, is_noise, reply_word
 from bot.inbox.replies import Replies, Reply
 from bot.locks import Locks
 from bot.model import MAX_QUESTION_CHARS, Privacy, Request, is_dm
@@ -76,7 +76,7 @@ class MessageListeners:
             self.directory.forget_channel(request.channel)
         async with self._in_order(request.place):
             # What a reply means depends on the thread's state, so a late copy must not be judged afresh.
-            name = f"heard:{_source(request)}:{(event.get('edited') or {}).get('ts', '')}"
+            name = heard_mark(_source(request), (event.get("edited") or {}).get("ts", ""))
             if name in self._just_handled:
                 return
             thread, is_asker, is_repeat = None, False, False

@@ -21,6 +21,7 @@ from bot.runs.evidence import charts_of
 from bot.runs.kinds import NewRun
 from bot.runs.stored_sql import could_not_run
 from bot.runs.submit import Submitter
+from bot.store import controls
 from bot.store.database import Database
 from bot.store.runs import c
 from bot.timers import Timers
@@ -71,7 +72,7 @@ class RefreshButtons:
         request = _request(
             click.user, original, _wording(original) if original.user == click.user else escape(titles)
         )
-        await self.database.write(self._submit, request, details)
+        await self.database.write(self._submit, click, request, details)
         if click.place not in (None, original.place):
             return notice("I am refreshing it in the thread that has the report.")
         return None
@@ -87,7 +88,8 @@ class RefreshButtons:
         if not await self.submitter.submit(NewRun(f"{run.id}:ask-again:{click.user}", request)):
             raise Refused("You have already asked that again.")
 
-    def _submit(self, connection: Connection, request: Request, details: Refresh) -> None:
+    def _submit(self, connection: Connection, click: Click, request: Request, details: Refresh) -> None:
+        controls.claim(connection, click.mark)
         prefix = f"{details.original}:refresh:{request.user}:"
         theirs = (c.user == request.user, c.source.startswith(prefix))
         last = next(iter(find.where(connection, *theirs, limit=1)), None)

@@ -42,6 +42,15 @@ def in_dm(person, text=MADE):
     return [reply for m in person.sees(person.dm_channel) for reply in m.replies if text in reply.text]
 
 
+async def test_a_crash_cannot_come_between_a_typed_refresh_and_the_mark_that_it_was_heard(talk, world):
+    report = await reported(talk, regions())
+    typed = await talk.analyst.mention(report.root, "refresh")
+    refresh = await talk.sees(report.root, MADE)
+    [(began,)] = world.sql("SELECT created_at FROM gb_runs WHERE id = :id", id=int(run_id(refresh)))
+    [(heard,)] = world.sql("SELECT at FROM gb_marks WHERE name LIKE :name", name=f"heard:%:{typed.ts}:")
+    assert heard <= began
+
+
 async def test_it_posts_what_moved_with_sources_and_files_and_the_thread_goes_on(talk):
     world, query, step = talk.world, regions(), regions("A step on the way")
     report = await reported(talk, query, uncited=[step])
