@@ -71,22 +71,16 @@ class Buttons:
             raise Refused("I cannot retry that one. Type the question again if you still want it.")
         if is_stopped_question(run) and await self._was_deleted(run.request):  # That may be what stopped it.
             raise Refused("That question was deleted. Type it again if you still want it.")
-
-        def retry(connection: Connection) -> None:
-            controls.claim(connection, click.mark)
-            if not self.submitter.add(
-                connection, self.submitter.repeat(run, f"{run.id}:retry", is_retry=True)
-            ):
-                raise Refused(ALREADY)
-
-        await self.database.write(retry)
+        await self._submit(click, self.submitter.repeat(run, f"{run.id}:retry", is_retry=True))
 
     async def on_ask_again(self, click: Click) -> None:
         run = await self.clicked.own(click.user, click.value, "ask this again")
         if run.edited_text is None:
             raise Refused(ALREADY)
         wording = hashlib.sha256(run.edited_text.encode()).hexdigest()[:12]
-        await self._submit(NewRun(f"{run.id}:edited:{wording}", replace(in_its_thread(run), echo=True)))
+        await self._submit(
+            click, NewRun(f"{run.id}:edited:{wording}", replace(in_its_thread(run), echo=True))
+        )
 
     async def on_as_follow_up(self, click: Click) -> None:
         """Call a new DM off, and ask it in the thread of the answer before it."""
@@ -118,7 +112,9 @@ class Buttons:
             click.user, text, run.place.channel, run.place.thread_ts, agent=run.agent, echo=True
         )
         await self._submit(
-            NewRun(f"{run.id}:suggestion:{index}:{click.user}", request), "You have already asked that."
+            click,
+            NewRun(f"{run.id}:suggestion:{index}:{click.user}", request),
+            "You have already asked that.",
         )
 
     async def _was_deleted(self, asked: Request) -> bool:
@@ -130,6 +126,10 @@ class Buttons:
             raise Refused("Only the person who asked, or an admin, can stop this.")
         return await self.database.write(self.stopper.stop, run.id, user)
 
-    async def _submit(self, new: NewRun, if_repeated: str = ALREADY) -> None:
-        if not await self.submitter.submit(new):
-            raise Refused(if_repeated)
+    async def _submit(self, click: Click, new: NewRun, if_repeated: str = ALREADY) -> None:
+        def submit(connection: Connection) -> None:
+            controls.claim(connection, click.mark)
+            if not self.submitter.add(connection, new):
+                raise Refused(if_repeated)
+
+        await self.database.write(submit)

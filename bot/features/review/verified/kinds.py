@@ -26,9 +26,8 @@ from bot.store.database import Database
 
 ASK_AGENT = "verified_ask_agent"
 FOR_THE_AGENT = {"skips_verified": True}  # The details of a question that must reach the agent.
-IS_LIMITED = (
-    "is_limited"  # In the details of a question that counts toward the daily limit if it goes to an agent.
-)
+# In the details of a question that counts toward the daily limit if it goes to an agent.
+IS_LIMITED = "is_limited"
 CHANGED = Failure("sql_not_verified", "That is no longer a verified question.")
 
 
